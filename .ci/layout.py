@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -55,5 +56,57 @@ def manual_faults() -> Iterator[str]:
                 yield f"{name} links to {target}, which does not exist"
 
 
+def use_paths(tree: str) -> Iterator[list[str]]:
+    """Expands the tree of a `use`, such as `a::{b, c::d}`, to whole paths."""
+    stack: list[list[str]] = [[]]
+    path: list[str] = []
+    for token in re.findall(r"\bas\s+\w+|\w+|[{},*]", tree + ","):
+        if token == "{":
+            stack.append(stack[-1] + path)
+            path = []
+        elif token in "},":
+            if path:
+                yield stack[-1] + path
+            path = []
+            if token == "}":
+                stack.pop()
+        elif len(token.split()) == 1:
+            path.append(token)
+
+
+def named_paths(file: Path, src: Path) -> Iterator[list[str]]:
+    """Every path in the crate that a file names outside its tests, from the crate's root."""
+    module = [part for part in file.relative_to(src).with_suffix("").parts if part not in ("mod", "lib")]
+    code = re.split(r"^mod tests \{", re.sub(r"//.*", "", file.read_text()), flags=re.MULTILINE)[0]
+    uses = re.findall(r"\buse ([^;]+);", code)
+    inline = re.findall(r"\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]+;", "", code))
+    for path in (path for tree in uses + inline for path in use_paths(tree)):
+        if path[0] == "crate":
+            yield path[1:]
+        else:
+            yield module[: len(module) - path.count("super")] + [it for it in path if it not in ("self", "super")]
+
+
+def layer_faults() -> Iterator[str]:
+    for name, layers in tomllib.loads((ROOT / ".ci/layers.toml").read_text()).items():
+        folder, src = ROOT / name, ROOT / name.split("/")[0] / "src"
+        prefix = list(folder.relative_to(src).parts)
+        depth, top = len(prefix), folder / ("mod.rs" if prefix else "lib.rs")
+        for index, (part, allowed) in enumerate(layers.items()):
+            for later in set(allowed) - set(list(layers)[:index]):
+                yield f"{name}: {part} may import {later}, which does not stand above it"
+        # A name that the module re-exports counts as the part that it comes from.
+        owner = {path[-1]: path[depth] for path in named_paths(top, src) if path[:depth] == prefix}
+        for file in sorted(set(folder.rglob("*.rs")) - {top}):
+            part = file.relative_to(folder).with_suffix("").parts[0]
+            if part not in layers:
+                yield f"{name}: {part} is not in .ci/layers.toml"
+                continue
+            names = {path[depth] for path in named_paths(file, src) if path[:depth] == prefix and path[depth:]}
+            imported = {it if it in layers else owner.get(it, it) for it in names} & set(layers)
+            for other in sorted(imported - {part, *layers[part]}):
+                yield f"{file.relative_to(ROOT)} imports {other}, which {part} may not"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join([*package_faults(), *feature_faults(), *manual_faults()]) or None)
+    sys.exit("\n".join([*package_faults(), *feature_faults(), *manual_faults(), *layer_faults()]) or None)

@@ -11,12 +11,18 @@ mod invoke;
 mod journal;
 mod kill_switch;
 #[cfg(all(unix, feature = "gate"))]
+mod lenient;
+#[cfg(all(unix, feature = "gate"))]
+mod notes;
+#[cfg(all(unix, feature = "gate"))]
 pub mod pev;
 pub mod pinout;
 mod process;
 #[cfg(feature = "proptest")]
 pub mod strategies;
 pub mod testing;
+#[cfg(all(unix, feature = "gate"))]
+mod text;
 
 pub use agent::{
     Agent, Cause, Cli, CommandLine, Event, EventReader, Launch, Mode, OutputFormat, PromptVia,

@@ -4,6 +4,27 @@
 //! An acceptance claims that the pinned checks passed on exactly these bytes. It does not
 //! claim that the work is correct.
 //!
+//! # Concepts
+//!
+//! A **tree** is a set of files as a value: paths, kinds and contents, named by one [`Digest`].
+//! The snapshot of the workspace is a tree, and so is the snapshot with the agent's changes.
+//!
+//! A **sandbox** is where one process works. It shows a tree at a path, and limits what else the
+//! process can reach, by the best [`Confinement`] that the machine allows.
+//!
+//! A **check** looks at a tree and gives a [`Finding`]. It is usually the project's test command,
+//! described by a [`CheckSpec`], but it can be any [`Check`].
+//!
+//! A [`Contract`] gives the task, the paths that the agent may change, and the checks.
+//!
+//! A **run** takes the snapshot, runs the checks on it as a baseline, and then lets the agent make
+//! attempts. A [`Gate`] makes runs, either whole or a [`Step`] at a time.
+//!
+//! A [`Verdict`] is the stored record of how a run ended. The caller gets it inside an
+//! [`Outcome`], and only an [`Accepted`] one can be released to the workspace.
+//!
+//! # Example
+//!
 //! ```
 //! use kumiki_agent_connector::gate::{CheckSpec, Contract, Gate, Outcome};
 //! use kumiki_agent_connector::testing::MemoryJournal;
@@ -26,56 +47,28 @@
 //! # }
 //! ```
 
-mod attempt;
 mod check;
-pub(crate) mod clarification;
-mod confinement;
 pub(crate) mod contract;
-mod decide;
-mod digest;
-mod git;
 mod judge;
-mod ledger;
-mod links;
-pub(crate) mod markdown;
-mod opening;
-mod outcome;
-mod patch;
-mod progress;
-pub(crate) mod prompt;
-mod release;
 mod run;
+mod sandbox;
 mod snapshot;
-pub(crate) mod state;
-mod stored;
-mod submission;
-mod supervisor;
-pub(crate) mod text;
+mod store;
 pub(crate) mod tree;
 mod verdict;
 
 pub use async_trait::async_trait;
 
-pub use self::check::{Check, CheckStatus, Finding, TestCounts};
-pub use self::clarification::{Choice, Clarification, Question};
-pub use self::confinement::{Confinement, ConfinementPolicy};
-pub use self::contract::{CheckSpec, Contract};
-pub(crate) use self::decide::Ruling;
-pub use self::digest::Digest;
-pub use self::outcome::{Accepted, Outcome, Report};
-pub use self::progress::Progress;
-pub use self::release::Released;
-pub use self::run::{Run, Step};
-pub(crate) use self::snapshot::ARTIFACTS;
-pub(crate) use self::submission::Submission;
-pub use self::supervisor::{Gate, GateBuilder};
-pub use self::tree::Scope;
-pub use self::verdict::{AgentInfo, CheckResult, Fallback, OutcomeKind, Reason, Stop, Verdict};
-
-/// Runs file system work off the async runtime.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
-) -> crate::Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
-    finished.unwrap_or_else(|cause| Err(crate::Error::io("finish the gate's work", cause)))
-}
+pub use self::check::{Check, CheckSpec, Finding};
+pub use self::contract::Contract;
+pub use self::run::{Accepted, Gate, GateBuilder, Outcome, Progress, Report, Run, Step};
+pub(crate) use self::run::{Hooks, StandIn};
+pub use self::sandbox::ConfinementPolicy;
+pub(crate) use self::snapshot::Submission;
+pub use self::store::Released;
+pub use self::tree::{Digest, Scope};
+pub use self::verdict::{
+    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, OutcomeKind, Reason, Stop,
+    TestCounts, Verdict,
+};
+pub use crate::notes::questions::{Choice, Clarification, Question};

@@ -6,10 +6,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Engine, Plan};
-use crate::gate::{
-    CheckResult, CheckStatus, Contract, OutcomeKind, Report, clarification, text, tree,
-};
-use crate::{Error, Result};
+use crate::gate::{CheckResult, CheckStatus, Contract, OutcomeKind, Report, tree};
+use crate::{Error, Result, notes, text};
 
 const VERIFY: &str = "verify.json";
 
@@ -43,7 +41,7 @@ impl Artifacts {
         write("execute.log", &execute_log(inputs, report))?;
         let verdict = &report.verdict;
         if let Some(asked) = &verdict.clarification {
-            return write(clarification::FILE, &asked.text);
+            return write(notes::QUESTIONS, &asked.text);
         }
         let word = match verdict.outcome {
             OutcomeKind::Accepted => "PASS",
@@ -51,7 +49,7 @@ impl Artifacts {
             // Questions that were pending stay, so that the run can be repeated.
             OutcomeKind::NeedsClarification | OutcomeKind::NoVerdict => return Ok(()),
         };
-        tree::remove(&self.0.join(clarification::FILE))?;
+        tree::remove(&self.0.join(notes::QUESTIONS))?;
         let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         write(VERIFY, &format!("{:#}\n", verify_json(inputs, report, word, &now)))?;
         let recap = text::decode_lossy(&fs::read(self.0.join("recap.log")).unwrap_or_default());

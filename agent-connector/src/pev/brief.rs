@@ -3,8 +3,8 @@
 use super::conventions::Conventions;
 use super::rules::{CONDITIONS, SELF_CHECK};
 use super::{Plan, Triage};
-use crate::gate::ARTIFACTS;
-use crate::gate::prompt::fenced;
+use crate::notes::DIR as ARTIFACTS;
+use crate::text::fenced;
 
 pub(super) struct Brief<'a> {
     pub task: &'a str,

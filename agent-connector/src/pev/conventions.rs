@@ -5,8 +5,8 @@ use std::path::Path;
 use super::job::read_if_present;
 use super::plan;
 use crate::Result;
-use crate::gate::markdown;
 use crate::gate::tree::RelPath;
+use crate::notes::markdown;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Conventions {

@@ -2,7 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
-use crate::gate::{Reason, Ruling};
+use crate::gate::Reason;
 use crate::{Cause, Cli, Error, Invocation, Result, Status, Turn};
 
 /// The agent that executes.
@@ -137,8 +137,8 @@ impl Engines {
 ///
 /// Missing credentials are learnt from the turn itself, since `codex login status` reports
 /// them missing for any provider that takes its key from a variable.
-pub(super) fn fallback_reason(worked: &Result<Turn, Ruling>) -> Option<&'static str> {
-    match worked {
+pub(super) fn fallback_reason(turn: Result<&Turn, Reason>) -> Option<&'static str> {
+    match turn {
         Ok(turn) if turn.status != Status::NotStarted && !turn.contained => None,
         Ok(turn) => match (turn.status, turn.cause) {
             (_, Some(Cause::NotInstalled)) => Some("codex_not_installed"),
@@ -149,10 +149,8 @@ pub(super) fn fallback_reason(worked: &Result<Turn, Ruling>) -> Option<&'static 
             (Status::Failed | Status::NotStarted, _) => Some("codex_error"),
             _ => None,
         },
-        Err(ruling) => {
-            matches!(ruling.reason, Reason::AgentNotStarted | Reason::ConfinementUnavailable)
-                .then_some("codex_error")
-        }
+        Err(Reason::AgentNotStarted | Reason::ConfinementUnavailable) => Some("codex_error"),
+        Err(_) => None,
     }
 }
 

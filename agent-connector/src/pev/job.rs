@@ -6,11 +6,9 @@ use super::brief::Brief;
 use super::conventions::Conventions;
 use super::engines::fallback_reason;
 use super::{Decision, Engine, Engines, Plan, Triage, VerificationStep, rules};
-use crate::gate::{
-    ARTIFACTS, CheckSpec, Clarification, Contract, Gate, Outcome, Question, Step, blocking,
-    clarification, text,
-};
-use crate::{Error, Result};
+use crate::gate::tree::{blocking, existing_dir};
+use crate::gate::{CheckSpec, Clarification, Contract, Gate, Hooks, Outcome, Question, StandIn};
+use crate::{Error, Result, notes, text};
 
 /// One task for the executor, as the earlier phases left it.
 #[derive(Clone, Debug)]
@@ -32,8 +30,8 @@ impl Job {
     /// It fails unless there is a plan or triage said `plan_skip`, and if triage found the
     /// task infeasible.
     pub fn load(project: impl AsRef<Path>) -> Result<Self> {
-        let project = crate::gate::state::existing_dir("the project", project.as_ref())?;
-        let triage = read_if_present(&project.join(ARTIFACTS).join("triage.json"))?;
+        let project = existing_dir("the project", project.as_ref())?;
+        let triage = read_if_present(&project.join(notes::DIR).join("triage.json"))?;
         let triage = triage.map_or_else(Triage::default, |json| Triage::parse(&json));
         let workspace = match &triage.target_root {
             Some(target) => project
@@ -49,9 +47,9 @@ impl Job {
             None => project.clone(),
         };
         let read = |name| {
-            let in_workspace = read_if_present(&workspace.join(ARTIFACTS).join(name))?;
+            let in_workspace = read_if_present(&workspace.join(notes::DIR).join(name))?;
             in_workspace.map_or_else(
-                || read_if_present(&project.join(ARTIFACTS).join(name)),
+                || read_if_present(&project.join(notes::DIR).join(name)),
                 |text| Ok(Some(text)),
             )
         };
@@ -69,10 +67,10 @@ impl Job {
                 .map_or(String::new(), |why| format!(" ({why})"));
             return Err(Error::invalid_input(format_args!(
                 "{}: {problem}{why}",
-                project.join(ARTIFACTS).display()
+                project.join(notes::DIR).display()
             )));
         }
-        let asked = read(clarification::FILE)?.and_then(|text| Clarification::parse(&text));
+        let asked = read(notes::QUESTIONS)?.and_then(|text| Clarification::parse(&text));
         Ok(Self {
             conventions: Conventions::load(&project)?,
             pending: asked.or_else(|| plan.as_ref()?.open_questions.clone()),
@@ -141,10 +139,10 @@ impl Job {
         }
         let answers = self.resolved_answers()?;
         let contract = self.complete(contract, &answers)?;
-        let artifacts = Artifacts(self.workspace.join(ARTIFACTS));
+        let artifacts = Artifacts(self.workspace.join(notes::DIR));
         artifacts.clear_verdict()?;
 
-        let outcome = self.execute(gate.prepare(&contract).await?, engines).await?;
+        let outcome = self.execute(gate, &contract, engines).await?;
         let inputs = Inputs {
             contract,
             plan: self.plan.clone(),
@@ -156,31 +154,25 @@ impl Job {
         blocking(move || artifacts.write(&inputs, outcome.report()).map(|()| outcome)).await
     }
 
-    async fn execute(&self, mut step: Step, engines: &Engines) -> Result<Outcome> {
+    async fn execute(
+        &self,
+        gate: &Gate,
+        contract: &Contract,
+        engines: &Engines,
+    ) -> Result<Outcome> {
         let has_plan = self.plan.is_some();
-        let mut on_claude = engines.claude.as_ref().filter(|_| engines.engine() == Engine::Claude);
-        loop {
-            let mut run = match step {
-                Step::Open(run) => run,
-                Step::Ended(outcome) => return Ok(outcome),
-            };
-            run.enforce(Box::new(move |submission| rules::breach(submission, has_plan)));
-            if let Some(claude) = on_claude {
-                step = run.attempt(claude).await?;
-                continue;
-            }
-            let worked = run.work(&engines.codex, engines.codex_timeout).await;
-            step = match fallback_reason(&worked).zip(engines.claude.as_ref()) {
-                Some((reason, claude)) => {
-                    on_claude = Some(claude);
-                    match run.fall_back("codex", reason).await {
-                        Ok(()) => Step::Open(run),
-                        Err(ruling) => run.settle(Err(ruling)).await?,
-                    }
-                }
-                None => run.settle(worked).await?,
-            };
+        let mut hooks = Hooks {
+            note_files: rules::NOTE_FILES,
+            rule: Some(Box::new(move |submission| rules::breach(submission, has_plan))),
+            ..Hooks::default()
+        };
+        if let (Engine::Claude, Some(claude)) = (engines.engine(), &engines.claude) {
+            return gate.run_with(contract, claude, hooks).await;
         }
+        hooks.turn_limit = engines.codex_timeout;
+        let stand_in = |agent| StandIn { agent, replaces: "codex", reason: fallback_reason };
+        hooks.stand_in = engines.claude.clone().map(stand_in);
+        gate.run_with(contract, &engines.codex, hooks).await
     }
 
     fn complete(&self, mut contract: Contract, answers: &[(String, String)]) -> Result<Contract> {
@@ -192,8 +184,11 @@ impl Job {
                         .iter()
                         .map(|step| format!("`{}`", step.command))
                         .collect();
-                    let proposed =
-                        if proposed.is_empty() { "none".into() } else { text::some_of(&proposed) };
+                    let proposed = if proposed.is_empty() {
+                        "none".into()
+                    } else {
+                        text::list_briefly(&proposed)
+                    };
                     return Err(Error::invalid_input(format_args!(
                         "no check was given or approved; the plan proposes {proposed}"
                     )));

@@ -1,7 +1,8 @@
-use crate::gate::clarification::QUESTION_HEADINGS;
-use crate::gate::markdown::{self, Section};
+use crate::gate::Clarification;
 use crate::gate::tree::RelPath;
-use crate::gate::{Clarification, text};
+use crate::notes::markdown::{self, Section};
+use crate::notes::questions::QUESTION_HEADINGS;
+use crate::text;
 use crate::{Error, Result};
 
 /// The contents of `plan.md`.

@@ -1,6 +1,13 @@
 //! The executor's rules, as a function of what it left behind.
 
-use crate::gate::{ARTIFACTS, Submission, clarification, markdown, text};
+use crate::gate::Submission;
+use crate::notes::{self, DIR as ARTIFACTS, NoteFiles, markdown};
+use crate::text;
+
+pub(super) const NOTE_FILES: NoteFiles = NoteFiles {
+    stale: &["execute.log", "verify.json"],
+    priority: &["execute.log", "plan.md", "triage.json"],
+};
 
 pub(super) const SELF_CHECK: &str = "[Mode B Self-Clarify check — passed]";
 /// The three conditions, by their labels in `execute.log`.
@@ -10,16 +17,15 @@ pub(super) const CONDITIONS: [&str; 3] = ["pattern 踏襲先", "1 file scope", "
 /// left to the contract, and questions that come with edits to the gate.
 pub(super) fn breach(submission: &Submission, has_plan: bool) -> Option<String> {
     if let Some(name) =
-        ["plan.md", "triage.json"].iter().find(|name| submission.changed_artifacts.contains(**name))
+        ["plan.md", "triage.json"].iter().find(|name| submission.changed_notes.contains(**name))
     {
         return Some(format!("{ARTIFACTS}/{name} may not be changed"));
     }
-    let asks =
-        submission.artifact_text(clarification::FILE).is_some_and(|text| !text.trim().is_empty());
+    let asks = submission.note_text(notes::QUESTIONS).is_some_and(|text| !text.trim().is_empty());
     if has_plan || asks {
         return None;
     }
-    if !submission.artifact_text("execute.log").is_some_and(|log| records_self_check(&log)) {
+    if !submission.note_text("execute.log").is_some_and(|log| records_self_check(&log)) {
         return Some(format!(
             "without a plan, either ask in {ARTIFACTS}/clarification.md, or record all three lines of the \
              self-clarify check in {ARTIFACTS}/execute.log; neither was done"
@@ -29,7 +35,7 @@ pub(super) fn breach(submission: &Submission, has_plan: bool) -> Option<String> 
     (touched.len() > 1).then(|| {
         format!(
             "without a plan only one file may change, but these did: {}",
-            text::some_of(&touched)
+            text::list_briefly(&touched)
         )
     })
 }

@@ -1,37 +1,20 @@
 //! A check that is a command.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::report_finder::{self, ReportFinder};
-use super::{Check, CheckStatus, Finding};
-use crate::gate::contract::{Contract, ExitCodes};
+use super::report::{self, ReportFinder};
+use super::{Check, ExitCodes, Finding};
 use crate::gate::tree::RelPath;
+use crate::gate::verdict::CheckStatus;
 use crate::kill_switch::Watch;
 use crate::process::{Capture, End, Exit, Flow, Jail, Process, Stream};
 
 const KEPT_OUTPUT: usize = 256 * 1024;
-
-/// What toolchains need to find themselves and their packages. `CARGO_TARGET_DIR` and
-/// its like are absent on purpose: a cache shared between trees passes broken code.
-const PASSED_BY_DEFAULT: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR \
-    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
-    CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH GOMODCACHE JAVA_HOME GRADLE_USER_HOME M2_HOME \
-    NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR PYENV_ROOT PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX \
-    GEM_HOME GEM_PATH RBENV_ROOT DOTNET_ROOT ANDROID_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR \
-    SDKROOT DEVELOPER_DIR PKG_CONFIG_PATH";
-
-pub(crate) fn environment(contract: &Contract) -> BTreeMap<OsString, OsString> {
-    let names =
-        PASSED_BY_DEFAULT.split_whitespace().chain(contract.pass_env.iter().map(String::as_str));
-    let passed = names.filter_map(|name| Some((name.into(), env::var_os(name)?)));
-    passed.chain(contract.env.iter().map(|(name, value)| (name.into(), value.into()))).collect()
-}
 
 #[derive(Clone)]
 pub(crate) struct CommandCheck {
@@ -74,11 +57,11 @@ impl Check for CommandCheck {
                     ""
                 };
                 let note = format!("cannot start `{program}`: {cause}{hint}");
-                return Finding::pass().overruled(CheckStatus::NotStarted, note);
+                return Finding::new(CheckStatus::NotStarted, note);
             }
         };
         let tests = match &self.report {
-            Some(path) => report_finder::read_files(root, path),
+            Some(path) => report::read_files(root, path),
             None => tests.finish(),
         };
         let found = Finding {
@@ -88,7 +71,7 @@ impl Check for CommandCheck {
             ..Finding::pass()
         };
         match self.objection(&exit) {
-            Some((status, note)) => found.overruled(status, note),
+            Some((status, note)) => found.with_status(status, note),
             None => found,
         }
     }

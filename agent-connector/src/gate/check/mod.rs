@@ -1,52 +1,30 @@
 //! Checks, and what they find.
 
 mod command;
-mod junit;
-mod libtest;
-mod report_finder;
-mod test_report;
+mod report;
+pub(crate) mod rules;
+mod spec;
 
 use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 
-pub(crate) use command::{CommandCheck, environment};
-pub use test_report::TestCounts;
-pub(crate) use test_report::TestReport;
+pub(crate) use command::CommandCheck;
+use report::TestReport;
+pub use spec::CheckSpec;
+pub(crate) use spec::ExitCodes;
+
+use crate::gate::verdict::CheckStatus;
 
 /// Judges a frozen tree.
 ///
-/// Add one to a contract with [`CheckSpec::custom`](super::CheckSpec::custom). The gate
+/// Add one to a contract with [`CheckSpec::custom`]. The gate
 /// drops the future when the check's time is up or the run is aborted.
 #[async_trait]
 pub trait Check: Send + Sync + 'static {
     /// Judges the tree at `root`, which is this call's own and is then thrown away.
     async fn judge(&self, root: &Path) -> Finding;
-}
-
-/// How a check came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum CheckStatus {
-    /// It passed.
-    Passed,
-    /// It failed.
-    Failed,
-    /// It claimed to pass, but tests that had to run were missing or skipped.
-    TestsMissing,
-    /// It changed a file that the agent may not change.
-    PinsChanged,
-    /// It ran out of time.
-    TimedOut,
-    /// Its program could not be started.
-    NotStarted,
-    /// The contract's set-up command failed.
-    SetupFailed,
-    /// It ran, but could not decide.
-    Undecided,
 }
 
 /// What one run of a check found.
@@ -80,10 +58,14 @@ impl Finding {
 
     /// The check could not tell, which is never held against the agent.
     pub fn undecided(why: impl Into<String>) -> Self {
-        Self::pass().overruled(CheckStatus::Undecided, why)
+        Self::new(CheckStatus::Undecided, why)
     }
 
-    pub(crate) fn overruled(self, status: CheckStatus, note: impl Into<String>) -> Self {
+    pub(crate) fn new(status: CheckStatus, note: impl Into<String>) -> Self {
+        Self::pass().with_status(status, note)
+    }
+
+    pub(crate) fn with_status(self, status: CheckStatus, note: impl Into<String>) -> Self {
         Self { status, note: Some(note.into()), ..self }
     }
 }

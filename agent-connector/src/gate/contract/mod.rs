@@ -1,8 +1,6 @@
 //! What the agent is asked to do, and how its work is judged.
 
-mod check_spec;
-mod lenient;
-mod patterns;
+mod environment;
 #[cfg(feature = "proptest")]
 pub(crate) mod strategies;
 mod validate;
@@ -13,13 +11,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use check_spec::CheckSpec;
-pub(crate) use check_spec::{ExitCodes, TestRules};
-pub(crate) use patterns::Patterns;
 pub(crate) use validate::PathRules;
 
-use super::{ConfinementPolicy, Digest, text};
-use crate::{Error, Result};
+use crate::gate::check::CheckSpec;
+use crate::gate::sandbox::ConfinementPolicy;
+use crate::gate::tree::Digest;
+use crate::gate::verdict::millis;
+use crate::{Error, Result, lenient, text};
 
 /// A task, the files that may change for it, and the checks that decide.
 ///
@@ -292,8 +290,4 @@ impl Contract {
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {
     items.into_iter().map(Into::into)
-}
-
-pub(crate) fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }

@@ -5,7 +5,8 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use crate::gate::{CheckSpec, Contract};
+use super::Contract;
+use crate::gate::check::CheckSpec;
 use crate::strategies::prompt;
 
 /// Valid contracts that are safe to run in any workspace.

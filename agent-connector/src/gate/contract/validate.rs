@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use super::{CheckSpec, Contract, Patterns};
-use crate::gate::tree::RelPath;
+use super::Contract;
+use crate::gate::check::CheckSpec;
+use crate::gate::tree::{Patterns, RelPath};
 use crate::{Error, Result};
 
 const MAX_CHECKS: usize = 100;

@@ -10,6 +10,14 @@ use std::thread;
 use super::{Manifest, RelPath};
 use crate::{Error, Result};
 
+/// Runs file system work off the async runtime.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.unwrap_or_else(|cause| Err(Error::io("finish the gate's work", cause)))
+}
+
 /// Maps `work` over `items` on several threads, each with a buffer of its own. Each
 /// thread takes one run of neighbours, so threads seldom contend for a directory.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
@@ -37,6 +45,20 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
         }
         Ok(results)
     })
+}
+
+/// Resolves a directory that the caller named. `what` says which one, for the error.
+pub(crate) fn existing_dir(what: &str, path: &Path) -> Result<PathBuf> {
+    match path.canonicalize() {
+        Ok(dir) if dir.is_dir() => Ok(dir),
+        Ok(_) => {
+            Err(Error::invalid_input(format_args!("{what} {} is not a directory", path.display())))
+        }
+        Err(cause) => Err(Error::invalid_input(format_args!(
+            "cannot open {what} {}: {cause}",
+            path.display()
+        ))),
+    }
 }
 
 pub(crate) fn is_real_dir(path: &Path) -> bool {

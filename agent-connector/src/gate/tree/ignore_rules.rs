@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::{RelPath, in_parallel, inspect, tree_hash, walk};
-use crate::Result;
-use crate::gate::{Digest, text};
+use super::{Digest, RelPath, existing_dir, in_parallel, inspect, tree_hash, walk};
+use crate::{Result, text};
 
 /// The rules that a workspace had when it was first walked. Later walks, of the
 /// agent's copy, use them as they are.
@@ -122,12 +121,12 @@ impl Scope {
 
     /// Hashes the tree at `dir` as the gate would. It starts no process.
     pub fn hash_tree(&self, dir: impl AsRef<Path>) -> Result<Digest> {
-        let dir = crate::gate::state::existing_dir("the tree", dir.as_ref())?;
+        let dir = existing_dir("the tree", dir.as_ref())?;
         let kept =
             self.kept.iter().map(|path| walk::walk_all(&dir, path)).collect::<Result<Vec<_>>>()?;
         let mut rules =
             IgnoreRules::new(&dir, self.left_out.clone(), kept.into_iter().flatten().collect());
-        let files = walk::walk_learning(&dir, &mut rules)?.files;
+        let files = walk::walk_loading_ignores(&dir, &mut rules)?.files;
         let entries = in_parallel(&files, |path, buffer| inspect(&dir.join(path), buffer))?;
         Ok(tree_hash(&files.into_iter().zip(entries).collect()))
     }

@@ -1,9 +1,13 @@
 //! Trees of files as values: listing, hashing, storing and writing them.
 
+mod digest;
 mod disk;
 mod ignore_rules;
+pub(crate) mod links;
 mod pack;
+pub(crate) mod patch;
 mod path;
+mod patterns;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -11,17 +15,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
+pub use digest::Digest;
+pub(crate) use digest::hex;
 pub(crate) use disk::{
-    copy_dir, in_parallel, is_real_dir, make_parents, remove, remove_all_but, sync_dir,
-    write_durably,
+    blocking, copy_dir, existing_dir, in_parallel, is_real_dir, make_parents, remove,
+    remove_all_but, sync_dir, write_durably,
 };
 pub(crate) use ignore_rules::IgnoreRules;
 pub use ignore_rules::Scope;
 pub(crate) use pack::{Pack, inspect, is_unchanged};
 pub(crate) use path::RelPath;
-pub(crate) use walk::{walk, walk_all, walk_learning};
-
-use super::Digest;
+pub(crate) use patterns::Patterns;
+pub(crate) use walk::{walk, walk_all, walk_loading_ignores};
 
 /// What a tree holds at one path. Only content, links and the executable bit count.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

@@ -14,8 +14,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use sha2::{Digest as _, Sha256};
 
-use super::{Entry, Kind, Manifest, RelPath, in_parallel};
-use crate::gate::Digest;
+use super::{Digest, Entry, Kind, Manifest, RelPath, in_parallel};
 use crate::{Error, Result};
 
 const CHUNK: u64 = 256 * 1024;

@@ -32,7 +32,7 @@ pub(crate) fn walk(root: &Path, rules: &IgnoreRules) -> Result<Listing> {
 }
 
 /// Lists the workspace, adding the ignore files that it meets to `rules`.
-pub(crate) fn walk_learning(root: &Path, rules: &mut IgnoreRules) -> Result<Listing> {
+pub(crate) fn walk_loading_ignores(root: &Path, rules: &mut IgnoreRules) -> Result<Listing> {
     walk_with(root, rules, |rules, dir| rules.learn(dir))
 }
 

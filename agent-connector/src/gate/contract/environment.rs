@@ -1,0 +1,26 @@
+//! The variables that a check gets.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::OsString;
+
+use super::Contract;
+
+/// What toolchains need to find themselves and their packages. `CARGO_TARGET_DIR` and its like
+/// are left out, because a build cache that is shared between trees can pass broken code.
+const PASSED_BY_DEFAULT: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR \
+    XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
+    CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH GOMODCACHE JAVA_HOME GRADLE_USER_HOME M2_HOME \
+    NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR PYENV_ROOT PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX \
+    GEM_HOME GEM_PATH RBENV_ROOT DOTNET_ROOT ANDROID_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR \
+    SDKROOT DEVELOPER_DIR PKG_CONFIG_PATH";
+
+impl Contract {
+    /// The whole environment of a check: a few of the host's variables, then the contract's own.
+    pub(crate) fn check_environment(&self) -> BTreeMap<OsString, OsString> {
+        let names =
+            PASSED_BY_DEFAULT.split_whitespace().chain(self.pass_env.iter().map(String::as_str));
+        let passed = names.filter_map(|name| Some((name.into(), env::var_os(name)?)));
+        passed.chain(self.env.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+    }
+}

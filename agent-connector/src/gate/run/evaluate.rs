@@ -1,0 +1,137 @@
+//! From what the agent left in its tree to the result of the attempt.
+
+use std::sync::Arc;
+
+use super::attempt::Attempt;
+use super::checks::run_checks;
+use super::history::{AttemptResult, results};
+use super::hooks::Rule;
+use super::outage::{error_of, outage};
+use super::recorder::Recorder;
+use crate::gate::judge::{CheckRun, Runner};
+use crate::gate::snapshot::Submission;
+use crate::gate::tree::{self, Manifest, blocking, tree_hash};
+use crate::gate::verdict::{Conclusion, Fault, Reason, decide};
+use crate::notes::{self, questions::Clarification};
+use crate::{Status, Turn, text};
+
+/// Judges one attempt.
+pub(super) struct Evaluator<'a> {
+    pub runner: &'a Runner,
+    pub recorder: &'a Recorder,
+    pub rule: Option<&'a Rule>,
+}
+
+impl Evaluator<'_> {
+    /// `turn` is `None` if the caller did the work. A fault is returned only while there is no
+    /// new work to keep; after that it becomes the result's conclusion.
+    pub(super) async fn evaluate(
+        &self,
+        attempt: &Attempt,
+        turn: Option<&Turn>,
+    ) -> Result<AttemptResult, Fault> {
+        attempt.setup.watch.admit().await.map_err(Fault::aborted)?;
+        self.recorder.log.dirs.confirm()?;
+        let (setup, sandbox) = (Arc::clone(&attempt.setup), Arc::clone(&attempt.sandbox));
+        let (work, too_large) =
+            match blocking(move || Submission::collect(&sandbox.tree, &setup.snapshot)).await {
+                Err(limit) if limit.is_refused() => {
+                    (Arc::default(), Some(Conclusion::new(Reason::TooLarge, limit.to_string())))
+                }
+                collected => (Arc::new(collected?), None),
+            };
+        let judged = tree::apply(&attempt.setup.snapshot.tree, &work.changes);
+        let hash = tree_hash(&judged);
+        let asked = work.note_text(notes::QUESTIONS).and_then(|text| Clarification::parse(&text));
+        let result = |conclusion, judged_tree, checks| AttemptResult {
+            conclusion,
+            work: Arc::clone(&work),
+            judged_tree,
+            checks,
+            clarification: None,
+        };
+
+        let did_something = hash != attempt.untouched || asked.is_some() || too_large.is_some();
+        match turn.and_then(|turn| outage(turn, did_something)) {
+            // The work is not judged, but it may have taken hours, so it is kept as a patch.
+            Some(outage) if did_something => return Ok(result(outage.into(), None, Vec::new())),
+            Some(outage) => return Err(outage),
+            None => {}
+        }
+
+        let unfinished = turn.filter(|turn| turn.status != Status::Completed);
+        let Some(mut conclusion) =
+            too_large.or_else(|| self.decide_without_checks(&work, asked.as_ref()))
+        else {
+            return Ok(match self.decide_by_checks(&work, judged, unfinished.is_some()).await {
+                Ok((conclusion, checks)) => result(conclusion, Some(hash), checks),
+                Err(fault) => result(fault.into(), Some(hash), Vec::new()),
+            });
+        };
+        Ok(match conclusion.reason {
+            Reason::QuestionsAsked => {
+                AttemptResult { clarification: asked, ..result(conclusion, Some(hash), Vec::new()) }
+            }
+            // The checks are not run again, because the tree is the one that the baseline saw.
+            Reason::NoChange => {
+                if let Some(turn) = unfinished {
+                    conclusion.message +=
+                        &format!(", and the agent did not finish: {}", error_of(turn));
+                }
+                result(conclusion, Some(hash), self.recorder.history.baseline.clone())
+            }
+            _ => result(conclusion, Some(hash), Vec::new()),
+        })
+    }
+
+    fn decide_without_checks(
+        &self,
+        work: &Submission,
+        asked: Option<&Clarification>,
+    ) -> Option<Conclusion> {
+        if let Some(breach) = self.rule.and_then(|rule| rule(work)) {
+            return Some(Conclusion::new(Reason::RuleBroken, breach));
+        }
+        let touched = work.touched();
+        let listed = text::list_briefly(&touched);
+        let (reason, message) = match asked {
+            Some(asked) if touched.is_empty() => (
+                Reason::QuestionsAsked,
+                format!("the agent has questions ({})", asked.questions.len()),
+            ),
+            Some(_) => (
+                Reason::AskedAndEdited,
+                format!("questions were asked, and files were changed too: {listed}"),
+            ),
+            None if !work.changes.is_empty() => return None,
+            None if touched.is_empty() => (Reason::NoChange, "nothing was changed".into()),
+            None => (Reason::NoChange, format!("it changed only what is not writable: {listed}")),
+        };
+        Some(Conclusion::new(reason, message))
+    }
+
+    /// The checks must pass without the agent's new tests before they are run with them, so that
+    /// those tests can reject the work but never accept it.
+    async fn decide_by_checks(
+        &self,
+        work: &Submission,
+        judged: Manifest,
+        cut_short: bool,
+    ) -> Result<(Conclusion, Vec<CheckRun>), Fault> {
+        let history = &self.recorder.history;
+        let decide_on = async |tree| {
+            let checks = run_checks(self.runner, self.recorder, history.attempts + 1, tree).await?;
+            let conclusion = decide(&results(&history.baseline), &results(&checks), cut_short);
+            Ok::<_, Fault>((conclusion, checks))
+        };
+        if !work.new_tests.is_empty() {
+            let mut without = judged.clone();
+            without.retain(|path, _| !work.new_tests.contains(path));
+            let (conclusion, checks) = decide_on(without).await?;
+            if conclusion.reason != Reason::ChecksPassed {
+                return Ok((conclusion, checks));
+            }
+        }
+        decide_on(judged).await
+    }
+}

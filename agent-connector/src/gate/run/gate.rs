@@ -1,0 +1,267 @@
+//! The gate itself: what a caller starts, reopens and releases runs with.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::hooks::Hooks;
+use super::outcome::{Accepted, Outcome, Report};
+use super::prepare::Preparation;
+use super::progress::{Listener, Progress};
+use super::prompt;
+use super::recorder::Recorder;
+use super::steps::Step;
+use crate::gate::contract::Contract;
+use crate::gate::store::{self, Released, Releaser, StateDir, StoredChange};
+use crate::gate::tree::blocking;
+use crate::gate::verdict::{Fault, OutcomeKind, Reason, Verdict};
+use crate::{Error, Invocation, Journal, KillSwitch, Mode, RecordResult, Result};
+
+/// Supervises agents in one workspace. Clones share everything.
+///
+/// Its methods need a Tokio runtime with I/O and time enabled.
+#[derive(Clone)]
+pub struct Gate {
+    dirs: Arc<StateDir>,
+    journal: Arc<dyn Journal>,
+    secrets: Arc<[PathBuf]>,
+    kill_switch: KillSwitch,
+    listener: Listener,
+}
+
+/// Sets up a [`Gate`].
+#[must_use]
+pub struct GateBuilder {
+    dirs: StateDir,
+    secrets: Vec<PathBuf>,
+    kill_switch: KillSwitch,
+    listener: Listener,
+}
+
+impl GateBuilder {
+    /// The state directory, resolved and created. A journal kept in it is out of the
+    /// agent's reach.
+    pub fn state_dir(&self) -> &Path {
+        &self.dirs.state
+    }
+
+    /// A file or directory elsewhere, such as a key or a log, that confined agents and
+    /// checks can neither read nor write. It must not be in the workspace.
+    pub fn secret(mut self, path: impl Into<PathBuf>) -> Self {
+        self.secrets.push(path.into());
+        self
+    }
+
+    /// Default: a switch that nobody else holds.
+    pub fn kill_switch(self, kill_switch: KillSwitch) -> Self {
+        Self { kill_switch, ..self }
+    }
+
+    /// Is told of each step as it happens, and must return quickly. Default: none.
+    pub fn on_progress(self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Listener(Some(Arc::new(listener))), ..self }
+    }
+
+    /// The gate, which records every step in `journal`.
+    pub fn build(self, journal: impl Journal) -> Result<Gate> {
+        let resolve = |path: &PathBuf| self.dirs.outside_workspace("the secret", path);
+        Ok(Gate {
+            secrets: self.secrets.iter().map(resolve).collect::<Result<_>>()?,
+            dirs: Arc::new(self.dirs),
+            journal: Arc::new(journal),
+            kill_switch: self.kill_switch,
+            listener: self.listener,
+        })
+    }
+}
+
+impl Gate {
+    /// A gate with the defaults of [`GateBuilder`].
+    pub fn new(
+        workspace: impl AsRef<Path>,
+        state: impl AsRef<Path>,
+        journal: impl Journal,
+    ) -> Result<Self> {
+        Self::builder(workspace, state)?.build(journal)
+    }
+
+    /// Begins a gate for `workspace` that keeps its runs in `state`, which is created if
+    /// need be. The two must not overlap.
+    pub fn builder(workspace: impl AsRef<Path>, state: impl AsRef<Path>) -> Result<GateBuilder> {
+        let dirs = StateDir::open(workspace.as_ref(), state.as_ref())?;
+        Ok(GateBuilder {
+            dirs,
+            secrets: Vec::new(),
+            kill_switch: KillSwitch::new(),
+            listener: Listener::default(),
+        })
+    }
+
+    /// The workspace, resolved.
+    pub fn workspace(&self) -> &Path {
+        &self.dirs.workspace
+    }
+
+    /// Lets `agent` make attempts until the run has an outcome. The workspace is not changed.
+    ///
+    /// The gate sets the invocation's prompt, directory, timeout and kill switch. An error
+    /// means that the run could not begin, or that its verdict could not be recorded.
+    pub async fn run(&self, contract: &Contract, agent: &Invocation) -> Result<Outcome> {
+        self.run_with(contract, agent, Hooks::default()).await
+    }
+
+    pub(crate) async fn run_with(
+        &self,
+        contract: &Contract,
+        agent: &Invocation,
+        hooks: Hooks,
+    ) -> Result<Outcome> {
+        let mut step = self.prepare_with(contract, hooks).await?;
+        loop {
+            match step {
+                Step::Open(run) => step = run.attempt(agent).await?,
+                Step::Ended(outcome) => return Ok(outcome),
+            }
+        }
+    }
+
+    /// Validates the contract and records the command that [`run`](Self::run) would start,
+    /// but starts nothing. The outcome is no verdict, for [`Reason::DryRun`].
+    pub async fn dry_run(&self, contract: &Contract, agent: &Invocation) -> Result<Outcome> {
+        contract.validate()?;
+        let prompt = agent.agent().quote(&prompt::compose(contract, None));
+        let command = agent.clone().prompt(prompt).invoke(Mode::DryRun).await?.command;
+        let message = format!("the agent would be started as {command:?}");
+        self.begin(contract).await?.close(Fault::new(Reason::DryRun, message)).await
+    }
+
+    /// Snapshots the workspace, pins the contract and runs the checks once as a baseline.
+    ///
+    /// First it tidies up after any host that was killed: a half-made release is undone,
+    /// and an unfinished run gets an entry that says so.
+    pub async fn prepare(&self, contract: &Contract) -> Result<Step> {
+        self.prepare_with(contract, Hooks::default()).await
+    }
+
+    async fn prepare_with(&self, contract: &Contract, hooks: Hooks) -> Result<Step> {
+        contract.validate()?;
+        let watch = self.kill_switch.watch();
+        if let Err(reason) = watch.admit().await {
+            return Ok(Step::Ended(
+                self.begin(contract).await?.close(Fault::aborted(reason)).await?,
+            ));
+        }
+        let gate = self.clone();
+        blocking(move || gate.recover()).await?;
+
+        let (dirs, secrets) = (Arc::clone(&self.dirs), Arc::clone(&self.secrets));
+        let preparation = Preparation::select_files(dirs, secrets, contract.clone(), watch).await?;
+        preparation.open(self.begin(contract).await?, self.kill_switch.clone(), hooks).await
+    }
+
+    /// Writes the judged bytes to the workspace, and reads them back.
+    ///
+    /// It [refuses](Error::is_refused) if one of the same files has changed since the run
+    /// began, and leaves all other files alone. If it fails or its host is killed half-way,
+    /// it is undone, at once or by the next call. Repeating it is harmless.
+    pub async fn release(&self, accepted: &Accepted) -> Result<Released> {
+        let admitted = self.kill_switch.watch().admit().await;
+        let (gate, verdict) = (self.clone(), accepted.report().verdict.clone());
+        blocking(move || match admitted {
+            Ok(()) => gate.releaser().release(&verdict),
+            Err(reason) => {
+                let detail = json!({"outcome": verdict.outcome, "reason": reason});
+                store::record_now(
+                    &*gate.journal,
+                    &verdict.run_id,
+                    "release",
+                    RecordResult::Aborted,
+                    detail,
+                )?;
+                Err(Error::refused(format_args!(
+                    "nothing was released, because of the kill switch: {reason}"
+                )))
+            }
+        })
+        .await
+    }
+
+    /// The outcome of an earlier run, perhaps by another process.
+    ///
+    /// The verdict comes from [`Journal::recall`], and the stored change and its patch are
+    /// checked against it. A run without a verdict entry has no verdict.
+    pub async fn reopen(&self, run_id: &str) -> Result<Outcome> {
+        let (gate, run_id) = (self.clone(), run_id.to_owned());
+        blocking(move || {
+            let dir = gate.dirs.run_dir(&run_id);
+            if run_id.is_empty()
+                || !run_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+                || !dir.is_dir()
+            {
+                return Err(Error::invalid_input(format_args!(
+                    "{} has no run `{run_id}`",
+                    gate.dirs.state.display()
+                )));
+            }
+            let verdict = gate.recall(&run_id)?.unwrap_or_else(|| Verdict::unfinished(&run_id));
+            let change =
+                verdict.change_hash.map(|hash| StoredChange::load(&dir, hash)).transpose()?;
+            if verdict.outcome == OutcomeKind::Accepted && change.is_none() {
+                return Err(Error::refused("the verdict accepts no change"));
+            }
+            store::verify_patch(&dir, &verdict)?;
+            Ok(Outcome::new(Report::new(dir, verdict, change.map(|(change, _)| change))))
+        })
+        .await
+    }
+
+    async fn begin(&self, contract: &Contract) -> Result<Recorder> {
+        let (dirs, journal) = (Arc::clone(&self.dirs), Arc::clone(&self.journal));
+        Recorder::begin(dirs, journal, self.listener.clone(), contract).await
+    }
+
+    fn recover(&self) -> Result<()> {
+        self.dirs.confirm()?;
+        let orphans = {
+            let _lock = self.dirs.lock()?;
+            self.releaser().recover()?;
+            self.dirs.orphans()
+        };
+        for (run_id, scratch) in orphans {
+            // Nothing is recorded if the journal cannot be read, since it may hold a verdict already.
+            if let Ok(None) = self.recall(&run_id) {
+                let verdict = Verdict::unfinished(&run_id).to_record();
+                self.journal
+                    .record(&verdict)
+                    .map_err(|cause| Error::journal("close an unfinished run", cause))?;
+            }
+            scratch.remove();
+        }
+        Ok(())
+    }
+
+    fn recall(&self, run_id: &str) -> Result<Option<Verdict>> {
+        let record = self.journal.recall(&|record| Verdict::is_record_of(run_id, record));
+        let record =
+            record.map_err(|cause| Error::journal("give back the run's verdict", cause))?;
+        record.as_ref().map(Verdict::from_record).transpose()
+    }
+
+    fn releaser(&self) -> Releaser<'_> {
+        Releaser { dirs: &self.dirs, journal: &*self.journal }
+    }
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate").field("dirs", &self.dirs).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for GateBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GateBuilder").field("dirs", &self.dirs).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,102 @@
+//! What has happened in a run so far. The verdict is built from this, once, at the end.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::gate::contract::Contract;
+use crate::gate::judge::{CheckRun, Setup};
+use crate::gate::snapshot::Submission;
+use crate::gate::tree::{Digest, tree_hash};
+use crate::gate::verdict::{AgentInfo, CheckResult, Conclusion, Fallback, Stop, Verdict, millis};
+use crate::notes::questions::Clarification;
+use crate::text;
+
+/// The work that one attempt left, and what the gate made of it.
+pub(super) struct AttemptResult {
+    pub conclusion: Conclusion,
+    pub work: Arc<Submission>,
+    /// `None` if an outage kept the work from being judged.
+    pub judged_tree: Option<Digest>,
+    pub checks: Vec<CheckRun>,
+    pub clarification: Option<Clarification>,
+}
+
+pub(super) struct History {
+    started: Instant,
+    contract_hash: Digest,
+    /// `None` until the snapshot has been taken.
+    pub setup: Option<Arc<Setup>>,
+    pub baseline: Vec<CheckRun>,
+    /// How many attempts counted. One that ended with no verdict does not.
+    pub attempts: u32,
+    pub last: Option<AttemptResult>,
+    pub stop: Option<Stop>,
+    pub agent: Option<AgentInfo>,
+    pub fallback: Option<Fallback>,
+    pub tokens: Option<u64>,
+}
+
+impl History {
+    pub(super) fn new(contract: &Contract) -> Self {
+        Self {
+            started: Instant::now(),
+            contract_hash: contract.digest(),
+            setup: None,
+            baseline: Vec::new(),
+            attempts: 0,
+            last: None,
+            stop: None,
+            agent: None,
+            fallback: None,
+            tokens: None,
+        }
+    }
+
+    pub(super) fn time_left(&self, contract: &Contract) -> Option<Duration> {
+        let budget = Duration::from_millis(contract.time_budget_ms?);
+        Some(budget.saturating_sub(self.started.elapsed()))
+    }
+
+    pub(super) fn spent_budget(&self, contract: &Contract) -> Option<Stop> {
+        if self.tokens.zip(contract.token_budget).is_some_and(|(used, budget)| used >= budget) {
+            Some(Stop::TokenBudget)
+        } else if self.time_left(contract) == Some(Duration::ZERO) {
+            Some(Stop::TimeBudget)
+        } else {
+            None
+        }
+    }
+
+    /// The verdict of a run that ends now, without the hashes of its stored change.
+    pub(super) fn verdict(&self, run_id: &str, conclusion: &Conclusion) -> Verdict {
+        let mut verdict = Verdict::unfinished(run_id);
+        verdict.outcome = conclusion.outcome();
+        verdict.reason = conclusion.reason;
+        verdict.message = text::shorten(&conclusion.message, 4096);
+        verdict.attempts = self.attempts;
+        verdict.stop = self.stop;
+        verdict.contract_hash = Some(self.contract_hash);
+        verdict.agent = self.agent.clone();
+        verdict.fallback = self.fallback.clone();
+        verdict.baseline = results(&self.baseline);
+        verdict.tokens = self.tokens;
+        verdict.elapsed_ms = millis(self.started.elapsed());
+        if let Some(Setup { snapshot, access, .. }) = self.setup.as_deref() {
+            verdict.start_tree = Some(snapshot.hash);
+            verdict.carried_tree =
+                (!snapshot.carried.is_empty()).then(|| tree_hash(&snapshot.carried));
+            verdict.scope = snapshot.selection.scope.clone();
+            verdict.confinement = access.achieved();
+        }
+        if let Some(last) = &self.last {
+            verdict.judged_tree = last.judged_tree;
+            verdict.checks = results(&last.checks);
+            verdict.clarification = last.clarification.clone();
+        }
+        verdict
+    }
+}
+
+pub(super) fn results(checks: &[CheckRun]) -> Vec<CheckResult> {
+    checks.iter().map(|check| check.result.clone()).collect()
+}

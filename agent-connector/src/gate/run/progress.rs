@@ -1,0 +1,80 @@
+//! What a run tells its host as it goes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::Event;
+use crate::gate::verdict::{CheckResult, Confinement, Reason, describe};
+
+/// Something that has just happened in a run. `Display` gives a line for people.
+///
+/// This goes to the host, so it names hidden checks too.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "kebab-case", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's sentence covers its fields")]
+pub enum Progress {
+    /// The workspace has been snapshotted.
+    #[non_exhaustive]
+    Prepared { run_id: String, files: usize, confinement: Confinement },
+    /// A check has run. The baseline is attempt 0.
+    #[non_exhaustive]
+    Checked { attempt: u32, result: CheckResult },
+    /// The agent is about to start.
+    #[non_exhaustive]
+    AttemptStarted { attempt: u32, agent: String },
+    /// The agent said or did something.
+    #[non_exhaustive]
+    Agent { event: Event },
+    /// The agent will be started again, at no cost in attempts.
+    #[non_exhaustive]
+    Retrying { message: String },
+    /// An attempt has been judged.
+    #[non_exhaustive]
+    Judged { attempt: u32, reason: Reason, message: String },
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Prepared { run_id, files, confinement } => {
+                write!(
+                    f,
+                    "run {run_id}: files in the snapshot: {files}; confinement: {confinement}"
+                )
+            }
+            Self::Checked { attempt, result } => {
+                let finding = describe(&result.name, result.status, &result.note);
+                if *attempt == 0 {
+                    write!(f, "baseline: {finding}")
+                } else {
+                    write!(f, "attempt {attempt}: {finding}")
+                }
+            }
+            Self::AttemptStarted { attempt, agent } => {
+                write!(f, "attempt {attempt}: starting {agent}")
+            }
+            Self::Agent { event } => write!(f, "agent: {}", serde_json::json!(event)),
+            Self::Retrying { message } => write!(f, "trying again: {message}"),
+            Self::Judged { attempt, reason, message } => {
+                write!(f, "attempt {attempt}: {}: {message}", reason.outcome())
+            }
+        }
+    }
+}
+
+type Callback = Arc<dyn Fn(&Progress) + Send + Sync>;
+
+/// The host's listener, if it has one.
+#[derive(Clone, Default)]
+pub(super) struct Listener(pub Option<Callback>);
+
+impl Listener {
+    pub(super) fn emit(&self, progress: Progress) {
+        if let Some(listener) = &self.0 {
+            listener(&progress);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Whether a run goes on after an attempt that counted. Nothing here does I/O.
+
+use super::history::{AttemptResult, History};
+use crate::gate::contract::Contract;
+use crate::gate::tree::Digest;
+use crate::gate::verdict::{OutcomeKind, Stop};
+
+/// What follows an attempt.
+#[derive(Debug)]
+pub(super) enum Next {
+    Retry,
+    /// The attempt's conclusion is the run's. After a rejection, this says why it is the last.
+    End(Option<Stop>),
+}
+
+/// Remembers the rejected attempts, in order to notice one that repeats itself.
+#[derive(Debug, Default)]
+pub(super) struct Retries {
+    fingerprints: Vec<Digest>,
+}
+
+impl Retries {
+    /// `history` already counts the attempt that gave `result`.
+    pub(super) fn next(
+        &mut self,
+        contract: &Contract,
+        history: &History,
+        result: &AttemptResult,
+    ) -> Next {
+        let (OutcomeKind::Rejected, Some(judged)) =
+            (result.conclusion.outcome(), result.judged_tree)
+        else {
+            return Next::End(None);
+        };
+        // The reason is part of the fingerprint, because an agent that is told of a broken rule
+        // may mend it without touching the tree.
+        let fingerprint =
+            Digest::of(format!("{} {}", result.work.fingerprint(judged), result.conclusion.reason));
+        let stop = if history.attempts >= contract.max_attempts {
+            Some(Stop::MaxAttempts)
+        } else if self.fingerprints.contains(&fingerprint) {
+            Some(Stop::SameTree)
+        } else {
+            history.spent_budget(contract)
+        };
+        self.fingerprints.push(fingerprint);
+        if stop.is_some() { Next::End(stop) } else { Next::Retry }
+    }
+}

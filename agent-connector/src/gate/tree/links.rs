@@ -1,0 +1,42 @@
+//! Where a link in a tree leads.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
+use super::{Kind, Manifest, Pack, RelPath};
+
+/// As many as Linux follows.
+const MAX_HOPS: usize = 40;
+
+/// Whether following `link` ever leaves `tree`. Going into a folder that is not part of
+/// the tree counts as leaving, since the links there are not ours to vouch for.
+pub(crate) fn leads_out(link: &RelPath, tree: &Manifest, pack: &Pack, foreign: &[RelPath]) -> bool {
+    let names =
+        |path: &[u8]| path.rsplit(|byte| *byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();
+    let mut at = RelPath::default();
+    let mut remaining = names(link.as_bytes());
+    let mut hops = 0;
+    while let Some(name) = remaining.pop() {
+        match &name[..] {
+            b"" | b"." => continue,
+            b".." if at.is_root() => return true,
+            b".git" => return true,
+            b".." => at = at.parent(),
+            _ => at = at.join(OsStr::from_bytes(&name)),
+        }
+        if foreign.contains(&at) {
+            return true;
+        }
+        if let Some(entry) = tree.get(&at).filter(|entry| entry.kind == Kind::Link) {
+            hops += 1;
+            match pack.read(entry) {
+                Ok(target) if hops <= MAX_HOPS && !target.starts_with(b"/") => {
+                    remaining.extend(names(&target))
+                }
+                _ => return true,
+            }
+            at = at.parent();
+        }
+    }
+    false
+}

@@ -1,0 +1,124 @@
+//! The parts of a verdict that describe the checks and the agent.
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::tree::Digest;
+
+/// One run of one check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CheckResult {
+    /// The check's name in the contract.
+    pub name: String,
+    /// How it came out.
+    pub status: CheckStatus,
+    /// Why it did not pass.
+    pub note: Option<String>,
+    /// Whether it is kept from the agent.
+    pub hidden: bool,
+    /// Whether it decides nothing.
+    pub advisory: bool,
+    /// The command's exit code, if it exited.
+    pub exit_code: Option<i32>,
+    /// The tests that it reported.
+    pub tests: Option<TestCounts>,
+    /// The hash of its output, as saved in the run's directory.
+    pub output_hash: Digest,
+    /// How long it took.
+    pub elapsed_ms: u64,
+}
+
+/// Who did the work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AgentInfo {
+    /// The adapter's name.
+    pub name: String,
+    /// The program that ran.
+    pub path: Option<String>,
+    /// The version that it gave.
+    pub version: Option<String>,
+    /// The model that it reported.
+    pub model: Option<String>,
+    /// How it was confined.
+    pub confinement: Confinement,
+}
+
+/// The agent that was given up for another.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Fallback {
+    /// Its name.
+    pub from: String,
+    /// Why, such as `codex_timeout`.
+    pub reason: String,
+}
+
+/// How a check came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CheckStatus {
+    /// It passed.
+    Passed,
+    /// It failed.
+    Failed,
+    /// It claimed to pass, but tests that had to run were missing or skipped.
+    TestsMissing,
+    /// It changed a file that the agent may not change.
+    PinsChanged,
+    /// It ran out of time.
+    TimedOut,
+    /// Its program could not be started.
+    NotStarted,
+    /// The contract's set-up command failed.
+    SetupFailed,
+    /// It ran, but could not decide.
+    Undecided,
+}
+
+/// How many tests ended each way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TestCounts {
+    /// Ran and passed.
+    pub passed: u64,
+    /// Ran and did not pass.
+    pub failed: u64,
+    /// Did not run.
+    pub skipped: u64,
+}
+
+impl TestCounts {
+    pub(crate) const PASSED: Self = Self { passed: 1, failed: 0, skipped: 0 };
+    pub(crate) const FAILED: Self = Self { passed: 0, failed: 1, skipped: 0 };
+    pub(crate) const SKIPPED: Self = Self { passed: 0, failed: 0, skipped: 1 };
+
+    pub(crate) fn ran(&self) -> u64 {
+        self.passed.saturating_add(self.failed)
+    }
+
+    pub(crate) fn total(&self) -> u64 {
+        self.ran().saturating_add(self.skipped)
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        self.passed = self.passed.saturating_add(other.passed);
+        self.failed = self.failed.saturating_add(other.failed);
+        self.skipped = self.skipped.saturating_add(other.skipped);
+    }
+}
+
+/// How a process was confined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Confinement {
+    /// It could do whatever the host's user can.
+    None,
+    /// By Landlock, which leaves file names, modes and times open to it.
+    Landlock,
+    /// By an unprivileged user and mount namespace.
+    Namespace,
+}

@@ -1,0 +1,121 @@
+//! Text as people save it, and as programs print it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::process::Capture;
+use crate::{Error, Result};
+
+/// The largest contract, plan or other such file.
+pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
+
+/// Reads a file that a person may have saved, in any editor.
+pub(crate) fn read(path: &Path) -> Result<String> {
+    let invalid = |cause: &dyn std::fmt::Display| {
+        Error::invalid_input(format_args!("cannot read {}: {cause}", path.display()))
+    };
+    let mut bytes = Vec::new();
+    let read =
+        File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| invalid(&cause))? as u64 > MAX_FILE_BYTES {
+        return Err(invalid(&format_args!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    decode(&bytes).ok_or_else(|| invalid(&"it is neither UTF-8 nor UTF-16; save it as UTF-8"))
+}
+
+/// Decodes UTF-8 or UTF-16, drops a byte order mark, and makes every line end in LF.
+fn decode(bytes: &[u8]) -> Option<String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, []) = bytes.as_chunks() else { return None };
+        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok()
+    };
+    let text = match bytes {
+        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.to_vec()).ok()?,
+    };
+    Some(normalize(&text))
+}
+
+pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
+    decode(bytes).unwrap_or_else(|| normalize(&String::from_utf8_lossy(bytes)))
+}
+
+pub(crate) fn normalize(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Removes colour codes and control characters other than tabs and line feeds.
+pub(crate) fn plain(text: &str) -> String {
+    let mut plain = String::with_capacity(text.len());
+    let mut chars = text.chars();
+    while let Some(char) = chars.next() {
+        match char {
+            '\x1b' => match chars.next() {
+                Some('[') => _ = chars.find(|end| ('@'..='~').contains(end) || *end == '\n'),
+                Some('(') => _ = chars.next(),
+                _ => {}
+            },
+            '\t' | '\n' => plain.push(char),
+            _ if char.is_control() => {}
+            _ => plain.push(char),
+        }
+    }
+    plain
+}
+
+/// Cuts the middle out of text that is longer than about `limit` bytes.
+pub(crate) fn shorten(text: &str, limit: usize) -> String {
+    let mut capture = Capture::new(limit);
+    capture.push(text.as_bytes());
+    capture.finish().text
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn list_briefly<T: std::fmt::Display>(items: &[T]) -> String {
+    const SHOWN: usize = 20;
+    let shown: Vec<String> =
+        items.iter().take(SHOWN).map(|item| shorten(&item.to_string(), 200)).collect();
+    match items.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Wraps text in a fence that it cannot close.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest = |mark: char| text.split(|char| char != mark).map(str::len).max().unwrap_or(0);
+    let mark = if longest('`') <= longest('~') { '`' } else { '~' };
+    let fence = mark.to_string().repeat(longest(mark).max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_usual_encoding_decodes_alike() {
+        let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
+            text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+        };
+        let saved = [
+            "a確\nb".into(),
+            "\u{feff}a確\r\nb".into(),
+            "a確\rb".into(),
+            utf16("\u{feff}a確\r\nb", u16::to_le_bytes),
+            utf16("\u{feff}a確\nb", u16::to_be_bytes),
+            utf16("a確\nb", u16::to_le_bytes),
+        ];
+        for bytes in saved {
+            assert_eq!(decode(&bytes).as_deref(), Some("a確\nb"));
+        }
+        assert_eq!(decode(b"caf\xe9"), None);
+    }
+
+    #[test]
+    fn plain_text_has_no_terminal_codes() {
+        assert_eq!(plain("\x1b[32mok\x1b(B\x1b[m\0\r\n\tx"), "ok\n\tx");
+    }
+}
