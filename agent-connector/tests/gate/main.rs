@@ -6,6 +6,7 @@ mod confinement;
 mod contracts;
 mod false_accepts;
 mod judging;
+mod later_releases;
 mod outages;
 mod pev;
 mod project;

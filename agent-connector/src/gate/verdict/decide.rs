@@ -21,7 +21,9 @@ pub(crate) fn decide(
             CheckStatus::TestsMissing => Reason::TestsMissing,
             CheckStatus::PinsChanged => Reason::PinsChanged,
             CheckStatus::TimedOut if before.status != CheckStatus::TimedOut => Reason::CheckFailed,
-            CheckStatus::TimedOut | CheckStatus::Undecided => Reason::CheckUndecided,
+            CheckStatus::TimedOut | CheckStatus::Undecided | CheckStatus::Unknown => {
+                Reason::CheckUndecided
+            }
             CheckStatus::NotStarted => Reason::CheckNotStarted,
             CheckStatus::SetupFailed => Reason::SetupFailed,
         };
@@ -49,7 +51,7 @@ pub(crate) fn describe(name: &str, status: CheckStatus, note: &Option<String>) -
         | CheckStatus::PinsChanged
         | CheckStatus::TimedOut => "failed",
         CheckStatus::NotStarted | CheckStatus::SetupFailed => "could not run",
-        CheckStatus::Undecided => "could not decide",
+        CheckStatus::Undecided | CheckStatus::Unknown => "could not decide",
     };
     format!(
         "the check `{name}` {verb}{}",

@@ -12,7 +12,8 @@ pub enum OutcomeKind {
     Rejected,
     /// The agent asked questions instead of working.
     NeedsClarification,
-    /// Nothing is known about the work, good or bad.
+    /// Nothing is known about the work, good or bad. An outcome from a later release reads as this.
+    #[serde(other)]
     NoVerdict,
 }
 
@@ -77,7 +78,7 @@ pub enum Reason {
     /// No verdict: it was a dry run.
     DryRun,
 
-    /// A reason from a later release. See [`Verdict::outcome`](super::Verdict::outcome) for what it meant.
+    /// A reason from a later release. It is never read as an acceptance.
     #[serde(other)]
     Unknown,
 }
@@ -114,4 +115,7 @@ pub enum Stop {
     TimeBudget,
     /// The token budget was spent.
     TokenBudget,
+    /// A cause from a later release.
+    #[serde(other)]
+    Unknown,
 }

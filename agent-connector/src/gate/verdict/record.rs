@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentInfo, CheckResult, Confinement, Fallback, OutcomeKind, Reason, Stop};
+use super::{
+    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, OutcomeKind, Reason, Stop,
+};
 use crate::gate::tree::{Digest, Scope};
 use crate::notes::questions::Clarification;
 use crate::{Error, Record, RecordResult, Result};
@@ -95,6 +97,9 @@ impl Verdict {
     }
 
     /// Reads the gate's verdict record. Any other record is refused.
+    ///
+    /// Members and values from a later release are tolerated. An acceptance that rests on one,
+    /// as its reason or as the status of a required check, reads as no verdict.
     pub fn from_record(record: &Record) -> Result<Self> {
         if (record.actor.as_str(), record.action.as_str()) != (ACTOR, ACTION) {
             let (action, actor) = (&record.action, &record.actor);
@@ -108,16 +113,27 @@ impl Verdict {
                 "the verdict has format {format}; this release reads {FORMAT}"
             )));
         }
-        let verdict = Self::deserialize(&record.detail);
-        let verdict = verdict
+        let mut verdict = Self::deserialize(&record.detail)
             .map_err(|cause| Error::refused(format_args!("the verdict is malformed: {cause}")))?;
+        let is_known_outcome = record.detail["outcome"] == verdict.outcome.to_string();
         let accepted = verdict.outcome == OutcomeKind::Accepted;
         let fits_reason =
             verdict.reason == Reason::Unknown || verdict.reason.outcome() == verdict.outcome;
-        if !fits_reason || accepted != (record.result == RecordResult::Success) {
+        if is_known_outcome
+            && (!fits_reason || accepted != (record.result == RecordResult::Success))
+        {
             return Err(Error::refused("the verdict contradicts itself"));
         }
+        if !is_known_outcome || (accepted && verdict.rests_on_the_unknown()) {
+            (verdict.outcome, verdict.reason) = (OutcomeKind::NoVerdict, Reason::Unknown);
+        }
         Ok(verdict)
+    }
+
+    fn rests_on_the_unknown(&self) -> bool {
+        let is_unknown =
+            |check: &CheckResult| !check.advisory && check.status == CheckStatus::Unknown;
+        self.reason == Reason::Unknown || self.checks.iter().any(is_unknown)
     }
 
     /// Whether `record` claims to be the verdict of a run.

@@ -76,6 +76,9 @@ pub enum CheckStatus {
     SetupFailed,
     /// It ran, but could not decide.
     Undecided,
+    /// A status from a later release. It is never read as a pass.
+    #[serde(other)]
+    Unknown,
 }
 
 /// How many tests ended each way.
@@ -121,4 +124,7 @@ pub enum Confinement {
     Landlock,
     /// By an unprivileged user and mount namespace.
     Namespace,
+    /// By a mechanism from a later release.
+    #[serde(other)]
+    Unknown,
 }
