@@ -65,7 +65,7 @@ pub use self::run::{Accepted, Gate, GateBuilder, Outcome, Progress, Report, Run,
 pub(crate) use self::run::{Hooks, StandIn};
 pub use self::sandbox::ConfinementPolicy;
 pub(crate) use self::snapshot::Submission;
-pub use self::store::Released;
+pub use self::store::*;
 pub use self::tree::{Digest, Scope};
 pub use self::verdict::{
     AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, OutcomeKind, Reason, Stop,

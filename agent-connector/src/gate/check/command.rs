@@ -2,46 +2,57 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::path::Path;
-use std::time::Duration;
-
-use async_trait::async_trait;
+use std::path::PathBuf;
 
 use super::report::{self, ReportFinder};
-use super::{Check, ExitCodes, Finding};
-use crate::gate::tree::RelPath;
+use super::{CheckSpec, Finding};
+use crate::gate::tree;
 use crate::gate::verdict::CheckStatus;
 use crate::kill_switch::Watch;
 use crate::process::{Capture, End, Exit, Flow, Jail, Process, Stream};
 
 const KEPT_OUTPUT: usize = 256 * 1024;
 
-#[derive(Clone)]
-pub(crate) struct CommandCheck {
-    pub command: Vec<String>,
+/// Where and how a command runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Site {
+    /// The tree, as the host reaches it. It has whatever the command writes there, but it may lack
+    /// the files that are lent from the workspace.
+    pub host_path: PathBuf,
+    /// The same tree, as the command sees it.
+    pub inner_path: PathBuf,
     pub env: BTreeMap<OsString, OsString>,
-    pub timeout: Duration,
-    pub exit_codes: ExitCodes,
-    /// Where the command writes JUnit XML.
-    pub report: Option<RelPath>,
     pub jail: Option<Jail>,
     pub watch: Watch,
 }
 
-#[async_trait]
-impl Check for CommandCheck {
-    async fn judge(&self, root: &Path) -> Finding {
-        let program = self.command.first().map_or("", String::as_str);
+pub(crate) struct CommandCheck<'a> {
+    pub spec: &'a CheckSpec,
+    pub site: &'a Site,
+}
+
+impl CommandCheck<'_> {
+    pub(crate) async fn run(&self) -> Finding {
+        let (spec, site, report) = (self.spec, self.site, self.spec.report_path());
+        let root = &site.host_path;
+        // A report that came with the tree is removed, since it would pass for the check's own.
+        let cleared = report.iter().try_for_each(|report| {
+            tree::make_parents(root, report).and_then(|()| tree::remove(&root.join(report)))
+        });
+        if let Err(error) = cleared {
+            return Finding::undecided(error.to_string());
+        }
+        let program = spec.command.first().map_or("", String::as_str);
         let process = Process {
-            args: self.command.iter().skip(1).map(Into::into).collect(),
-            dir: Some(root.to_owned()),
-            env: self.env.clone().into_iter().collect(),
-            jail: self.jail.clone(),
-            ..Process::new(program, self.timeout)
+            args: spec.command.iter().skip(1).map(Into::into).collect(),
+            dir: Some(site.inner_path.clone()),
+            env: site.env.clone().into_iter().collect(),
+            jail: site.jail.clone(),
+            ..Process::new(program, spec.time_limit())
         };
         let mut output = Capture::new(KEPT_OUTPUT);
         let mut tests = ReportFinder::new();
-        let exit = process.run(&self.watch, |stream, bytes| {
+        let exit = process.run(&site.watch, |stream, bytes| {
             output.push(bytes);
             if stream == Stream::Stdout {
                 tests.push(bytes);
@@ -60,7 +71,7 @@ impl Check for CommandCheck {
                 return Finding::new(CheckStatus::NotStarted, note);
             }
         };
-        let tests = match &self.report {
+        let tests = match &report {
             Some(path) => report::read_files(root, path),
             None => tests.finish(),
         };
@@ -77,9 +88,9 @@ impl Check for CommandCheck {
     }
 }
 
-impl CommandCheck {
+impl CommandCheck<'_> {
     fn objection(&self, exit: &Exit) -> Option<(CheckStatus, String)> {
-        let codes = &self.exit_codes;
+        let codes = &self.spec.exit_codes;
         Some(match (&exit.end, exit.status.code) {
             _ if !exit.status.contained => {
                 (CheckStatus::Undecided, "its processes could not all be ended".into())
@@ -87,9 +98,10 @@ impl CommandCheck {
             (End::Aborted(reason), _) => {
                 (CheckStatus::Undecided, format!("it was aborted: {reason}"))
             }
-            (End::TimedOut, _) => {
-                (CheckStatus::TimedOut, format!("it did not finish in {:?}", self.timeout))
-            }
+            (End::TimedOut, _) => (
+                CheckStatus::TimedOut,
+                format!("it did not finish in {:?}", self.spec.time_limit()),
+            ),
             (_, None) => (
                 CheckStatus::Failed,
                 format!("it died of signal {}", exit.status.signal.unwrap_or(0)),

@@ -7,15 +7,17 @@ mod spec;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub(crate) use command::CommandCheck;
+pub(crate) use command::{CommandCheck, Site};
 use report::TestReport;
 pub use spec::CheckSpec;
-pub(crate) use spec::ExitCodes;
 
-use crate::gate::verdict::CheckStatus;
+use crate::gate::tree::Digest;
+use crate::gate::verdict::{CheckResult, CheckStatus, millis};
+use crate::text;
 
 /// Judges a frozen tree.
 ///
@@ -63,6 +65,21 @@ impl Finding {
 
     pub(crate) fn new(status: CheckStatus, note: impl Into<String>) -> Self {
         Self::pass().with_status(status, note)
+    }
+
+    /// What the verdict keeps of this finding.
+    pub(crate) fn to_result(&self, spec: &CheckSpec, elapsed: Duration) -> CheckResult {
+        CheckResult {
+            name: spec.name.clone(),
+            status: self.status,
+            note: self.note.as_deref().map(|note| text::shorten(note, 1024)),
+            hidden: spec.hidden,
+            advisory: spec.advisory,
+            exit_code: self.exit_code,
+            tests: self.tests.as_ref().map(|report| report.totals),
+            output_hash: Digest::of(&self.output),
+            elapsed_ms: millis(elapsed),
+        }
     }
 
     pub(crate) fn with_status(self, status: CheckStatus, note: impl Into<String>) -> Self {

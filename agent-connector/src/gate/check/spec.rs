@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Check, Finding, FnCheck};
+use crate::gate::tree::RelPath;
 use crate::gate::verdict::millis;
 use crate::lenient;
 
@@ -170,5 +171,32 @@ impl CheckSpec {
     pub fn test_report(mut self, path: impl Into<String>) -> Self {
         self.tests.report = Some(path.into());
         self
+    }
+}
+
+impl CheckSpec {
+    pub(crate) fn time_limit(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms)
+    }
+
+    pub(super) fn report_path(&self) -> Option<RelPath> {
+        RelPath::parse(self.tests.report.as_deref()?.trim().trim_end_matches("/**"))
+    }
+
+    /// Whether the check may write `path` as its report.
+    pub(crate) fn is_report(&self, path: &RelPath) -> bool {
+        self.report_path().is_some_and(|report| path.is_within(&report))
+    }
+
+    /// The first member of `tests` that is wrong, and what is wrong with it.
+    pub(crate) fn problem_with_tests(&self) -> Option<(&'static str, String)> {
+        let text = self.tests.report.as_deref()?;
+        if text.trim().trim_end_matches("/**").contains('*') {
+            return Some(("tests.report", format!("`{text}` must be a path, not a pattern")));
+        }
+        match self.report_path() {
+            Some(path) if !path.as_path().starts_with(".git") => None,
+            _ => Some(("tests.report", format!("`{text}` is not a path inside the workspace"))),
+        }
     }
 }

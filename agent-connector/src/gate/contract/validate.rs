@@ -144,8 +144,8 @@ fn validate_check(check: &CheckSpec, field: impl Fn(&str) -> String) -> Result<(
             format_args!("{code} is listed twice"),
         )?;
     }
-    match &check.tests.report {
-        Some(report) => path(field("tests.report"), report).map(drop),
+    match check.problem_with_tests() {
+        Some((member, problem)) => Err(Contract::invalid(field(member), problem)),
         None => Ok(()),
     }
 }

@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use super::Setup;
-use crate::gate::check::{Check, CheckSpec, CommandCheck, ExitCodes, Finding, rules};
+use crate::gate::check::{CheckSpec, CommandCheck, Finding, Site, rules};
 use crate::gate::sandbox::{Role, Sandbox};
-use crate::gate::tree::{self, Digest, Manifest, RelPath, blocking};
-use crate::gate::verdict::{CheckResult, CheckStatus, millis};
+use crate::gate::tree::{self, Manifest, RelPath, blocking};
+use crate::gate::verdict::{CheckResult, CheckStatus};
 use crate::{Error, Result, text};
 
 /// Runs the contract's checks for one run.
@@ -48,17 +48,7 @@ impl Runner {
             Some(baseline) => rules::assess(spec, baseline, found),
             None => rules::assess_baseline(spec, found),
         };
-        let result = CheckResult {
-            name: spec.name.clone(),
-            status: found.status,
-            note: found.note.as_deref().map(|note| text::shorten(note, 1024)),
-            hidden: spec.hidden,
-            advisory: spec.advisory,
-            exit_code: found.exit_code,
-            tests: found.tests.as_ref().map(|report| report.totals),
-            output_hash: Digest::of(&found.output),
-            elapsed_ms: millis(started.elapsed()),
-        };
+        let result = found.to_result(spec, started.elapsed());
         Ok(CheckRun { found, result })
     }
 
@@ -99,11 +89,6 @@ impl Runner {
                 tree::make_parents(root, cache)?;
                 tree::copy_dir(&kept, &root.join(cache))?;
             }
-            // A report that came with the tree is removed, since it would pass for the check's own.
-            if let Some(report) = report_path(spec) {
-                tree::make_parents(root, &report)?;
-                tree::remove(&root.join(report))?;
-            }
             runner.sandbox.empty_tmp()?;
             let stamp = File::open(&runner.sandbox.tmp).and_then(|dir| dir.metadata()?.modified());
             stamp.map_err(Error::at("examine", &runner.sandbox.tmp))
@@ -116,13 +101,9 @@ impl Runner {
         if self.setup.contract.setup.is_empty() {
             return None;
         }
-        let setup = CommandCheck {
-            command: self.setup.contract.setup.clone(),
-            exit_codes: ExitCodes::default(),
-            report: None,
-            ..self.command(spec)
-        };
-        let found = setup.judge(&self.sandbox.tree).await;
+        let setup =
+            CheckSpec::command("setup", &self.setup.contract.setup).timeout(spec.time_limit());
+        let found = CommandCheck { spec: &setup, site: &self.site(spec) }.run().await;
         let note = format!("the set-up command failed: {}", found.note.as_ref()?);
         Some(
             Finding { exit_code: None, tests: None, ..found }
@@ -138,9 +119,9 @@ impl Runner {
 
     async fn execute(&self, spec: &CheckSpec) -> Finding {
         let Some(custom) = &spec.custom else {
-            return self.command(spec).judge(&self.sandbox.tree).await;
+            return CommandCheck { spec, site: &self.site(spec) }.run().await;
         };
-        let limit = Duration::from_millis(spec.timeout_ms);
+        let limit = spec.time_limit();
         tokio::select! {
             found = tokio::time::timeout(limit, custom.0.judge(&self.sandbox.tree)) => found.unwrap_or_else(|_| {
                 Finding::new(CheckStatus::TimedOut, format!("it did not finish in {limit:?}"))
@@ -149,19 +130,17 @@ impl Runner {
         }
     }
 
-    fn command(&self, spec: &CheckSpec) -> CommandCheck {
+    fn site(&self, spec: &CheckSpec) -> Site {
         let mut env = self.setup.contract.check_environment();
         // Without a repository of its own, the tree must not find one above the state directory.
         env.insert("GIT_CEILING_DIRECTORIES".into(), self.setup.scratch.clone().into());
         if self.setup.access.needs_private_tmp() {
             env.insert("TMPDIR".into(), self.sandbox.tmp.clone().into());
         }
-        CommandCheck {
-            command: spec.command.clone(),
+        Site {
+            host_path: self.sandbox.tree.clone(),
+            inner_path: self.sandbox.tree.clone(),
             env,
-            timeout: Duration::from_millis(spec.timeout_ms),
-            exit_codes: spec.exit_codes.clone(),
-            report: report_path(spec),
             jail: self.setup.access.jail(role(spec), &self.sandbox.writable()),
             watch: self.setup.watch.clone(),
         }
@@ -175,13 +154,12 @@ impl Runner {
     ) -> Result<Vec<RelPath>> {
         let (spec, selection) =
             (&self.setup.contract.checks[index], &self.setup.snapshot.selection);
-        let report = report_path(spec);
         let files: Vec<_> = tree.iter().collect();
         let altered = tree::in_parallel(&files, |&(path, entry), buffer| {
             let is_exempt = selection.is_writable(path)
                 || selection.rules.outputs.matches(path)
                 || (selection.is_hidden(path) && !spec.hidden)
-                || report.as_ref().is_some_and(|report| path.is_within(report));
+                || spec.is_report(path);
             let is_intact = is_exempt
                 || tree::is_unchanged(
                     &self.sandbox.tree.join(path),
@@ -217,8 +195,4 @@ impl Runner {
 
 fn role(spec: &CheckSpec) -> Role {
     if spec.hidden { Role::HiddenCheck } else { Role::Check }
-}
-
-fn report_path(spec: &CheckSpec) -> Option<RelPath> {
-    RelPath::parse(spec.tests.report.as_deref()?.trim().trim_end_matches("/**"))
 }

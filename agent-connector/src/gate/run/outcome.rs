@@ -89,6 +89,10 @@ pub struct Report {
     /// What the agent added that the starting ignore rules leave out.
     #[serde(serialize_with = "relative_paths")]
     pub ignored: Vec<PathBuf>,
+    /// What the agent changed in lent or carried paths, such as a package that it installed. None
+    /// of it was judged or released. A directory stands for many changes below it.
+    #[serde(serialize_with = "relative_paths")]
+    pub dropped: Vec<PathBuf>,
     /// The accepted change, as a file for `git apply`.
     #[serde(serialize_with = "optional_path")]
     pub patch: Option<PathBuf>,
@@ -107,12 +111,14 @@ impl Report {
             changed: Vec::new(),
             set_aside: Vec::new(),
             ignored: Vec::new(),
+            dropped: Vec::new(),
             run_dir,
         };
         if let Some(stored) = stored {
             report.changed = stored.changes.iter().map(|it| it.path.as_path().to_owned()).collect();
             report.set_aside = paths(&stored.set_aside);
             report.ignored = paths(&stored.ignored);
+            report.dropped = paths(&stored.dropped);
         }
         report
     }

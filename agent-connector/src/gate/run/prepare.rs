@@ -1,5 +1,6 @@
 //! The beginning of a run: the snapshot, the confinement and the baseline.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -32,6 +33,8 @@ pub(super) struct Preparation {
     repository: Option<Repository>,
     access: Access,
     watch: Watch,
+    /// Keeps releases out until the snapshot has been taken.
+    hold: File,
 }
 
 impl Preparation {
@@ -41,12 +44,14 @@ impl Preparation {
         contract: Contract,
         watch: Watch,
     ) -> Result<Self> {
+        let held = Arc::clone(&dirs);
+        let hold = blocking(move || held.hold_workspace()).await?;
         let (repository, tracked) = Git(watch.clone()).discover(&dirs.workspace).await.unzip();
         blocking(move || {
             let selection =
                 Selection::take(&dirs.workspace, &contract, tracked.unwrap_or_default())?;
             let access = plan_access(&dirs, &secrets, &contract, &selection, repository.as_ref())?;
-            Ok(Self { contract, selection, repository, access, watch })
+            Ok(Self { contract, selection, repository, access, watch, hold })
         })
         .await
     }
@@ -82,7 +87,7 @@ impl Preparation {
         kill_switch: KillSwitch,
         note_files: NoteFiles,
     ) -> Result<(Runner, Sandbox), Fault> {
-        let Self { contract, selection, repository, mut access, watch } = self;
+        let Self { contract, selection, repository, mut access, watch, hold } = self;
         let (workspace, scratch) =
             (recorder.log.dirs.workspace.clone(), recorder.scratch_dir.clone());
         let [agent, checks] =
@@ -95,6 +100,7 @@ impl Preparation {
                 History { git: Git(watch.clone()), workspace: &workspace, scratch: &scratch };
             snapshot = history.attach(snapshot, &repository, &mut access.readable).await?;
         }
+        drop(hold);
         agent.empty_tmp()?;
         access.mechanism =
             sandbox::mechanism(&access, contract.confinement, &agent.tmp, &watch).await?;

@@ -23,6 +23,10 @@ pub(crate) struct Submission {
     pub new_tests: BTreeSet<RelPath>,
     pub set_aside: Vec<RelPath>,
     pub ignored: Vec<RelPath>,
+    /// What the agent changed in lent or carried paths. The checks see none of it.
+    pub dropped: Vec<RelPath>,
+    /// The paths among `changes` that git keeps in LFS.
+    pub in_lfs: BTreeSet<RelPath>,
     /// The files directly in the notes directory, by name.
     pub notes: BTreeMap<String, Vec<u8>>,
     /// The names in it that were added, changed or removed.
@@ -85,6 +89,8 @@ impl Submission {
             changes,
             set_aside,
             ignored: listing.ignored,
+            dropped: Vec::new(),
+            in_lfs: BTreeSet::new(),
             notes,
         })
     }

@@ -24,6 +24,8 @@ pub(crate) struct StoredChange {
     pub changes: Vec<Change>,
     pub set_aside: Vec<RelPath>,
     pub ignored: Vec<RelPath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<RelPath>,
 }
 
 /// A change that has just been saved, with the hashes that its verdict needs.
@@ -52,13 +54,14 @@ impl StoredChange {
             }
         }
         pack.sync()?;
-        let diff = patch::write(&changes, &pack)?;
+        let diff = patch::write(&changes, &pack, &submission.in_lfs)?;
         tree::write_durably(&dir.join(if is_accepted { PATCH } else { OTHER_PATCH }), &diff)?;
         let stored = Self {
             workspace_id,
             changes,
             set_aside: submission.set_aside.clone(),
             ignored: submission.ignored.clone(),
+            dropped: submission.dropped.clone(),
         };
         let list =
             serde_json::to_vec(&stored).map_err(|cause| Error::io("store the change", cause))?;

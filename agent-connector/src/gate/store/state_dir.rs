@@ -83,6 +83,14 @@ impl StateDir {
         Ok(file)
     }
 
+    /// Keeps releases out of the workspace until the file is dropped, so that a snapshot sees each
+    /// wholly or not at all. Any number of snapshots may hold it at once.
+    pub(crate) fn hold_workspace(&self) -> Result<File> {
+        let file = open(&self.workspace)?;
+        file.lock_shared().map_err(Error::at("lock", &self.workspace))?;
+        Ok(file)
+    }
+
     pub(crate) fn run_dir(&self, run_id: &str) -> PathBuf {
         self.state.join("runs").join(run_id)
     }

@@ -17,10 +17,7 @@ use sha2::{Digest as _, Sha256};
 
 pub use digest::Digest;
 pub(crate) use digest::hex;
-pub(crate) use disk::{
-    blocking, copy_dir, existing_dir, in_parallel, is_real_dir, make_parents, remove,
-    remove_all_but, sync_dir, write_durably,
-};
+pub(crate) use disk::*;
 pub(crate) use ignore_rules::IgnoreRules;
 pub use ignore_rules::Scope;
 pub(crate) use pack::{Pack, inspect, is_unchanged};

@@ -1,5 +1,6 @@
 //! A change in the format of `git diff --binary`.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use sha1::{Digest as _, Sha1};
@@ -16,7 +17,12 @@ struct Side {
     content: Vec<u8>,
 }
 
-pub(crate) fn write(changes: &[Change], pack: &Pack) -> Result<Vec<u8>> {
+/// `in_lfs` has the paths that git keeps in LFS.
+pub(crate) fn write(
+    changes: &[Change],
+    pack: &Pack,
+    in_lfs: &BTreeSet<RelPath>,
+) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     for Change { path, before, after } in changes {
         let read = |entry: &Option<Entry>| {
@@ -24,7 +30,11 @@ pub(crate) fn write(changes: &[Change], pack: &Pack) -> Result<Vec<u8>> {
                 .map(|entry| pack.read(&entry).map(|content| Side { kind: entry.kind, content }));
             side.transpose().map_err(Error::at("read the stored", path.as_path()))
         };
-        match (read(before)?, read(after)?) {
+        let mut old = read(before)?;
+        if let (Some(old), Some(entry), true) = (&mut old, before, in_lfs.contains(path)) {
+            replace_with_pointer(old, entry);
+        }
+        match (old, read(after)?) {
             // Git knows no change from a file to a link, only a deletion and a creation.
             (Some(old), Some(new)) if (old.kind == Kind::Link) != (new.kind == Kind::Link) => {
                 file(&mut out, path, Some(&old), None);
@@ -34,6 +44,15 @@ pub(crate) fn write(changes: &[Change], pack: &Pack) -> Result<Vec<u8>> {
         }
     }
     Ok(out)
+}
+
+/// The old side of an LFS file is its pointer, because that is what `git apply` compares it with.
+/// The new side stays the content, which the LFS filter then passes through.
+fn replace_with_pointer(old: &mut Side, entry: &Entry) {
+    const VERSION: &str = "version https://git-lfs.github.com/spec/v1\n";
+    if old.kind != Kind::Link && entry.size > 0 && !old.content.starts_with(VERSION.as_bytes()) {
+        old.content = format!("{VERSION}oid sha256:{}\nsize {}\n", entry.digest, entry.size).into();
+    }
 }
 
 fn file(out: &mut Vec<u8>, path: &RelPath, old: Option<&Side>, new: Option<&Side>) {
