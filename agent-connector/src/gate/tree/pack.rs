@@ -111,7 +111,7 @@ impl Pack {
         extracted.map(drop)
     }
 
-    fn stream(
+    pub(crate) fn stream(
         &self,
         entry: &Entry,
         buffer: &mut Vec<u8>,
