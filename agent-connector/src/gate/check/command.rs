@@ -21,6 +21,9 @@ pub(crate) struct Site {
     pub host_path: PathBuf,
     /// The same tree, as the command sees it.
     pub inner_path: PathBuf,
+    /// A private directory outside the tree, at the same path for the host and the command.
+    #[expect(dead_code, reason = "no check writes there yet")]
+    pub tmp: PathBuf,
     pub env: BTreeMap<OsString, OsString>,
     pub jail: Option<Jail>,
     pub watch: Watch,

@@ -140,6 +140,7 @@ impl Runner {
         Site {
             host_path: self.sandbox.tree.clone(),
             inner_path: self.sandbox.tree.clone(),
+            tmp: self.sandbox.tmp.clone(),
             env,
             jail: self.setup.access.jail(role(spec), &self.sandbox.writable()),
             watch: self.setup.watch.clone(),
