@@ -19,7 +19,7 @@ struct Inner {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+enum Kind {
     InvalidInput,
     NotFound,
     Damaged,
@@ -29,12 +29,16 @@ pub(crate) enum Kind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: Kind, message: impl Display) -> Self {
+    fn new(kind: Kind, message: impl Display) -> Self {
         Self(Arc::new(Inner { kind, message: message.to_string() }))
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
         Self::new(Kind::InvalidInput, message)
+    }
+
+    pub(crate) fn not_found(message: impl Display) -> Self {
+        Self::new(Kind::NotFound, message)
     }
 
     pub(crate) fn unverified(message: impl Display) -> Self {

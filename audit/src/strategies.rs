@@ -20,7 +20,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::Value;
 
-use crate::{Event, Outcome};
+use crate::format::{Event, Outcome};
 
 const AWKWARD: &[&str] = &[
     "\n",

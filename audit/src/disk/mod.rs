@@ -1,0 +1,11 @@
+//! Files and directories, behind a trait so that tests can make every system call fail.
+
+mod dir;
+#[cfg(test)]
+mod simulated;
+mod system;
+
+pub(crate) use self::dir::{Dir, OpenFile};
+#[cfg(test)]
+pub(crate) use self::simulated::{Files, Loss, SimulatedDisk, Trouble};
+pub(crate) use self::system::{Access, Disk, Lock, OsDisk, Stat};

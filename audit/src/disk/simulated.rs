@@ -1,0 +1,309 @@
+//! A file system in memory that keeps only what was synced, and can fail at any step.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::system::{Access, Disk, DiskFile, Lock, Stat};
+use crate::mutex::lock;
+
+pub(crate) type Files = BTreeMap<PathBuf, Vec<u8>>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trouble {
+    /// This many steps in a row fail, and then the disk works again.
+    Errors(usize),
+    /// No step works from here on: the process was killed, or the power went.
+    Stop,
+}
+
+/// What a power cut does with changes that were not synced.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Loss {
+    Everything,
+    /// New names survive, but no new bytes.
+    Contents,
+    /// New bytes and the last new name survive, but no earlier new name.
+    EarlierNames,
+    /// Half of the new bytes survive.
+    Half,
+    /// All but the very last byte survive.
+    LastByte,
+    /// The length survives, with zeros for the second half of the new bytes.
+    Zeros,
+    /// Half of the new bytes survive, on top of any that were to be cut off.
+    Overlay,
+}
+
+impl Loss {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Everything,
+        Self::Contents,
+        Self::EarlierNames,
+        Self::Half,
+        Self::LastByte,
+        Self::Zeros,
+        Self::Overlay,
+    ];
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SimulatedDisk(Arc<Mutex<State>>);
+
+#[derive(Clone, Debug, Default)]
+struct State {
+    /// Directories are names too, with no use for their inode.
+    names: BTreeMap<PathBuf, usize>,
+    synced_names: BTreeMap<PathBuf, usize>,
+    inodes: Vec<Inode>,
+    steps: usize,
+    trouble: Option<(usize, Trouble)>,
+    /// Syncs of paths with this ending do nothing, as if the call had been left out.
+    forgotten_sync: Option<&'static str>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Inode {
+    bytes: Vec<u8>,
+    synced: Vec<u8>,
+    /// Bytes whose fsync failed. As on Linux, they can be read but no later fsync writes them.
+    abandoned: Option<Range<usize>>,
+}
+
+impl Inode {
+    fn as_written_back(&self) -> Vec<u8> {
+        let mut bytes = self.bytes.clone();
+        bytes[self.abandoned.clone().unwrap_or_default()].fill(0);
+        bytes
+    }
+
+    fn after(&self, loss: Loss) -> Vec<u8> {
+        let mut bytes = self.as_written_back();
+        let same = bytes.iter().zip(&self.synced).take_while(|(new, old)| new == old).count();
+        let half = same + (bytes.len() - same) / 2;
+        match loss {
+            Loss::Everything | Loss::Contents => return self.synced.clone(),
+            Loss::EarlierNames => {}
+            Loss::Half => bytes.truncate(half),
+            Loss::LastByte => bytes.truncate(same.max(bytes.len().saturating_sub(1))),
+            Loss::Zeros => bytes[half..].fill(0),
+            Loss::Overlay => {
+                bytes.truncate(half);
+                bytes.extend(self.synced.iter().skip(half));
+            }
+        }
+        bytes
+    }
+}
+
+impl SimulatedDisk {
+    pub(crate) fn forgetting(sync: Option<&'static str>) -> Self {
+        Self::from(State { forgotten_sync: sync, ..State::default() })
+    }
+
+    fn from(state: State) -> Self {
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    /// A copy as a new process finds it, unsynced changes included, with trouble ahead.
+    pub(crate) fn restarted(&self, trouble: Option<(usize, Trouble)>) -> Self {
+        Self::from(State { steps: 0, trouble, ..lock(&self.0).clone() })
+    }
+
+    /// A copy as it is when the power comes back.
+    pub(crate) fn after_power_cut(&self, loss: Loss) -> Self {
+        let mut state = lock(&self.0).clone();
+        let newest = state.names.iter().max_by_key(|(_, inode)| **inode);
+        let mut names = state.synced_names.clone();
+        match loss {
+            Loss::Everything => {}
+            Loss::EarlierNames => names.extend(newest.map(|(name, inode)| (name.clone(), *inode))),
+            _ => names = state.names.clone(),
+        }
+        let known: BTreeSet<PathBuf> = names.keys().cloned().chain(["/".into()]).collect();
+        names.retain(|name, _| name.ancestors().all(|ancestor| known.contains(ancestor)));
+        for inode in &mut state.inodes {
+            let bytes = inode.after(loss);
+            *inode = Inode { synced: bytes.clone(), bytes, abandoned: None };
+        }
+        Self::from(State { synced_names: names.clone(), names, steps: 0, trouble: None, ..state })
+    }
+
+    pub(crate) fn met_its_trouble(&self) -> bool {
+        let state = lock(&self.0);
+        state.trouble.is_some_and(|(at, _)| state.steps > at)
+    }
+
+    pub(crate) fn files(&self) -> Files {
+        let state = lock(&self.0);
+        state
+            .names
+            .iter()
+            .map(|(name, &at)| (name.clone(), state.inodes[at].bytes.clone()))
+            .collect()
+    }
+
+    /// Counts a step. A step that fails is handed to `partly`, to do the harm it can.
+    fn step_or(
+        &self,
+        partly: impl FnOnce(&mut State, Trouble),
+    ) -> io::Result<MutexGuard<'_, State>> {
+        let mut state = lock(&self.0);
+        let step = state.steps;
+        state.steps += 1;
+        match state.trouble {
+            Some((at, Trouble::Stop)) if step > at => {}
+            Some((at, trouble @ Trouble::Stop)) if step == at => partly(&mut state, trouble),
+            Some((at, trouble @ Trouble::Errors(count))) if (at..at + count).contains(&step) => {
+                partly(&mut state, trouble);
+            }
+            _ => return Ok(state),
+        }
+        Err(io::Error::other("simulated failure"))
+    }
+
+    fn step(&self) -> io::Result<MutexGuard<'_, State>> {
+        self.step_or(|_, _| ())
+    }
+}
+
+impl State {
+    fn create(&mut self, path: &Path) -> usize {
+        *self.names.entry(path.to_owned()).or_insert_with(|| {
+            self.inodes.push(Inode::default());
+            self.inodes.len() - 1
+        })
+    }
+
+    fn find(&self, path: &Path) -> io::Result<usize> {
+        self.names.get(path).copied().ok_or(ErrorKind::NotFound.into())
+    }
+
+    fn stat(&self, inode: usize) -> Stat {
+        Stat { len: self.inodes[inode].bytes.len() as u64, id: inode as u64 }
+    }
+
+    fn forgets_to_sync(&self, path: &Path) -> bool {
+        self.forgotten_sync.is_some_and(|ending| path.to_string_lossy().ends_with(ending))
+    }
+}
+
+impl Disk for SimulatedDisk {
+    fn create_dir_all(&self, dir: &Path) -> io::Result<()> {
+        let mut state = self.step()?;
+        for ancestor in dir.ancestors().collect::<Vec<_>>().into_iter().rev().skip(1) {
+            state.create(ancestor);
+        }
+        Ok(())
+    }
+
+    fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
+        let state = self.step()?;
+        state.find(dir)?;
+        let inside = state.names.keys().filter(|name| name.parent() == Some(dir));
+        Ok(inside.filter_map(|name| Some(name.file_name()?.to_str()?.to_owned())).collect())
+    }
+
+    fn sync_dir(&self, dir: &Path) -> io::Result<()> {
+        let state = &mut *self.step()?;
+        if !state.forgets_to_sync(dir) {
+            state.synced_names.retain(|name, _| name.parent() != Some(dir));
+            let inside = state.names.iter().filter(|(name, _)| name.parent() == Some(dir));
+            state.synced_names.extend(inside.map(|(name, inode)| (name.clone(), *inode)));
+        }
+        Ok(())
+    }
+
+    fn stat(&self, path: &Path) -> io::Result<Option<Stat>> {
+        let state = self.step()?;
+        Ok(state.find(path).ok().map(|inode| state.stat(inode)))
+    }
+
+    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
+        let mut state = self.step()?;
+        let inode = match access {
+            Access::Read | Access::Append => state.find(path)?,
+            Access::CreateAppend | Access::Overwrite => state.create(path),
+        };
+        Ok(Box::new(SimulatedFile { disk: self.clone(), path: path.to_owned(), inode }))
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        let mut state = self.step()?;
+        let inode = state.names.remove(from).ok_or(ErrorKind::NotFound)?;
+        state.names.insert(to.to_owned(), inode);
+        Ok(())
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.step()?.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
+    }
+
+    /// The simulation has one thread.
+    fn lock(&self, dir: &Path, _: bool) -> io::Result<Box<dyn Lock>> {
+        let inode = self.step()?.find(dir)?;
+        Ok(Box::new(SimulatedFile { disk: self.clone(), path: dir.to_owned(), inode }))
+    }
+}
+
+impl Lock for SimulatedFile {
+    fn stat(&self, name: &str) -> io::Result<Option<Stat>> {
+        self.disk.stat(&self.path.join(name))
+    }
+}
+
+#[derive(Debug)]
+struct SimulatedFile {
+    disk: SimulatedDisk,
+    path: PathBuf,
+    inode: usize,
+}
+
+impl DiskFile for SimulatedFile {
+    fn stat(&self) -> io::Result<Stat> {
+        Ok(self.disk.step()?.stat(self.inode))
+    }
+
+    fn read_at(&self, mut buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+        let state = self.disk.step()?;
+        let bytes = state.inodes[self.inode].bytes.get(offset as usize..).unwrap_or_default();
+        io::Write::write(&mut buffer, bytes)
+    }
+
+    fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        let mut state = self.disk.step()?;
+        let mut file = io::Cursor::new(&mut state.inodes[self.inode].bytes);
+        file.set_position(offset);
+        io::Write::write_all(&mut file, bytes)
+    }
+
+    fn append(&self, bytes: &[u8]) -> io::Result<()> {
+        let write = |state: &mut State, len| state.inodes[self.inode].bytes.extend(&bytes[..len]);
+        write(&mut *self.disk.step_or(|state, _| write(state, bytes.len() * 2 / 3))?, bytes.len());
+        Ok(())
+    }
+
+    fn truncate(&self, len: u64) -> io::Result<()> {
+        let (inode, len) = (&mut self.disk.step()?.inodes[self.inode], len as usize);
+        inode.bytes.resize(len, 0);
+        let kept = inode.abandoned.take().map(|range| range.start..range.end.min(len));
+        inode.abandoned = kept.filter(|range| !range.is_empty());
+        Ok(())
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let mut state = self.disk.step_or(|state, trouble| {
+            let inode = &mut state.inodes[self.inode];
+            if trouble != Trouble::Stop && inode.synced.len() < inode.bytes.len() {
+                inode.abandoned = Some(inode.synced.len()..inode.bytes.len());
+            }
+        })?;
+        if !state.forgets_to_sync(&self.path) {
+            let inode = &mut state.inodes[self.inode];
+            inode.synced = inode.as_written_back();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! C2SP signed notes: a text, an empty line, and signature lines.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use super::keys::{Signer, VerifierKey};
+use super::text;
+use crate::error::{Error, Result};
+
+pub(crate) const MAX_NOTE_BYTES: usize = 128 << 10;
+const MAX_SIGNATURES: usize = 100;
+const DASH: &str = "\u{2014} ";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Note {
+    /// Ends in an LF. It proves nothing until [`Note::verify`] has passed.
+    pub(crate) text: String,
+    signatures: Vec<SignatureLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct SignatureLine {
+    name: String,
+    /// The key's id, then the signature.
+    bytes: Vec<u8>,
+}
+
+impl Note {
+    pub(crate) fn sign(text: String, signer: &dyn Signer) -> Result<Self> {
+        let (key, signature) = (signer.verifier_key(), signer.sign(text.as_bytes())?);
+        if !key.verifies(text.as_bytes(), &signature) {
+            return Err(Error::other("the signer's signature does not match its verifier key"));
+        }
+        let bytes = [&key.id()[..], &signature].concat();
+        Ok(Self { text, signatures: vec![SignatureLine { name: key.name().to_owned(), bytes }] })
+    }
+
+    pub(crate) fn parse(note: &str) -> Result<Self> {
+        if note.len() > MAX_NOTE_BYTES {
+            return Err(text::too_large(MAX_NOTE_BYTES));
+        }
+        if note.bytes().any(|byte| byte < b' ' && byte != b'\n') {
+            return Err(Error::invalid("it holds a control character"));
+        }
+        let (text, lines) = note
+            .rsplit_once("\n\n")
+            .and_then(|(text, lines)| Some((text, lines.strip_suffix('\n')?)))
+            .ok_or_else(|| Error::invalid("it does not end in an empty line and signatures"))?;
+        let signatures: Vec<_> =
+            (lines.split('\n').map(SignatureLine::parse)).collect::<Option<_>>().ok_or_else(
+                || Error::invalid("a signature line is not an em dash, a name and base64"),
+            )?;
+        if signatures.len() > MAX_SIGNATURES {
+            return Err(Error::invalid(format_args!("it has over {MAX_SIGNATURES} signatures")));
+        }
+        Ok(Self { text: format!("{text}\n"), signatures })
+    }
+
+    /// Lines by other keys are skipped. Every line by this key must hold, and there must be one.
+    pub(crate) fn verify(&self, key: &VerifierKey) -> Result<()> {
+        let (name, id) = (key.name(), key.id());
+        let mut own = (self.signatures.iter().filter(|line| line.name == name))
+            .filter_map(|line| line.bytes.strip_prefix(&id))
+            .peekable();
+        if own.peek().is_none() {
+            Err(Error::unverified(format_args!("it is not signed by the given key of {name}")))
+        } else if own.all(|signature| key.verifies(self.text.as_bytes(), signature)) {
+            Ok(())
+        } else {
+            Err(Error::unverified(format_args!("the signature of {name} does not match its text")))
+        }
+    }
+}
+
+impl SignatureLine {
+    fn parse(line: &str) -> Option<Self> {
+        let (name, encoded) = line.strip_prefix(DASH)?.split_once(' ')?;
+        let bytes = BASE64.decode(encoded).ok().filter(|bytes| bytes.len() > 4)?;
+        text::is_name(name).then(|| Self { name: name.to_owned(), bytes })
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.text)?;
+        (self.signatures.iter())
+            .try_for_each(|line| writeln!(f, "{DASH}{} {}", line.name, BASE64.encode(&line.bytes)))
+    }
+}

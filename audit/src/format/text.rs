@@ -1,0 +1,81 @@
+//! The text that keys, notes and proofs are written in, and how people save it.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+
+use super::hash::Hash;
+use crate::error::{Error, Result};
+
+pub(crate) fn is_name(name: &str) -> bool {
+    !name.is_empty() && !name.contains(|c: char| c.is_whitespace() || c < ' ' || c == '+')
+}
+
+pub(crate) fn decode_hash(text: &str) -> Option<Hash> {
+    BASE64.decode(text).ok()?.try_into().ok().map(Hash)
+}
+
+pub(crate) fn encode_hash(hash: &Hash) -> String {
+    BASE64.encode(hash.0)
+}
+
+pub(crate) fn too_large(limit: usize) -> Error {
+    Error::invalid(format_args!("it is over the limit of {limit} bytes"))
+}
+
+/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves.
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+        (pairs, []) => char::decode_utf16(pairs.iter().map(|&p| unit(p))).map(Result::ok).collect(),
+        _ => None,
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
+        _ => str::from_utf8(bytes).ok().map(str::to_owned),
+    };
+    text.ok_or_else(|| Error::invalid("it is not UTF-8 text"))
+}
+
+/// Undoes what editors, shells and mail do to a saved checkpoint or proof: a byte order mark,
+/// CRLF or CR, padded lines, and white space lost or added around the whole.
+///
+/// None of these can be part of a valid one, and signatures are checked on the result, so this
+/// admits no text that was not signed.
+pub(crate) fn tidy(bytes: &[u8], limit: usize) -> Result<String> {
+    if bytes.len() > limit {
+        return Err(too_large(limit));
+    }
+    let mut text = decode_text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+    // A signed line may end in a space, but a signature line never does.
+    let signature = text.lines().rfind(|line| !line.trim().is_empty());
+    if signature.is_some_and(|line| line.ends_with([' ', '\t'])) {
+        text = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+    }
+    Ok(format!("{}\n", text.trim_start_matches(['\u{FEFF}', '\n']).trim_end()))
+}
+
+/// Gives a type with `parse` and `Display` the other conversions from and to its text.
+macro_rules! text_form {
+    ($type:ty) => {
+        impl std::str::FromStr for $type {
+            type Err = $crate::Error;
+
+            fn from_str(text: &str) -> $crate::Result<Self> {
+                Self::parse(text)
+            }
+        }
+
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(text: D) -> Result<Self, D::Error> {
+                Self::parse(String::deserialize(text)?).map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use text_form;

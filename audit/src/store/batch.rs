@@ -1,0 +1,86 @@
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::format::{Draft, Hash, Head};
+
+/// The acknowledgement of one entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Appended {
+    /// Its position in the log, from 0.
+    pub seq: u64,
+    /// Its hash.
+    pub hash: Hash,
+}
+
+#[derive(Clone)]
+pub(crate) struct Clock(pub(crate) Arc<dyn Fn() -> Timestamp + Send + Sync>);
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self(Arc::new(Timestamp::now))
+    }
+}
+
+impl fmt::Debug for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Clock")
+    }
+}
+
+/// Entries on their way into a [`Store`](crate::Store), not yet tied to a place in the chain.
+#[derive(Debug)]
+pub struct Batch {
+    source: Source,
+    lines: Vec<u8>,
+    appended: Vec<Appended>,
+}
+
+#[derive(Debug)]
+enum Source {
+    Events(Vec<Draft>, Clock),
+    /// Lines of another log, which fit only after this head.
+    Copied(Head),
+}
+
+impl Batch {
+    pub(crate) fn new(drafts: Vec<Draft>, clock: Clock) -> Self {
+        Self { source: Source::Events(drafts, clock), lines: Vec::new(), appended: Vec::new() }
+    }
+
+    pub(crate) fn copied(after: Head, lines: Vec<u8>) -> Self {
+        Self { source: Source::Copied(after), lines, appended: Vec::new() }
+    }
+
+    /// The lines that follow `head`, each ended by an LF.
+    ///
+    /// A store that has to try again calls this again. The last call counts.
+    pub fn chain(&mut self, mut head: Head) -> Result<&[u8]> {
+        match &self.source {
+            Source::Copied(after) if *after == head => {}
+            Source::Copied(_) => {
+                return Err(Error::other("something else appended to the log during the copy"));
+            }
+            Source::Events(drafts, clock) => {
+                let time = format!("{:.6}", clock.0());
+                self.lines.clear();
+                self.lines.reserve(drafts.iter().map(Draft::max_line_bytes).sum());
+                self.appended.clear();
+                for draft in drafts {
+                    let hash = draft.write(head, &time, &mut self.lines);
+                    self.appended.push(Appended { seq: head.size, hash });
+                    head = Head { size: head.size + 1, last: Some(hash) };
+                }
+            }
+        }
+        Ok(&self.lines)
+    }
+
+    pub(crate) fn into_appended(self) -> Vec<Appended> {
+        self.appended
+    }
+}

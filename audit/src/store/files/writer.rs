@@ -1,0 +1,165 @@
+//! Appends to the last segment, under the directory's lock.
+
+use super::names::{STARTED, segment_name, torn_name};
+use super::options::Options;
+use super::recover::{self, End, Tip};
+use crate::disk::{Access, Dir, Lock, Stat};
+use crate::error::{Error, IoContext, Result};
+use crate::format::{Head, line};
+use crate::store::batch::Batch;
+
+#[derive(Debug)]
+pub(super) struct Writer {
+    dir: Dir,
+    options: Options,
+    /// The end of the log as this handle left it. `None` after a failure.
+    tip: Option<Tip>,
+    /// The furthest head that this handle has seen. The log must never fall behind it.
+    seen: Option<Head>,
+    marked_started: bool,
+    /// A failed fsync that could not be undone.
+    broken: Option<Error>,
+}
+
+impl Writer {
+    pub(super) fn new(dir: Dir, options: Options) -> Self {
+        Self { dir, options, tip: None, seen: None, marked_started: false, broken: None }
+    }
+
+    pub(super) fn append(&mut self, batch: &mut Batch) -> Result<()> {
+        let lock = self.dir.lock(true)?;
+        let tip = self.find_tip(&*lock)?;
+        let lines = batch.chain(tip.as_ref().map_or(Head::EMPTY, |tip| tip.head))?;
+        let tip = self.write(tip, lines, self.options.fsync).map_err(Error::outcome_unknown)?;
+        self.remember(tip, self.options.fsync);
+        Ok(())
+    }
+
+    pub(super) fn sync(&mut self) -> Result<Head> {
+        if self.seen.is_none() {
+            self.dir.create()?;
+        }
+        let lock = self.dir.lock(true)?;
+        let tip = self.find_tip(&*lock)?;
+        if let Some(tip) = &tip {
+            self.sync_earlier_writes(tip)?;
+        }
+        Ok(self.remember(tip, true))
+    }
+
+    fn remember(&mut self, tip: Option<Tip>, durable: bool) -> Head {
+        let head = tip.as_ref().map_or(Head::EMPTY, |tip| tip.head);
+        if durable && head.size > 0 && !self.marked_started {
+            // The mark only adds a safeguard, so the entries stand even if it cannot be made.
+            self.marked_started = self.dir.open(STARTED, Access::CreateAppend).is_ok();
+        }
+        (self.tip, self.seen) = (tip, Some(head));
+        head
+    }
+
+    /// The present end of the log, repaired if need be. `None` if there is no segment yet.
+    fn find_tip(&mut self, lock: &dyn Lock) -> Result<Option<Tip>> {
+        if let Some(cause) = &self.broken {
+            let message = format!("this handle stopped at a failure it could not undo: {cause}");
+            return Err(Error::other(message));
+        }
+        let end = match self.tip.take() {
+            Some(tip) => self.catch_up(lock, tip)?,
+            None => recover::find_end(&self.dir)?,
+        };
+        if let Some(seen) = self.seen {
+            let head = end.as_ref().map_or(Head::EMPTY, End::head);
+            head.check_not_behind(seen).map_err(|cause| Error::damaged(&self.dir, cause))?;
+        }
+        let Some(end) = end else { return Ok(None) };
+        let tip = end.mend(&self.dir)?;
+        // Bytes that were moved aside are named for the entry that must report them. So the
+        // report is made even if the writer that moved them died before it could.
+        match self.stat(lock, &torn_name(tip.head.size))? {
+            None => Ok(Some(tip)),
+            Some(_) => {
+                let draft = recover::repair_event(&self.dir, tip.head.size)?.draft()?;
+                let mut batch = Batch::new(vec![draft], self.options.clock.clone());
+                let lines = batch.chain(tip.head)?;
+                self.write(Some(tip), lines, true)
+            }
+        }
+    }
+
+    fn stat(&self, lock: &dyn Lock, name: &str) -> Result<Option<Stat>> {
+        lock.stat(name).at("examine the files in", &self.dir.path)
+    }
+
+    /// Looks at what other writers did since this one last held the lock.
+    fn catch_up(&self, lock: &dyn Lock, tip: Tip) -> Result<Option<End>> {
+        let end = match self.stat(lock, &segment_name(tip.first_seq))? {
+            Some(stat) if stat == tip.stat => End::clean(tip),
+            Some(stat) if stat.id == tip.stat.id && stat.len > tip.stat.len => {
+                End::read(&self.dir, tip.file, tip.first_seq, None)?
+            }
+            _ => return recover::find_end(&self.dir),
+        };
+        let next = end.head().size;
+        if next != end.first_seq() && self.stat(lock, &segment_name(next))?.is_some() {
+            return recover::find_end(&self.dir);
+        }
+        Ok(Some(end))
+    }
+
+    fn write(
+        &mut self,
+        mut tip: Option<Tip>,
+        mut lines: &[u8],
+        fsync: bool,
+    ) -> Result<Option<Tip>> {
+        while !lines.is_empty() {
+            let room = |tip: &Tip| self.options.segment_bytes.saturating_sub(tip.stat.len);
+            let first_len = line::lines(lines).next().map_or(0, <[u8]>::len);
+            let (room, mut current) = match tip {
+                Some(tip) if tip.stat.len == 0 || first_len as u64 <= room(&tip) => {
+                    (room(&tip), tip)
+                }
+                full => (self.options.segment_bytes, self.begin_segment(full)?),
+            };
+            let fitting = &lines[..lines.len().min(room.try_into().unwrap_or(usize::MAX))];
+            let len = memchr::memrchr(b'\n', fitting).map_or(first_len, |at| at + 1);
+            let (part, rest) = lines.split_at(len);
+            self.write_part(&mut current, part, fsync)?;
+            (tip, lines) = (Some(current), rest);
+        }
+        Ok(tip)
+    }
+
+    fn write_part(&mut self, tip: &mut Tip, part: &[u8], fsync: bool) -> Result<()> {
+        let last_start = memchr::memrchr(b'\n', &part[..part.len() - 1]).map_or(0, |at| at + 1);
+        let head = Head::after(&part[last_start..])?;
+        tip.file.append_or_undo(part, tip.stat.len, fsync).map_err(|failed| {
+            self.broken = failed.left_unsynced.then(|| failed.error.clone());
+            failed.error
+        })?;
+        tip.stat = Stat { len: tip.stat.len + part.len() as u64, ..tip.stat };
+        tip.head = head;
+        Ok(())
+    }
+
+    /// Syncs bytes that may be acknowledged already, and so cannot be taken back on failure.
+    fn sync_earlier_writes(&mut self, tip: &Tip) -> Result<()> {
+        tip.file.sync().inspect_err(|error| {
+            if !self.options.fsync {
+                self.broken = Some(error.clone());
+            }
+        })
+    }
+
+    fn begin_segment(&mut self, full: Option<Tip>) -> Result<Tip> {
+        // What comes before a segment is durable before the segment exists, in every mode.
+        match &full {
+            Some(full) => self.sync_earlier_writes(full)?,
+            None => self.dir.sync_ancestors()?,
+        }
+        let head = full.map_or(Head::EMPTY, |full| full.head);
+        let file = self.dir.open(&segment_name(head.size), Access::CreateAppend)?;
+        self.dir.sync()?;
+        Ok(Tip { stat: file.stat()?, file, first_seq: head.size, head })
+    }
+}

@@ -1,0 +1,195 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+
+use super::append::LAST_ROWS;
+use super::client::Server;
+use super::database::{COMMIT_DURABLY, Database, bigint, first};
+use super::rows::Rows;
+use super::url::Url;
+use crate::error::{Error, Result};
+use crate::format::{Head, SignedCheckpoint};
+use crate::store::batch::Batch;
+use crate::store::chunk::Chunks;
+use crate::store::contract::{Store, TreeCache, TreeRecord};
+
+const MAX_NAME_BYTES: usize = 256;
+
+/// One named log in a PostgreSQL database. Clones share their connections.
+///
+/// ```no_run
+/// use kumiki_audit::{Event, Log, Outcome, PostgresStore};
+///
+/// let store = PostgresStore::open("postgres://agent@db.example.com/audit?log=fleet")?;
+/// let log = Log::builder().open_store(store)?;
+/// log.append(Event::new("host-7", "boot", Outcome::Success))?;
+/// # Ok::<(), kumiki_audit::Error>(())
+/// ```
+///
+/// The tables are created when a [`Log`](crate::Log) first needs them; a
+/// [`Reader`](crate::Reader) creates nothing.
+#[derive(Clone)]
+pub struct PostgresStore(Arc<Database>);
+
+/// Settings for opening a [`PostgresStore`].
+#[derive(Clone)]
+#[must_use]
+pub struct PostgresStoreBuilder {
+    log: Option<String>,
+    password: Option<String>,
+    timeout: Duration,
+}
+
+impl PostgresStoreBuilder {
+    /// Which of the database's logs to use: any text of 1 to 256 bytes without NUL. The default
+    /// is the URL's `log` parameter, or else `default`.
+    pub fn log(mut self, name: impl Into<String>) -> Self {
+        self.log = Some(name.into());
+        self
+    }
+
+    /// The password to use if the URL has none. The default is none.
+    pub fn password(mut self, password: impl Into<String>) -> Self {
+        self.password = Some(password.into());
+        self
+    }
+
+    /// How long to wait for a connection or an answer, and how long to keep reconnecting after
+    /// a failure. The default is 10 seconds; the least is 100 ms and the most an hour.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout.clamp(Duration::from_millis(100), Duration::from_secs(3600));
+        self
+    }
+
+    /// Connects, as [`PostgresStore::open`] does.
+    pub fn open(self, url: &str) -> Result<PostgresStore> {
+        let mut url = Url::parse(url).map_err(|error| error.during("read the PostgreSQL URL"))?;
+        let log = self.log.or(url.log.take()).unwrap_or_else(|| "default".to_owned());
+        if log.is_empty() || log.len() > MAX_NAME_BYTES || log.contains('\0') {
+            let cause = format!("a log's name is 1 to {MAX_NAME_BYTES} bytes without NUL");
+            return Err(Error::invalid(cause));
+        }
+        if let (None, Some(password)) = (url.config.get_password(), self.password) {
+            url.config.password(password);
+        }
+        if url.config.get_application_name().is_none() {
+            url.config.application_name("kumiki-audit");
+        }
+        let place = url.place();
+        let server = super::tls::connector(&url.trust)
+            .and_then(|tls| Server::connect(url.config, tls, self.timeout))
+            .map_err(|error| error.during(format_args!("connect to {place}")))?;
+        let database = Database::new(server, log, place);
+        database.has_schema()?;
+        Ok(PostgresStore(Arc::new(database)))
+    }
+}
+
+impl fmt::Debug for PostgresStoreBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut builder = f.debug_struct("PostgresStoreBuilder");
+        builder.field("log", &self.log).field("timeout", &self.timeout).finish_non_exhaustive()
+    }
+}
+
+impl PostgresStore {
+    /// Connects to a `postgres://` URL.
+    ///
+    /// Besides the driver's parameters it takes `log`, `sslmode` and `sslrootcert`. As with
+    /// `psql`, the default encrypts if it can but does not authenticate the server:
+    /// use `sslmode=verify-full` across a network.
+    pub fn open(url: &str) -> Result<Self> {
+        Self::builder().open(url)
+    }
+
+    /// Starts to open a store with other settings.
+    pub fn builder() -> PostgresStoreBuilder {
+        PostgresStoreBuilder { log: None, password: None, timeout: Duration::from_secs(10) }
+    }
+}
+
+impl fmt::Display for PostgresStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl fmt::Debug for PostgresStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "PostgresStore({self})")
+    }
+}
+
+impl Store for PostgresStore {
+    fn append(&self, batch: &mut Batch) -> Result<()> {
+        self.0.ensure_schema()?;
+        super::append::append(&self.0, batch)
+    }
+
+    /// Writers commit synchronously, so a row that can be seen is durable.
+    fn sync(&self) -> Result<Head> {
+        self.0.ensure_schema()?;
+        super::append::head_of(&self.0, &self.0.query(LAST_ROWS, &[])?)
+    }
+
+    fn read(&self, from: u64) -> Result<Chunks> {
+        Ok(Box::new(Rows::new(Arc::clone(&self.0), from)?))
+    }
+
+    fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>> {
+        if !self.0.has_schema()? {
+            return Ok(None);
+        }
+        let sql = "SELECT note FROM kumiki_audit_checkpoints WHERE log = $1 \
+                   ORDER BY size DESC LIMIT 1";
+        let note = first::<Vec<u8>>(&self.0.query(sql, &[])?)?;
+        note.map(SignedCheckpoint::parse).transpose().map_err(|cause| Error::damaged(self, cause))
+    }
+
+    fn save_checkpoint(&self, checkpoint: &SignedCheckpoint) -> Result<()> {
+        let sql = format!(
+            "INSERT INTO kumiki_audit_checkpoints SELECT $1, $2, $3 FROM ({}) AS durable \
+             ON CONFLICT DO NOTHING",
+            COMMIT_DURABLY
+        );
+        let (size, note) = (bigint(checkpoint.claimed_size()), checkpoint.to_string().into_bytes());
+        self.0.query(&sql, &[(&size, Type::INT8), (&note, Type::BYTEA)]).map(drop)
+    }
+
+    fn tree_cache(&self) -> Option<&dyn TreeCache> {
+        Some(self)
+    }
+}
+
+impl TreeCache for PostgresStore {
+    fn count(&self) -> Result<u64> {
+        let sql = "SELECT position FROM kumiki_audit_tree WHERE log = $1 ORDER BY 1 DESC LIMIT 1";
+        let last = first::<i64>(&self.0.query(sql, &[])?)?;
+        Ok(last.and_then(|last| u64::try_from(last).ok()).map_or(0, |last| last + 1))
+    }
+
+    fn get(&self, indexes: &[u64]) -> Result<Vec<TreeRecord>> {
+        let sql = "SELECT (SELECT record FROM kumiki_audit_tree \
+                           WHERE log = $1 AND position = wanted) \
+                   FROM unnest($2) WITH ORDINALITY AS asked (wanted, rank) ORDER BY rank";
+        let indexes: Vec<i64> = indexes.iter().copied().map(bigint).collect();
+        let record = |row: &Row| row.try_get::<_, &[u8]>(0).ok()?.try_into().ok();
+        let rows = self.0.query(sql, &[(&indexes, Type::INT8_ARRAY)])?;
+        let records: Option<_> = rows.iter().map(record).collect();
+        records.ok_or_else(|| Error::other("the tree cache lacks a record"))
+    }
+
+    fn put(&self, first: u64, records: &[TreeRecord]) -> Result<()> {
+        let sql = "INSERT INTO kumiki_audit_tree SELECT $1, $2 + rank - 1, record \
+                   FROM unnest($3) WITH ORDINALITY AS given (record, rank) ON CONFLICT DO NOTHING";
+        let records: Vec<&[u8]> = records.iter().map(|record| &record[..]).collect();
+        self.0.query(sql, &[(&bigint(first), Type::INT8), (&records, Type::BYTEA_ARRAY)]).map(drop)
+    }
+
+    fn clear(&self) -> Result<()> {
+        self.0.query("DELETE FROM kumiki_audit_tree WHERE log = $1", &[]).map(drop)
+    }
+}

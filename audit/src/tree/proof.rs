@@ -1,0 +1,205 @@
+//! Proofs that can be checked with a verifier key alone, and no I/O.
+
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use serde::Serialize;
+
+use super::merkle;
+use crate::error::{Error, Result};
+use crate::format::{
+    Checkpoint, Entry, Hash, MAX_ENTRY_BYTES, SignedCheckpoint, VerifierKey, line, text,
+};
+
+const HEADER: &str = "c2sp.org/tlog-proof@v1";
+/// Room for the largest entry in base64, and that in UTF-16.
+const MAX_PROOF_BYTES: usize = 3 * MAX_ENTRY_BYTES;
+const MAX_HASHES: usize = 65;
+
+/// A C2SP tlog-proof that a log holds an entry, not yet checked. Its `Display` and its JSON form
+/// are the text of a `.tlog-proof` file, which carries the entry in `extra`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InclusionProof {
+    pub(crate) extra: Option<Vec<u8>>,
+    pub(crate) index: u64,
+    pub(crate) path: HashPath,
+}
+
+/// An entry that a trusted key has vouched for.
+///
+/// That says the entry was recorded, not that it is good news: look at its
+/// [`result`](Entry::result).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Proven {
+    entry: Entry,
+    checkpoint: Checkpoint,
+}
+
+impl Proven {
+    /// The entry.
+    pub fn entry(&self) -> &Entry {
+        &self.entry
+    }
+
+    /// The checkpoint of the log that holds it.
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+}
+
+impl InclusionProof {
+    /// Reads a proof of at most 12 MiB, as leniently as [`SignedCheckpoint::parse`].
+    pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
+        text::tidy(text.as_ref(), MAX_PROOF_BYTES)
+            .and_then(|text| Self::parse_exact(&text))
+            .map_err(|error| error.during("read the proof"))
+    }
+
+    fn parse_exact(mut text: &str) -> Result<Self> {
+        if take_line(&mut text, HEADER) != Some("") {
+            return Err(Error::invalid(format_args!("its first line is not {HEADER}")));
+        }
+        let extra = take_line(&mut text, "extra ").map(|extra| BASE64.decode(extra)).transpose();
+        let extra = extra.map_err(|_| Error::invalid("its extra line is not base64"))?;
+        Ok(Self { extra, index: take_number(&mut text, "index ")?, path: HashPath::parse(text)? })
+    }
+
+    /// Checks the signature and the hashes, and only then reads the entry.
+    pub fn verify(&self, key: &VerifierKey) -> Result<Proven> {
+        let cause = "the proof carries no entry: it has no extra line";
+        let leaf = self.extra.as_deref().ok_or_else(|| Error::unverified(cause))?;
+        let checkpoint = self.verify_leaf(leaf, key)?;
+        let entry = Entry::from_leaf(leaf).map_err(|error| error.during("read the proven leaf"))?;
+        if entry.seq() != self.index {
+            let (seq, index) = (entry.seq(), self.index);
+            return Err(Error::unverified(format_args!("entry {seq} is proven at index {index}")));
+        }
+        Ok(Proven { entry, checkpoint })
+    }
+
+    /// Checks the proof for a leaf that you supply, from this or any other transparency log.
+    pub fn verify_leaf(&self, leaf: &[u8], key: &VerifierKey) -> Result<Checkpoint> {
+        let checkpoint = self.path.checkpoint.verify(key)?;
+        let (size, root) = (checkpoint.size(), checkpoint.root());
+        if !merkle::includes(self.index, Hash::leaf(leaf), &self.path.hashes, size, root) {
+            return Err(Error::unverified(
+                "the proof does not lead from the entry to the signed root",
+            ));
+        }
+        Ok(checkpoint)
+    }
+
+    /// The checkpoint that the proof ends in.
+    pub fn checkpoint(&self) -> &SignedCheckpoint {
+        &self.path.checkpoint
+    }
+}
+
+impl fmt::Display for InclusionProof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{HEADER}")?;
+        if let Some(extra) = &self.extra {
+            writeln!(f, "extra {}", BASE64.encode(extra))?;
+        }
+        write!(f, "index {}\n{}", self.index, self.path)
+    }
+}
+
+text::text_form!(InclusionProof);
+
+/// A proof that a log has only grown since an older checkpoint, not yet checked. Its `Display`
+/// and its JSON form are the body of a C2SP tlog-witness `add-checkpoint` request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConsistencyProof {
+    pub(crate) old_size: u64,
+    pub(crate) path: HashPath,
+}
+
+impl ConsistencyProof {
+    /// Reads a proof, as leniently as [`SignedCheckpoint::parse`].
+    pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
+        let parse = |mut text: &str| {
+            Ok(Self { old_size: take_number(&mut text, "old ")?, path: HashPath::parse(text)? })
+        };
+        text::tidy(text.as_ref(), MAX_PROOF_BYTES)
+            .and_then(|text| parse(&text))
+            .map_err(|error| error.during("read the consistency proof"))
+    }
+
+    /// Checks that `key` signed the newer checkpoint and that it extends `old`, and returns it.
+    pub fn verify(&self, old: &Checkpoint, key: &VerifierKey) -> Result<Checkpoint> {
+        let new = self.path.checkpoint.verify(key)?;
+        let hashes = &self.path.hashes;
+        let cause = if new.origin() != old.origin() {
+            format!("it is for the log {}, not {}", new.origin(), old.origin())
+        } else if self.old_size != old.size() {
+            format!("it starts from {} entries, not {}", self.old_size, old.size())
+        } else if match old.size() {
+            0 => hashes.is_empty() && old.root() == merkle::root_of(&[]),
+            size => merkle::extends(size, old.root(), hashes, new.size(), new.root()),
+        } {
+            return Ok(new);
+        } else {
+            "it does not lead from the old root to the new".to_owned()
+        };
+        Err(Error::unverified(cause).during("trust the consistency proof"))
+    }
+
+    /// The newer checkpoint.
+    pub fn checkpoint(&self) -> &SignedCheckpoint {
+        &self.path.checkpoint
+    }
+}
+
+impl fmt::Display for ConsistencyProof {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "old {}\n{}", self.old_size, self.path)
+    }
+}
+
+text::text_form!(ConsistencyProof);
+
+/// How both proofs end: hashes, an empty line and a checkpoint.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct HashPath {
+    pub(crate) hashes: Vec<Hash>,
+    pub(crate) checkpoint: SignedCheckpoint,
+}
+
+impl HashPath {
+    fn parse(mut text: &str) -> Result<Self> {
+        let mut hashes = Vec::new();
+        while let Some(line) = take_line(&mut text, "").filter(|line| !line.is_empty()) {
+            if hashes.len() == MAX_HASHES {
+                return Err(Error::invalid("it has more hashes than any tree needs"));
+            }
+            let cause = || {
+                Error::invalid(format_args!("hash {} is not 32 bytes in base64", hashes.len() + 1))
+            };
+            hashes.push(text::decode_hash(line).ok_or_else(cause)?);
+        }
+        let checkpoint = SignedCheckpoint::parse_exact(text);
+        Ok(Self { hashes, checkpoint: checkpoint.map_err(|e| e.during("read its checkpoint"))? })
+    }
+}
+
+impl fmt::Display for HashPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.hashes.iter().try_for_each(|hash| writeln!(f, "{}", text::encode_hash(hash)))?;
+        write!(f, "\n{}", self.checkpoint)
+    }
+}
+
+/// Takes the first line if it begins with `prefix`, and returns the rest of that line.
+fn take_line<'a>(text: &mut &'a str, prefix: &str) -> Option<&'a str> {
+    let (line, rest) = text.strip_prefix(prefix)?.split_once('\n')?;
+    *text = rest;
+    Some(line)
+}
+
+fn take_number(text: &mut &str, prefix: &str) -> Result<u64> {
+    take_line(text, prefix)
+        .and_then(|digits| line::decimal(digits.as_bytes()))
+        .ok_or_else(|| Error::invalid(format_args!("it lacks the line \"{prefix}NUMBER\"")))
+}
