@@ -37,18 +37,6 @@ impl Error {
         Self::new(Kind::InvalidInput, message)
     }
 
-    pub(crate) fn not_found(message: impl Display) -> Self {
-        Self::new(Kind::NotFound, message)
-    }
-
-    pub(crate) fn unverified(message: impl Display) -> Self {
-        Self::new(Kind::Unverified, message)
-    }
-
-    pub(crate) fn damaged(log: impl Display, cause: impl Display) -> Self {
-        Self::new(Kind::Damaged, format_args!("the log at {log} is damaged: {cause}"))
-    }
-
     /// Puts the action that failed in front of the message.
     pub(crate) fn during(self, action: impl Display) -> Self {
         Self::new(self.0.kind, format_args!("cannot {action}: {self}"))
@@ -67,6 +55,22 @@ impl Error {
             Kind::OutcomeUnknown,
             format_args!("outcome unknown, the entries may or may not be in the log: {cause}"),
         )
+    }
+
+    /// For a [`Store`](crate::Store) of your own: there is no log at its place.
+    pub fn not_found(message: impl Display) -> Self {
+        Self::new(Kind::NotFound, message)
+    }
+
+    /// For a [`Store`](crate::Store) of your own: `log` is not as it was written, and nothing was
+    /// changed.
+    pub fn damaged(log: impl Display, cause: impl Display) -> Self {
+        Self::new(Kind::Damaged, format_args!("the log at {log} is damaged: {cause}"))
+    }
+
+    /// For a [`Signer`](crate::Signer) of your own: it will not vouch for what it was given.
+    pub fn unverified(message: impl Display) -> Self {
+        Self::new(Kind::Unverified, message)
     }
 
     /// An event, key, proof or argument was malformed or over a limit. Nothing was written.

@@ -21,10 +21,11 @@ pub use crate::format::{
 };
 #[cfg(feature = "tokio")]
 pub use crate::log::AsyncFollow;
-pub use crate::log::{Log, LogBuilder, Progress, Reader, Report, Verification};
+pub use crate::log::{Index, Log, LogBuilder, Progress, Reader, Report, Verification};
 #[cfg(feature = "postgres")]
 pub use crate::store::postgres::{PostgresStore, PostgresStoreBuilder};
 pub use crate::store::{
-    Appended, Batch, Chunk, Chunks, Entries, Follow, Query, Store, TreeCache, TreeRecord,
+    Appended, Batch, Chunk, Chunks, Entries, EntriesFromEnd, Follow, Query, Segment, Store,
+    TreeCache, TreeRecord,
 };
 pub use crate::tree::{ConsistencyProof, InclusionProof, Proven};

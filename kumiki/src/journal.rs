@@ -38,13 +38,15 @@ impl Journal for AuditJournal {
         Ok(())
     }
 
-    /// Reads the whole log, which checks every hash and link on the way.
+    /// Reads back from the end, checking every hash and link as far as the record.
     fn recall(&self, wanted: &dyn Fn(&Record) -> bool) -> Result<Option<Record>, BoxError> {
-        let mut last = None;
-        for entry in self.0.reader().entries(Query::new()) {
-            last = Some(to_record(&entry?)?).filter(wanted).or(last);
+        for entry in self.0.reader().entries_from_end(Query::new()) {
+            let record = to_record(&entry?)?;
+            if wanted(&record) {
+                return Ok(Some(record));
+            }
         }
-        Ok(last)
+        Ok(None)
     }
 }
 

@@ -1,3 +1,6 @@
+mod runs;
+mod signer;
+
 use std::fmt;
 use std::fs::{self, File};
 use std::io::Write;
@@ -5,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kumiki_agent_connector::Invocation;
-use kumiki_agent_connector::gate::{Contract, Gate, GateBuilder, Outcome, Verdict};
-use kumiki_audit::{Entry, Log, Query, Reader, Signer, SignerKey, VerifierKey};
+use kumiki_agent_connector::gate::{Contract, Gate, GateBuilder, Outcome};
+use kumiki_audit::{Entry, InclusionProof, Log, Reader, Signer, SignerKey, VerifierKey};
 
+use self::runs::Runs;
+use self::signer::GateSigner;
 use crate::error::Kind;
-use crate::{AuditJournal, Error, Receipt, Result, journal};
+use crate::{Error, Receipt, Result};
 
 const RECEIPT: &str = "receipt.tlog-proof";
-/// The gate, and the log itself when it repairs a torn write.
-const OWN_ACTORS: [&str; 2] = ["Gate", "kumiki-audit"];
 
 /// A [`Gate`] with an audit log of its own, and a key that signs receipts for its verdicts.
 ///
@@ -23,8 +26,8 @@ const OWN_ACTORS: [&str; 2] = ["Gate", "kumiki-audit"];
 pub struct Supervisor {
     gate: Gate,
     log: Log,
-    audit_dir: PathBuf,
-    signer: Arc<dyn Signer>,
+    runs: Runs,
+    signer: Arc<GateSigner>,
 }
 
 /// Where a [`Supervisor`] gets its key.
@@ -48,7 +51,7 @@ pub struct Supervised {
     /// How it ended.
     pub outcome: Outcome,
     /// The file for [`Receipt::verify_file`]. Only a reopened run can lack one, and then
-    /// it was not accepted.
+    /// the log has no verdict for it.
     pub receipt: Option<PathBuf>,
 }
 
@@ -60,7 +63,7 @@ impl Supervisor {
 
     /// A supervisor around a gate that you have set up.
     pub fn new(mut gate: GateBuilder, key: ReceiptKey) -> Result<Self> {
-        let signer: Arc<dyn Signer> = match key {
+        let key: Arc<dyn Signer> = match key {
             ReceiptKey::InState => Arc::new(SignerKey::load_or_generate(
                 gate.state_dir().join("signer.key"),
                 "kumiki-gate",
@@ -75,11 +78,12 @@ impl Supervisor {
         };
         let audit_dir = gate.state_dir().join("audit");
         let log = Log::open(&audit_dir)?;
-        let supervisor =
-            Self { gate: gate.build(AuditJournal::new(log.clone()))?, log, audit_dir, signer };
+        let runs = Runs::open(&log, gate.state_dir())?;
+        let gate = gate.build(runs.clone())?;
+        let signer = Arc::new(GateSigner { key, log: log.reader().clone(), audit_dir });
         // Better to learn now than after the agent has worked that nothing can be signed.
-        supervisor.own_entries().try_for_each(|entry| entry.map(drop))?;
-        Ok(supervisor)
+        signer.check_new_entries()?;
+        Ok(Self { gate, log, runs, signer })
     }
 
     /// The gate, for [releasing](Gate::release), and for runs made step by step or by
@@ -95,7 +99,7 @@ impl Supervisor {
 
     /// The log's directory.
     pub fn audit_dir(&self) -> &Path {
-        &self.audit_dir
+        &self.signer.audit_dir
     }
 
     /// The log, for reading.
@@ -108,91 +112,112 @@ impl Supervisor {
         self.sign(self.gate.run(contract, agent).await?).await
     }
 
+    /// The log's entries about one run, in order. It blocks, but does not read the whole log.
+    pub fn entries_of(&self, run_id: &str) -> Result<Vec<Entry>> {
+        self.runs.entries(run_id)
+    }
+
     /// Writes the receipt for an outcome of this supervisor's gate.
     ///
-    /// The whole log is verified first, and it must hold this verdict, once, and nothing
-    /// from another writer.
+    /// The log must hold this verdict, once, and nothing from another writer. Entries that this
+    /// key has signed before are not read again.
     pub async fn sign(&self, outcome: Outcome) -> Result<Supervised> {
-        let this = self.clone();
-        let signed = tokio::task::spawn_blocking(move || {
-            let proof = this.log.prove(this.position_of(outcome.verdict())?, &*this.signer)?;
-            let receipt = outcome.report().run_dir.join(RECEIPT);
-            save(&receipt, &proof.to_string())?;
-            Ok(Supervised { outcome, receipt: Some(receipt) })
-        });
-        signed.await.unwrap_or_else(|cause| {
-            Err(Error::new(Kind::Other, format_args!("cannot sign the verdict: {cause}")))
+        self.blocking(move |this| {
+            let receipt = Some(this.write_receipt(&outcome)?);
+            Ok(Supervised { outcome, receipt })
         })
+        .await
     }
 
     /// [Reopens](Gate::reopen) an earlier run, and also holds its verdict against its
     /// receipt, since a chain alone could have been written anew.
+    ///
+    /// If the host was killed between the verdict and its receipt, the receipt is
+    /// [signed](Self::sign) now.
     pub async fn reopen(&self, run_id: &str) -> Result<Supervised> {
-        let outcome = self.gate.reopen(run_id).await?;
-        let path = outcome.report().run_dir.join(RECEIPT);
-        if !path.exists() && !matches!(outcome, Outcome::Accepted(_)) {
-            return Ok(Supervised { outcome, receipt: None });
-        }
-        if Receipt::verify_file(&path, &self.verifier_key())?.verdict() != outcome.verdict() {
-            return Err(Error::new(
-                Kind::Refused,
-                format_args!("the log and the receipt disagree about run {run_id}"),
-            ));
-        }
-        Ok(Supervised { outcome, receipt: Some(path) })
+        let outcome = {
+            let _expected = self.runs.expect_recall(run_id);
+            self.gate.reopen(run_id).await?
+        };
+        self.blocking(move |this| {
+            let receipt = this.find_or_write_receipt(&outcome)?;
+            Ok(Supervised { outcome, receipt })
+        })
+        .await
     }
 
-    fn position_of(&self, verdict: &Verdict) -> Result<u64> {
-        let mut found = Vec::new();
-        for entry in self.own_entries() {
-            let entry = entry?;
-            if entry.detail_json().contains(&verdict.run_id) {
-                let record = journal::to_record(&entry)?;
-                if Verdict::is_record_of(&verdict.run_id, &record) {
-                    found.push((entry.seq(), Verdict::from_record(&record)?));
-                }
+    fn find_or_write_receipt(&self, outcome: &Outcome) -> Result<Option<PathBuf>> {
+        let (path, verdict) = (outcome.report().run_dir.join(RECEIPT), outcome.verdict());
+        if path.exists() {
+            if Receipt::verify_file(&path, &self.verifier_key())?.verdict() != verdict {
+                return Err(Error::new(
+                    Kind::Refused,
+                    format_args!("the log and the receipt disagree about run {}", verdict.run_id),
+                ));
+            }
+            return Ok(Some(path));
+        }
+        // A run that is still at work may have reached its verdict since it was reopened.
+        let verdicts = self.runs.verdicts(&verdict.run_id)?;
+        let is_recorded = verdicts.iter().any(|(_, recorded)| recorded == verdict);
+        if is_recorded || matches!(outcome, Outcome::Accepted(_)) {
+            self.write_receipt(outcome).map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    fn write_receipt(&self, outcome: &Outcome) -> Result<PathBuf> {
+        save(outcome, &self.log.prove(self.position_of(outcome)?, &*self.signer)?)
+    }
+
+    fn position_of(&self, outcome: &Outcome) -> Result<u64> {
+        let verdict = outcome.verdict();
+        match &self.runs.verdicts(&verdict.run_id)?[..] {
+            [(seq, recorded)] if recorded == verdict => Ok(*seq),
+            _ => {
+                let why = format!(
+                    "it does not hold this verdict of run {}, and no other",
+                    verdict.run_id
+                );
+                Err(self.signer.refusal(&why).into())
             }
         }
-        match &found[..] {
-            [(seq, recorded)] if recorded == verdict => Ok(*seq),
-            _ => Err(self.unsignable(format_args!(
-                "it does not hold this verdict of run {}, and no other",
-                verdict.run_id
-            ))),
-        }
     }
 
-    fn own_entries(&self) -> impl Iterator<Item = Result<Entry>> {
-        self.log().entries(Query::new()).map(|entry| match entry? {
-            entry if OWN_ACTORS.contains(&entry.actor()) => Ok(entry),
-            entry => Err(self.unsignable(format_args!(
-                "entry {} is by `{}`, not the gate",
-                entry.seq(),
-                entry.actor()
-            ))),
+    async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let this = self.clone();
+        tokio::task::spawn_blocking(move || work(&this)).await.unwrap_or_else(|cause| {
+            Err(Error::new(Kind::Other, format_args!("cannot sign the verdict: {cause}")))
         })
-    }
-
-    fn unsignable(&self, why: impl fmt::Display) -> Error {
-        Error::new(
-            Kind::Refused,
-            format_args!("the log in {} cannot be signed: {why}", self.audit_dir.display()),
-        )
     }
 }
 
-fn save(path: &Path, text: &str) -> Result<()> {
-    let staged = path.with_extension("tmp");
+/// Writes a run's receipt, wholly or not at all, and returns its path.
+fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
+    let run_dir = &outcome.report().run_dir;
+    let path = run_dir.join(RECEIPT);
     let write = || {
+        // The run's own host and one that reopens the run may both be writing.
+        let dir = File::open(run_dir)?;
+        dir.lock()?;
+        let staged = path.with_extension("tmp");
         let mut file = File::create(&staged)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(proof.to_string().as_bytes())?;
         file.sync_all()?;
-        fs::rename(&staged, path)?;
-        path.parent().map_or(Ok(()), |dir| File::open(dir)?.sync_all())
+        fs::rename(&staged, &path)?;
+        dir.sync_all()?;
+        dir.unlock()
     };
-    write().map_err(|cause| {
-        Error::new(Kind::Other, format_args!("cannot write {}: {cause}", path.display()))
-    })
+    match write() {
+        Ok(()) => Ok(path),
+        Err(cause) => {
+            Err(Error::new(Kind::Other, format_args!("cannot write {}: {cause}", path.display())))
+        }
+    }
 }
 
 impl fmt::Debug for Supervisor {

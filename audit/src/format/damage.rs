@@ -49,6 +49,12 @@ fn converted_or_newer(line: &[u8]) -> Option<Fault> {
 }
 
 impl Head {
+    /// The head that `line` continues from. A store compares it with the head
+    /// [after](Self::after) the line before, so that it never builds on a repeated or moved entry.
+    pub fn before(line: &[u8]) -> Result<Self> {
+        parse_alone(line).map(|line| line.before())
+    }
+
     /// The head of a log whose last line is `line`, which is checked against its hash.
     pub fn after(line: &[u8]) -> Result<Self> {
         parse_alone(line).map(|line| line.after())

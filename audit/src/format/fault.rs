@@ -71,8 +71,16 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub(crate) fn new(kind: FaultKind, cause: impl Into<String>) -> Self {
+    /// For a [`Store`](crate::Store) of your own, to report with
+    /// [`Chunk::then_fault`](crate::Chunk::then_fault).
+    pub fn new(kind: FaultKind, cause: impl Into<String>) -> Self {
         Self { kind, position: None, file: None, line: None, cause: cause.into() }
+    }
+
+    /// Names the file that is at fault. The default is none.
+    #[must_use]
+    pub fn in_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { file: Some(file.into()), ..self }
     }
 
     /// What is wrong.

@@ -1,5 +1,7 @@
+use std::fmt::Display;
+
 use super::hash::Hash;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The end of a chain: what the next entry must follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +19,19 @@ impl Head {
         self.size
     }
 
-    /// A log that fell behind a head that was `seen` in it would use numbers a second time.
-    pub(crate) fn check_not_behind(self, seen: Self) -> Result<(), String> {
+    /// The hash of the last entry, which is the next one's `prev`. `None` if there is none.
+    pub fn last_hash(&self) -> Option<Hash> {
+        self.last
+    }
+
+    /// Fails as [damaged](Error::is_damaged) if `log`, whose head this is, has fallen behind a
+    /// head that was `seen` in it. Such a log would use numbers a second time.
+    pub fn check_not_behind(self, seen: Self, log: impl Display) -> Result<()> {
         if self.size < seen.size {
-            Err(format!("it had {} entries, and now has {}", seen.size, self.size))
+            let cause = format!("it had {} entries, and now has {}", seen.size, self.size);
+            Err(Error::damaged(log, cause))
         } else if self.size == seen.size && self != seen {
-            Err("its last entry was replaced".to_owned())
+            Err(Error::damaged(log, "its last entry was replaced"))
         } else {
             Ok(())
         }

@@ -7,6 +7,7 @@ mod copy;
 #[cfg(test)]
 mod crash_tests;
 mod handle;
+mod index;
 mod reader;
 mod sign;
 mod verify;
@@ -14,5 +15,6 @@ mod verify;
 #[cfg(feature = "tokio")]
 pub use self::asynchronous::AsyncFollow;
 pub use self::handle::{Log, LogBuilder};
+pub use self::index::Index;
 pub use self::reader::Reader;
 pub use self::verify::{Progress, Report, Verification};

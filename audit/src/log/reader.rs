@@ -4,9 +4,9 @@ use std::sync::Arc;
 use super::verify::{Report, Verification};
 use crate::disk::OsDisk;
 use crate::error::{Error, Result};
-use crate::format::Entry;
+use crate::format::{Entry, SignedCheckpoint};
 use crate::store::files::{FileStore, Options};
-use crate::store::{Entries, Follow, Query, Store};
+use crate::store::{Entries, EntriesFromEnd, Follow, Query, Store};
 
 /// Reads and verifies a log, and never changes it. Clones are cheap.
 ///
@@ -42,6 +42,17 @@ impl Reader {
     /// The entries that match `query`, in order, up to the present end of the log.
     pub fn entries(&self, query: Query) -> Entries {
         Entries::new(Arc::clone(&self.store), query)
+    }
+
+    /// The entries that match `query`, the newest first, back as far as its
+    /// [`start`](Query::start). The cost is that of the entries passed, however long the log is.
+    pub fn entries_from_end(&self, query: Query) -> EntriesFromEnd {
+        EntriesFromEnd::new(Arc::clone(&self.store), query)
+    }
+
+    /// The largest checkpoint that was signed of this log, as the store keeps it.
+    pub fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>> {
+        self.store.last_checkpoint()
     }
 
     /// Like [`entries`](Self::entries), but at the end of the log it waits for more.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::format::{Draft, Hash, Head};
+use crate::format::{Draft, Event, Hash, Head};
 
 /// The acknowledgement of one entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,11 @@ enum Source {
 impl Batch {
     pub(crate) fn new(drafts: Vec<Draft>, clock: Clock) -> Self {
         Self { source: Source::Events(drafts, clock), lines: Vec::new(), appended: Vec::new() }
+    }
+
+    /// A batch of one event, for a store that reports a repair of its own.
+    pub fn of(event: Event) -> Result<Self> {
+        Ok(Self::new(vec![event.draft()?], Clock::default()))
     }
 
     pub(crate) fn copied(after: Head, lines: Vec<u8>) -> Self {

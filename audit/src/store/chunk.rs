@@ -21,13 +21,44 @@ impl Chunk {
     pub fn new(lines: Vec<u8>) -> Self {
         Self { bytes: lines, segment: None, misfiled: None }
     }
+
+    /// Says which file the lines came from, so that a fault names its file and line, and a
+    /// missing file is told from a removed entry. The default is none.
+    #[must_use]
+    pub fn in_segment(self, segment: Segment) -> Self {
+        Self { segment: Some(segment), ..self }
+    }
+
+    /// Reports what is wrong, after these lines, with the way that lines are filed. It must be
+    /// the last chunk. The default is none.
+    ///
+    /// Verification stops at any such fault. Reading does too, except at
+    /// [`FaultKind::UnexpectedFile`](crate::FaultKind::UnexpectedFile).
+    #[must_use]
+    pub fn then_fault(self, fault: Fault) -> Self {
+        Self { misfiled: Some(fault), ..self }
+    }
 }
 
-/// The file that a chunk came from.
+/// The file that a [`Chunk`] came from.
 #[derive(Debug)]
-pub(crate) struct Segment {
+pub struct Segment {
     pub(crate) path: Arc<Path>,
     pub(crate) first_seq: u64,
     pub(crate) at_start: bool,
     pub(crate) is_last: bool,
+}
+
+impl Segment {
+    /// A file that is named for entry `first_seq`, read from `offset` bytes in.
+    pub fn new(path: impl Into<Arc<Path>>, first_seq: u64, offset: u64) -> Self {
+        Self { path: path.into(), first_seq, at_start: offset == 0, is_last: false }
+    }
+
+    /// Whether this is the log's last file. Only there is an unfinished line a torn tail, and
+    /// not an edit. The default is `false`.
+    #[must_use]
+    pub fn last(self, is_last: bool) -> Self {
+        Self { is_last, ..self }
+    }
 }

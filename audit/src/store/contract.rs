@@ -3,7 +3,7 @@ use std::fmt::{Debug, Display};
 use super::batch::Batch;
 use super::chunk::Chunks;
 use crate::error::Result;
-use crate::format::{Head, SignedCheckpoint};
+use crate::format::{Head, SignedCheckpoint, line};
 
 /// Where a log's lines are kept.
 ///
@@ -15,7 +15,8 @@ pub trait Store: Debug + Display + Send + Sync + 'static {
     /// lines durably.
     ///
     /// An error must be [`Error::outcome_unknown`](crate::Error::outcome_unknown) unless it is
-    /// certain that no line was stored.
+    /// certain that no line was stored. If the log's end is not as it was written, it is
+    /// [`Error::damaged`](crate::Error::damaged).
     fn append(&self, batch: &mut Batch) -> Result<()>;
 
     /// Makes every entry durable, whoever wrote it, and returns the head. A store that can be
@@ -24,8 +25,19 @@ pub trait Store: Debug + Display + Send + Sync + 'static {
 
     /// The stored lines from entry `from` on, without scanning those before.
     ///
-    /// It must change nothing, and must end even while others append.
+    /// It must change nothing, and must end even while others append. If there is no log at
+    /// this place, the error is [`Error::not_found`](crate::Error::not_found).
     fn read(&self, from: u64) -> Result<Chunks>;
+
+    /// One more than the number of the last stored line, unchecked. It must change nothing.
+    ///
+    /// Reading from the end begins here. The default reads the whole log to find it.
+    fn size(&self) -> Result<u64> {
+        self.read(0)?.try_fold(0, |size, chunk| {
+            let last = line::lines(&chunk?.bytes).filter_map(line::claimed_seq).last();
+            Ok(last.map_or(size, |seq| seq.saturating_add(1)))
+        })
+    }
 
     /// The largest checkpoint that was saved.
     fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>>;

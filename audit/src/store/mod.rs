@@ -7,6 +7,7 @@ mod contract;
 mod entries;
 pub(crate) mod files;
 mod follow;
+mod from_end;
 #[cfg(feature = "postgres")]
 pub(crate) mod postgres;
 mod query;
@@ -14,10 +15,11 @@ mod query;
 pub(crate) use self::batch::Clock;
 pub use self::batch::{Appended, Batch};
 pub(crate) use self::chain::Chain;
-pub use self::chunk::{Chunk, Chunks};
+pub use self::chunk::{Chunk, Chunks, Segment};
 pub use self::contract::{Store, TreeCache, TreeRecord};
 pub use self::entries::Entries;
 pub use self::follow::Follow;
 #[cfg(feature = "tokio")]
 pub(crate) use self::follow::POLL_INTERVAL;
+pub use self::from_end::EntriesFromEnd;
 pub use self::query::Query;

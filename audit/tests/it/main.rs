@@ -8,6 +8,7 @@ mod asynchronous;
 mod compatibility;
 mod events;
 mod faults;
+mod finding;
 mod keys;
 mod own_store;
 #[cfg(feature = "postgres")]

@@ -5,8 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use kumiki_audit::{
-    ConsistencyProof, Event, FaultKind, InclusionProof, Log, LogBuilder, MAX_ENTRY_BYTES, Outcome,
-    Query, Reader, Timestamp,
+    ConsistencyProof, Entry, Event, FaultKind, InclusionProof, Log, LogBuilder, MAX_ENTRY_BYTES,
+    Outcome, Query, Reader, Timestamp,
 };
 
 use crate::support::{all, event, key};
@@ -62,6 +62,7 @@ suite!(
     threads_and_handles_make_one_gapless_chain,
     verifying_works_while_others_write,
     reading_starts_at_any_entry,
+    reading_from_the_end_is_reading_in_reverse,
     filters_combine,
     a_follower_sees_other_handles,
     awkward_and_large_entries_come_back_whole,
@@ -108,7 +109,7 @@ fn threads_and_handles_make_one_gapless_chain<P: Place>() {
         writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()
     });
     assert_eq!(acknowledged.len(), 480);
-    let number = |entry: &kumiki_audit::Entry| entry.detail::<BTreeMap<&str, u64>>().unwrap()["n"];
+    let number = |entry: &Entry| entry.detail::<BTreeMap<&str, u64>>().unwrap()["n"];
     let stored = all(&place.reader()).iter().map(|e| (e.seq(), (e.hash(), number(e)))).collect();
     assert_eq!(acknowledged, stored);
 }
@@ -145,6 +146,22 @@ fn reading_starts_at_any_entry<P: Place>() {
     assert_eq!(reader.entries(Query::new().start(123)).map(Result::unwrap).count(), 177);
     for beyond in [300, 301, u64::MAX] {
         assert!(reader.entry(beyond).unwrap_err().is_not_found());
+    }
+}
+
+fn reading_from_the_end_is_reading_in_reverse<P: Place>() {
+    let place = P::fresh();
+    let (log, reader) = (place.open(), place.reader());
+    assert!(reader.entries_from_end(Query::new()).next().is_none());
+    let actor = |n: u64| if n.is_multiple_of(7) { "rare" } else { "common" };
+    log.append_batch((0..400).map(|n| Event::new(actor(n), "act", Outcome::Success))).unwrap();
+    // More large entries than are held in memory at once.
+    let large = event(0).detail("x".repeat(MAX_ENTRY_BYTES - 1000));
+    log.append_batch(std::iter::repeat_n(large, 5)).unwrap();
+    for query in [Query::new(), Query::new().start(123).actor("rare"), Query::new().start(405)] {
+        let hash = |entry: Result<Entry, _>| entry.unwrap().hash();
+        let forwards: Vec<_> = reader.entries(query.clone()).map(hash).collect();
+        assert!(reader.entries_from_end(query).map(hash).eq(forwards.into_iter().rev()));
     }
 }
 

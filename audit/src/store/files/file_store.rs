@@ -53,6 +53,10 @@ impl Store for FileStore {
         Ok(Box::new(Scan::new(self.dir.clone(), from)?))
     }
 
+    fn size(&self) -> Result<u64> {
+        super::scan::size(&self.dir)
+    }
+
     fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>> {
         let Some(note) = self.dir.read(CHECKPOINT, MAX_NOTE_BYTES + 1)? else { return Ok(None) };
         let damaged = |cause| Error::damaged(self, format_args!("{CHECKPOINT}: {cause}"));

@@ -69,17 +69,12 @@ impl Scan {
         }
         self.read_size = FULL_READ.min(self.read_size * 2);
 
-        let segment = Segment {
-            path: current.file.path.clone(),
-            first_seq: current.first_seq,
-            at_start: current.offset == 0,
-            is_last,
-        };
+        let segment = Segment::new(current.file.path.clone(), current.first_seq, current.offset);
         current.offset += bytes.len() as u64;
         if bytes.ends_with(b"\n") && current.offset < current.end {
             self.current = Some(current);
         }
-        Ok(Some(Chunk { segment: Some(segment), ..Chunk::new(bytes) }))
+        Ok(Some(Chunk::new(bytes).in_segment(segment.last(is_last))))
     }
 
     /// `None` if the segment ends before the first entry that is wanted.
@@ -106,8 +101,7 @@ impl Iterator for Scan {
 /// Tools that read `*.jsonl` would take such a file for part of the log.
 fn report_stray(path: PathBuf) -> Chunk {
     let cause = "a file ends in .jsonl but is not named as a segment, so nothing vouches for it";
-    let fault = Fault { file: Some(path), ..Fault::new(FaultKind::UnexpectedFile, cause) };
-    Chunk { misfiled: Some(fault), ..Chunk::new(Vec::new()) }
+    Chunk::new(Vec::new()).then_fault(Fault::new(FaultKind::UnexpectedFile, cause).in_file(path))
 }
 
 /// The whole lines in about `size` bytes from `offset`, or else the unfinished line there.
@@ -157,4 +151,23 @@ fn seek(file: &OpenFile, first_seq: u64, end: u64, seq: u64) -> Result<Option<u6
         }
     }
     Ok(Some(low))
+}
+
+/// How many whole lines the log has, by the number that the last of them claims.
+pub(super) fn size(dir: &Dir) -> Result<u64> {
+    let Some(&first_seq) = Listing::of(dir)?.segments.last() else { return Ok(0) };
+    let file = dir.open(&segment_name(first_seq), Access::Read)?;
+    let end = file.stat()?.len;
+    let mut window = FIRST_READ as u64;
+    loop {
+        let start = end.saturating_sub(window);
+        let bytes = file.read(start, (end - start) as usize)?;
+        // The first line of a window may have begun before it.
+        let lines = line::lines(&bytes).skip(usize::from(start > 0));
+        match lines.filter(|line| line.ends_with(b"\n")).filter_map(line::claimed_seq).last() {
+            Some(seq) => return Ok(seq.saturating_add(1)),
+            None if start == 0 || window > 4 * MAX_ENTRY_BYTES as u64 => return Ok(first_seq),
+            None => window *= 8,
+        }
+    }
 }

@@ -69,7 +69,7 @@ impl Writer {
         };
         if let Some(seen) = self.seen {
             let head = end.as_ref().map_or(Head::EMPTY, End::head);
-            head.check_not_behind(seen).map_err(|cause| Error::damaged(&self.dir, cause))?;
+            head.check_not_behind(seen, &self.dir)?;
         }
         let Some(end) = end else { return Ok(None) };
         let tip = end.mend(&self.dir)?;

@@ -69,7 +69,7 @@ fn attempt(
     }
 
     let head = head_of(database, &last_rows)?;
-    head.check_not_behind(seen).map_err(|cause| Error::damaged(database, cause))?;
+    head.check_not_behind(seen, database)?;
     let lines: Vec<&[u8]> = line::lines(batch.chain(head)?).map(<[u8]>::trim_ascii_end).collect();
     let after = lines.last().map_or(Ok(head), |line| Head::after(line))?;
     let commit_id = getrandom::u64().map_err(Error::other)?.cast_signed();

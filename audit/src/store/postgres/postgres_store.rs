@@ -139,6 +139,11 @@ impl Store for PostgresStore {
         Ok(Box::new(Rows::new(Arc::clone(&self.0), from)?))
     }
 
+    fn size(&self) -> Result<u64> {
+        let last = super::rows::last_seq(&self.0)?.and_then(|seq| u64::try_from(seq).ok());
+        Ok(last.map_or(0, |seq| seq + 1))
+    }
+
     fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>> {
         if !self.0.has_schema()? {
             return Ok(None);

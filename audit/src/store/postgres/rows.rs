@@ -30,12 +30,7 @@ pub(super) struct Rows {
 
 impl Rows {
     pub(super) fn new(database: Arc<Database>, from: u64) -> Result<Self> {
-        if !database.has_schema()? {
-            let message = format!("there is no log at {database}: it has no kumiki_audit tables");
-            return Err(Error::not_found(message));
-        }
-        let sql = "SELECT seq FROM kumiki_audit_entries WHERE log = $1 ORDER BY seq DESC LIMIT 1";
-        let last = first::<i64>(&database.query(sql, &[])?)?;
+        let last = last_seq(&database)?;
         // A read of everything must also meet a row that was slipped in before the first.
         let from = if from == 0 { i64::MIN } else { bigint(from) };
         let next = last.and_then(|last| (from <= last).then_some(from));
@@ -68,6 +63,16 @@ impl Iterator for Rows {
     fn next(&mut self) -> Option<Result<Chunk>> {
         self.next.take().map(|from| self.page(from))
     }
+}
+
+/// The number of the last row. It is an error if the database has no tables for logs.
+pub(super) fn last_seq(database: &Database) -> Result<Option<i64>> {
+    if !database.has_schema()? {
+        let message = format!("there is no log at {database}: it has no kumiki_audit tables");
+        return Err(Error::not_found(message));
+    }
+    let sql = "SELECT seq FROM kumiki_audit_entries WHERE log = $1 ORDER BY seq DESC LIMIT 1";
+    first(&database.query(sql, &[])?)
 }
 
 pub(super) fn columns(row: &Row) -> Result<(i64, &[u8])> {
