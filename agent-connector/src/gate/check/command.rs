@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::report::{self, ReportFinder};
+use super::runners::TestCounter;
 use super::{CheckSpec, Finding};
-use crate::gate::tree;
+use crate::gate::tree::blocking;
 use crate::gate::verdict::CheckStatus;
 use crate::kill_switch::Watch;
-use crate::process::{Capture, End, Exit, Flow, Jail, Process, Stream};
+use crate::process::{Capture, End, Exit, Flow, Jail, Process};
 
 const KEPT_OUTPUT: usize = 256 * 1024;
 
@@ -22,7 +23,6 @@ pub(crate) struct Site {
     /// The same tree, as the command sees it.
     pub inner_path: PathBuf,
     /// A private directory outside the tree, at the same path for the host and the command.
-    #[expect(dead_code, reason = "no check writes there yet")]
     pub tmp: PathBuf,
     pub env: BTreeMap<OsString, OsString>,
     pub jail: Option<Jail>,
@@ -36,30 +36,24 @@ pub(crate) struct CommandCheck<'a> {
 
 impl CommandCheck<'_> {
     pub(crate) async fn run(&self) -> Finding {
-        let (spec, site, report) = (self.spec, self.site, self.spec.report_path());
-        let root = &site.host_path;
-        // A report that came with the tree is removed, since it would pass for the check's own.
-        let cleared = report.iter().try_for_each(|report| {
-            tree::make_parents(root, report).and_then(|()| tree::remove(&root.join(report)))
-        });
-        if let Err(error) = cleared {
-            return Finding::undecided(error.to_string());
-        }
+        let (spec, site) = (self.spec, self.site);
+        let owned = (spec.clone(), site.clone());
+        let mut tests = match blocking(move || TestCounter::prepare(&owned.0, &owned.1)).await {
+            Ok(tests) => tests,
+            Err(error) => return Finding::undecided(error.to_string()),
+        };
         let program = spec.command.first().map_or("", String::as_str);
         let process = Process {
             args: spec.command.iter().skip(1).map(Into::into).collect(),
             dir: Some(site.inner_path.clone()),
-            env: site.env.clone().into_iter().collect(),
+            env: tests.env().clone().into_iter().collect(),
             jail: site.jail.clone(),
             ..Process::new(program, spec.time_limit())
         };
         let mut output = Capture::new(KEPT_OUTPUT);
-        let mut tests = ReportFinder::new();
         let exit = process.run(&site.watch, |stream, bytes| {
             output.push(bytes);
-            if stream == Stream::Stdout {
-                tests.push(bytes);
-            }
+            tests.push(stream, bytes);
             Flow::Continue
         });
         let exit = match exit.await {
@@ -74,9 +68,9 @@ impl CommandCheck<'_> {
                 return Finding::new(CheckStatus::NotStarted, note);
             }
         };
-        let tests = match &report {
-            Some(path) => report::read_files(root, path),
-            None => tests.finish(),
+        let tests = match blocking(move || Ok(tests.finish())).await {
+            Ok(tests) => tests.map(Arc::new),
+            Err(error) => return Finding::undecided(error.to_string()),
         };
         let found = Finding {
             output: output.finish().text,

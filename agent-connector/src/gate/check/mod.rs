@@ -3,7 +3,9 @@
 mod command;
 mod report;
 pub(crate) mod rules;
+mod runners;
 mod spec;
+mod test_rules;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,7 +14,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 
 pub(crate) use command::{CommandCheck, Site};
-use report::TestReport;
+pub(crate) use report::TestReport;
 pub use spec::CheckSpec;
 
 use crate::gate::tree::Digest;
@@ -38,7 +40,7 @@ pub struct Finding {
     pub(crate) note: Option<String>,
     pub(crate) output: String,
     pub(crate) exit_code: Option<i32>,
-    pub(crate) tests: Option<TestReport>,
+    pub(crate) tests: Option<Arc<TestReport>>,
 }
 
 impl Finding {
@@ -77,6 +79,7 @@ impl Finding {
             advisory: spec.advisory,
             exit_code: self.exit_code,
             tests: self.tests.as_ref().map(|report| report.totals),
+            uncounted: self.tests.is_none() && self.exit_code.is_some() && spec.tests.are_wanted(),
             output_hash: Digest::of(&self.output),
             elapsed_ms: millis(elapsed),
         }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::test_rules::TestRules;
 use super::{Check, Finding, FnCheck};
 use crate::gate::tree::RelPath;
 use crate::gate::verdict::millis;
@@ -61,22 +62,6 @@ pub(crate) struct ExitCodes {
 impl Default for ExitCodes {
     fn default() -> Self {
         Self { pass: vec![0], fail: Vec::new(), undecided: Vec::new() }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct TestRules {
-    pub track: bool,
-    pub ids: Vec<String>,
-    #[serde(deserialize_with = "lenient::whole")]
-    pub min: u64,
-    pub report: Option<String>,
-}
-
-impl Default for TestRules {
-    fn default() -> Self {
-        Self { track: true, ids: Vec::new(), min: 0, report: None }
     }
 }
 
@@ -146,15 +131,14 @@ impl CheckSpec {
         self
     }
 
-    /// Where the output is libtest or JUnit XML, requires every test that ran at
-    /// baseline to be present and pass. Default: true.
+    /// Counts the command's tests, and requires every test that ran at baseline to be present and
+    /// pass. Turn it off for a check that is not a test suite. Default: true.
     pub fn track_tests(mut self, track: bool) -> Self {
         self.tests.track = track;
         self
     }
 
-    /// Tests that must be present and pass. A JUnit test is `classname::name`, or just
-    /// its name. Default: none.
+    /// Tests that must be present and pass, each by its name or the end of it. Default: none.
     pub fn test_ids(mut self, ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.tests.ids.extend(ids.into_iter().map(Into::into));
         self
@@ -166,8 +150,25 @@ impl CheckSpec {
         self
     }
 
-    /// The JUnit XML file, or directory of them, that the command writes in the tree.
-    /// Default: read the tests from its output.
+    /// Tests that ran at baseline and need not run afterwards, such as cases that are generated
+    /// from data. In a pattern, `*` stands for any text. Default: none.
+    pub fn tests_may_vanish(
+        mut self,
+        patterns: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.tests.may_vanish.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets the tests that failed at baseline fail again, except those in
+    /// [`test_ids`](Self::test_ids). No other test may fail. Default: false.
+    pub fn tolerate_failures(mut self, tolerate: bool) -> Self {
+        self.tests.tolerate_failures = tolerate;
+        self
+    }
+
+    /// The JUnit XML that the command must write in the tree: a file, a directory or a pattern.
+    /// Only a runner that the gate does not know needs this. Default: none.
     pub fn test_report(mut self, path: impl Into<String>) -> Self {
         self.tests.report = Some(path.into());
         self
@@ -179,24 +180,13 @@ impl CheckSpec {
         Duration::from_millis(self.timeout_ms)
     }
 
-    pub(super) fn report_path(&self) -> Option<RelPath> {
-        RelPath::parse(self.tests.report.as_deref()?.trim().trim_end_matches("/**"))
-    }
-
     /// Whether the check may write `path` as its report.
     pub(crate) fn is_report(&self, path: &RelPath) -> bool {
-        self.report_path().is_some_and(|report| path.is_within(&report))
+        self.tests.report_files().is_some_and(|files| files.covers(path))
     }
 
     /// The first member of `tests` that is wrong, and what is wrong with it.
     pub(crate) fn problem_with_tests(&self) -> Option<(&'static str, String)> {
-        let text = self.tests.report.as_deref()?;
-        if text.trim().trim_end_matches("/**").contains('*') {
-            return Some(("tests.report", format!("`{text}` must be a path, not a pattern")));
-        }
-        match self.report_path() {
-            Some(path) if !path.as_path().starts_with(".git") => None,
-            _ => Some(("tests.report", format!("`{text}` is not a path inside the workspace"))),
-        }
+        self.tests.problem()
     }
 }

@@ -40,7 +40,24 @@ pub(crate) fn decide(
             "the agent did not finish, and the checks passed before it began, so they show nothing";
         return Conclusion::new(Reason::AgentCutShort, message);
     }
-    Conclusion::new(Reason::ChecksPassed, "every required check passed")
+    let caveats = required.iter().filter_map(|(_, now)| caveat(now));
+    let message: Vec<_> =
+        ["every required check passed".into()].into_iter().chain(caveats).collect();
+    Conclusion::new(Reason::ChecksPassed, message.join("; "))
+}
+
+/// What a reader would wrongly assume of a check that passed.
+fn caveat(check: &CheckResult) -> Option<String> {
+    let name = &check.name;
+    match check.tests {
+        _ if check.uncounted => {
+            Some(format!("tests were not counted in `{name}`, so only its exit code was checked"))
+        }
+        Some(tests) if tests.failed > 0 => {
+            Some(format!("tests that still fail in `{name}`, as at baseline: {}", tests.failed))
+        }
+        _ => None,
+    }
 }
 
 pub(crate) fn describe(name: &str, status: CheckStatus, note: &Option<String>) -> String {
@@ -77,6 +94,7 @@ mod tests {
             advisory,
             exit_code: None,
             tests: None,
+            uncounted: false,
             output_hash: Digest::of(""),
             elapsed_ms: 0,
         }

@@ -23,6 +23,10 @@ pub struct CheckResult {
     pub exit_code: Option<i32>,
     /// The tests that it reported.
     pub tests: Option<TestCounts>,
+    /// Whether its tests were to be counted and could not be. Only its exit code then speaks for
+    /// it, so a test that was deleted or skipped would not show.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncounted: bool,
     /// The hash of its output, as saved in the run's directory.
     pub output_hash: Digest,
     /// How long it took.
@@ -94,16 +98,20 @@ pub struct TestCounts {
 }
 
 impl TestCounts {
-    pub(crate) const PASSED: Self = Self { passed: 1, failed: 0, skipped: 0 };
-    pub(crate) const FAILED: Self = Self { passed: 0, failed: 1, skipped: 0 };
-    pub(crate) const SKIPPED: Self = Self { passed: 0, failed: 0, skipped: 1 };
-
     pub(crate) fn ran(&self) -> u64 {
         self.passed.saturating_add(self.failed)
     }
 
     pub(crate) fn total(&self) -> u64 {
         self.ran().saturating_add(self.skipped)
+    }
+
+    pub(crate) fn without(self, other: Self) -> Self {
+        Self {
+            passed: self.passed.saturating_sub(other.passed),
+            failed: self.failed.saturating_sub(other.failed),
+            skipped: self.skipped.saturating_sub(other.skipped),
+        }
     }
 
     pub(crate) fn add(&mut self, other: Self) {

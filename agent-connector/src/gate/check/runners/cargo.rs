@@ -1,9 +1,14 @@
-//! Reads the output of Rust's test harness, a line at a time.
+//! `cargo test`, and any other program that prints as Rust's test harness does. Stable Rust has no
+//! structured report.
 
-use super::{TestCounts, TestReport};
+use super::{Launch, TestRunner};
+use crate::Result;
+use crate::gate::check::report::{Outcome, TestReport};
+use crate::gate::verdict::TestCounts;
+use crate::process::Stream;
 
 #[derive(Debug, Default)]
-pub(super) struct Libtest {
+pub(super) struct Cargo {
     report: Option<TestReport>,
     suite: Option<Suite>,
     after_blank_line: bool,
@@ -18,18 +23,40 @@ struct Suite {
     seen: TestCounts,
     /// Tests whose own output pushed their result off their line.
     unresolved: Vec<String>,
+    /// Those of `unresolved` that the closing list of failures names.
+    failures: Vec<String>,
     /// Past the results, among captured output that can look like anything.
     in_details: bool,
 }
 
-impl Libtest {
-    pub(super) fn line(&mut self, line: &str) {
+impl TestRunner for Cargo {
+    fn ask(&mut self, launch: &mut Launch) -> Result<()> {
+        launch.shim("cargo", include_str!("hooks/cargo.sh"))
+    }
+
+    fn cues(&self) -> &'static [&'static str] {
+        match &self.suite {
+            Some(suite) if suite.in_details && !suite.unresolved.is_empty() => &[""],
+            _ => &["test", "failures:", "successes:"],
+        }
+    }
+
+    fn read_line(&mut self, stream: Stream, line: &str) {
+        if stream != Stream::Stdout {
+            return;
+        }
         let line = line.trim_end();
         let is_certain = std::mem::replace(&mut self.after_blank_line, line.is_empty());
         if let Some(counts) = summary(line) {
             return self.end_suite(counts);
         }
-        if self.suite.as_ref().is_some_and(|suite| suite.in_details) {
+        if let Some(suite) = self.suite.as_mut().filter(|suite| suite.in_details) {
+            let listed = line.strip_prefix("    ").filter(|_| !suite.unresolved.is_empty());
+            suite.failures.extend(
+                listed
+                    .filter(|name| suite.unresolved.iter().any(|it| it == name))
+                    .map(String::from),
+            );
             return;
         }
         if let Some(announced) = announcement(line) {
@@ -38,8 +65,8 @@ impl Libtest {
         }
         match (result(line), &mut self.suite) {
             (Some((name, Some(result))), suite) => {
-                suite.get_or_insert_default().seen.add(result);
-                self.report.get_or_insert_default().name(name, result);
+                suite.get_or_insert_default().seen.add(result.counts());
+                self.report.get_or_insert_default().add_uncounted(&name, result);
             }
             (Some((name, None)), Some(suite))
                 if Some(suite.unresolved.len() as u64) < suite.announced =>
@@ -51,12 +78,13 @@ impl Libtest {
         }
     }
 
-    /// `None` if the output was not libtest's.
-    pub(super) fn finish(mut self) -> Option<TestReport> {
+    fn finish(mut self: Box<Self>, _: &Launch) -> Option<TestReport> {
         self.abandon_suite();
         self.report
     }
+}
 
+impl Cargo {
     fn end_suite(&mut self, counts: TestCounts) {
         let is_anothers = |suite: &Suite| {
             suite.in_details && suite.announced.is_some_and(|total| total != counts.total())
@@ -66,11 +94,13 @@ impl Libtest {
         }
         let report = self.report.get_or_insert_default();
         report.totals.add(counts);
-        for name in self.suite.take().into_iter().flat_map(|suite| suite.unresolved) {
-            report.name(
-                name,
-                if counts.failed == 0 { TestCounts::PASSED } else { TestCounts::FAILED },
-            );
+        let suite = self.suite.take().unwrap_or_default();
+        let named = suite.seen.ran() + suite.unresolved.len() as u64;
+        report.unnamed = report.unnamed.saturating_add(counts.ran().saturating_sub(named));
+        for name in suite.unresolved {
+            let has_failed =
+                counts.failed > 0 && (suite.failures.is_empty() || suite.failures.contains(&name));
+            report.add_uncounted(&name, if has_failed { Outcome::Failed } else { Outcome::Passed });
         }
     }
 
@@ -81,7 +111,7 @@ impl Libtest {
             return;
         };
         let report = self.report.get_or_insert_default();
-        report.unfinished |=
+        report.cut_short |=
             suite.announced.is_some_and(|total| suite.is_certain || suite.seen.total() < total);
         report.totals.add(suite.seen);
     }
@@ -105,14 +135,16 @@ fn summary(line: &str) -> Option<TestCounts> {
 }
 
 /// `test parser::empty ... ok`
-fn result(line: &str) -> Option<(String, Option<TestCounts>)> {
+fn result(line: &str) -> Option<(String, Option<Outcome>)> {
     let (name, rest) = line.strip_prefix("test ")?.split_once(" ...")?;
     let result = match rest.trim_start().split([' ', ',']).next() {
-        Some("ok") => Some(TestCounts::PASSED),
-        Some("FAILED") => Some(TestCounts::FAILED),
-        Some("ignored") => Some(TestCounts::SKIPPED),
+        Some("ok") => Some(Outcome::Passed),
+        Some("FAILED") => Some(Outcome::Failed),
+        Some("ignored") => Some(Outcome::Skipped),
         _ => None,
     };
+    // libtest-mimic pads each name to the longest, which changes when a case is added.
+    let name = &name.split_whitespace().collect::<Vec<_>>().join(" ");
     // A doctest's name has its line number, which any edit above it changes.
     let doctest =
         name.split_once("(line ").and_then(|(start, rest)| Some((start, rest.split_once(')')?.1)));
@@ -124,13 +156,8 @@ fn result(line: &str) -> Option<(String, Option<TestCounts>)> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::tests::{names, read};
     use super::*;
-
-    fn read(output: &str) -> Option<TestReport> {
-        let mut reader = Libtest::default();
-        output.lines().for_each(|line| reader.line(line));
-        reader.finish()
-    }
 
     #[test]
     fn reads_names_but_not_captured_output() {
@@ -142,29 +169,44 @@ mod tests {
              test result: ok. 2 passed; 0 failed; 0 ignored; 0 measured\n",
         )
         .unwrap();
-        assert_eq!(Vec::from_iter(report.by_name.keys()), ["a", "b", "c", "src/lib.rs - add"]);
-        assert_eq!(report.by_name["a"].passed, 2);
+        assert_eq!(names(&report), ["a", "b", "c", "src/lib.rs - add"]);
+        assert_eq!(report.get("a").passed, 2);
         assert_eq!(report.totals, TestCounts { passed: 3, failed: 1, skipped: 1 });
-        assert!(!report.unfinished);
+        assert!(!report.cut_short);
+    }
+
+    #[test]
+    fn padding_is_no_part_of_a_name() {
+        let report = read("test [ui]    a      ... ok\ntest [other] longer ... ok\n").unwrap();
+        assert_eq!(names(&report), ["[other] longer", "[ui] a"]);
+    }
+
+    #[test]
+    fn a_test_whose_output_hid_its_result_failed_only_if_it_is_listed() {
+        let report = read(
+            "running 2 tests\ntest a ... noise\nok\ntest b ... noise\nFAILED\n\nfailures:\n    b\n\n\
+             test result: FAILED. 1 passed; 1 failed; 0 ignored\n",
+        );
+        assert_eq!(Vec::from_iter(report.unwrap().failed()), ["b"]);
     }
 
     #[test]
     fn a_terse_run_is_counted() {
         let report =
             read("running 2 tests\n..\ntest result: ok. 2 passed; 0 failed; 0 ignored\n").unwrap();
-        assert_eq!((report.totals.passed, report.by_name.len()), (2, 0));
+        assert_eq!((report.totals.passed, names(&report).len()), (2, 0));
     }
 
     #[test]
     fn an_early_exit_is_unfinished() {
-        assert!(read("running 2 tests\ntest a ... ok\n").unwrap().unfinished);
-        assert!(read("\nrunning 2 tests\n").unwrap().unfinished);
+        assert!(read("running 2 tests\ntest a ... ok\n").unwrap().cut_short);
+        assert!(read("\nrunning 2 tests\n").unwrap().cut_short);
     }
 
     #[test]
     fn a_script_is_not_taken_for_libtest_but_filtered_output_is() {
         assert!(read("running 2 tests\nall good\n").is_none());
         let report = read("test a ... ok\ntest b ... FAILED\n").unwrap();
-        assert_eq!((report.totals.ran(), report.by_name.len(), report.unfinished), (2, 2, false));
+        assert_eq!((report.totals.ran(), names(&report).len(), report.cut_short), (2, 2, false));
     }
 }
