@@ -5,21 +5,23 @@
 //! echo "Summarize README.md." | cargo run --example agents -- run --execute claude
 //! ```
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::OsString;
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args, Parser};
 use kumiki::agent_connector::{
-    Agent, Cli, CommandLine, Event, Invocation, InvokeOptions, KillSwitch, Mode, OutputFormat,
-    PromptVia, Status, detect_all, pinout,
+    Agent, Cli, CommandLine, Event, Invocation, InvokeOptions, KillSwitch, McpServer, Mode,
+    OutputFormat, Permissions, PromptVia, Status, detect_all, pinout,
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-const MAX_PROMPT: u64 = 64 << 20;
+const MAX_INPUT: u64 = 64 << 20;
 
 /// Drive any coding agent through one interface. Results are JSON on stdout.
 #[derive(Parser)]
@@ -54,6 +56,20 @@ struct Run {
     /// Pass the least permission that lets the agent edit files in its directory
     #[arg(long, conflicts_with = "command")]
     allow_edits: bool,
+    /// Let the agent only read, edit too, or do what this JSON says, such as
+    /// {"edit": true, "commands": [["cargo", "test"]]}
+    #[arg(long, value_name = "read-only|edit|JSON", value_parser = permissions)]
+    #[arg(conflicts_with = "allow_edits")]
+    permissions: Option<Permissions>,
+    /// Give the agent the servers of this `mcpServers` file
+    #[arg(long, value_name = "FILE")]
+    mcp_config: Option<PathBuf>,
+    /// Go ahead although the agent gets more than was allowed in this way; may be repeated
+    #[arg(long = "accept-loss", value_name = "NAME")]
+    accept_losses: Vec<String>,
+    /// Stop the agent when a file appears in this directory
+    #[arg(long, value_name = "DIR")]
+    kill_switch: Option<PathBuf>,
     /// Use this model
     #[arg(long)]
     model: Option<String>,
@@ -101,7 +117,8 @@ async fn run(run: Run) -> Result<ExitCode, Box<dyn Error>> {
         Some(cli) => Arc::new(cli),
         None => Arc::new(CommandLine::new(&run.command[0]).args(&run.command[1..])),
     };
-    let prompt = read_prompt()?;
+    let prompt =
+        read_text(io::stdin()).map_err(|cause| format!("cannot read the prompt: {cause}"))?;
     let mut options = InvokeOptions::default();
     options.prompt = Some(if run.quote { agent.quote(&prompt) } else { prompt });
     options.prompt_via = run.prompt_as_argument.then_some(PromptVia::Argument);
@@ -109,10 +126,15 @@ async fn run(run: Run) -> Result<ExitCode, Box<dyn Error>> {
     (options.model, options.resume) = (run.model, run.resume);
     (options.dir, options.program) = (run.dir, run.program);
     (options.timeout_ms, options.stall_timeout_ms) = (run.timeout_ms, run.stall_timeout_ms);
-    let permissions = run.name.filter(|_| run.allow_edits).map_or(&[][..], Cli::edit_args);
+    (options.permissions, options.accept_losses) = (run.permissions, run.accept_losses);
+    if let Some(path) = &run.mcp_config {
+        options.mcp_servers = read_servers(path)
+            .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
+    }
+    let edit_args = run.name.filter(|_| run.allow_edits).map_or(&[][..], Cli::edit_args);
 
-    let switch = KillSwitch::new();
-    let mut invocation = Invocation::new(agent).options(options).args(permissions).args(run.args);
+    let switch = run.kill_switch.map(KillSwitch::watching).transpose()?.unwrap_or_default();
+    let mut invocation = Invocation::new(agent).options(options).args(edit_args).args(run.args);
     if run.name.is_some() {
         invocation = invocation.on_event(show_progress);
     }
@@ -131,11 +153,28 @@ async fn run(run: Run) -> Result<ExitCode, Box<dyn Error>> {
     })
 }
 
-/// Reads stdin, which an editor or PowerShell may have marked as UTF-8 or UTF-16.
-fn read_prompt() -> Result<String, Box<dyn Error>> {
+fn permissions(text: &str) -> serde_json::Result<Permissions> {
+    match text {
+        "read-only" => Ok(Permissions::read_only()),
+        "edit" => Ok(Permissions::edit()),
+        json => serde_json::from_str(json),
+    }
+}
+
+fn read_servers(path: &Path) -> Result<BTreeMap<String, McpServer>, Box<dyn Error>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Config {
+        mcp_servers: BTreeMap<String, McpServer>,
+    }
+    Ok(serde_json::from_str::<Config>(&read_text(File::open(path)?)?)?.mcp_servers)
+}
+
+/// Reads text that an editor or PowerShell may have marked as UTF-8 or UTF-16.
+fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     let mut bytes = Vec::new();
-    if io::stdin().take(MAX_PROMPT + 1).read_to_end(&mut bytes)? as u64 > MAX_PROMPT {
-        return Err("the prompt is over 64 MiB".into());
+    if input.take(MAX_INPUT + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT {
+        return Err("it is over 64 MiB".into());
     }
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
         (pairs, []) => {
@@ -148,7 +187,7 @@ fn read_prompt() -> Result<String, Box<dyn Error>> {
         [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
     };
-    Ok(text.ok_or("the prompt is not valid UTF-8")?)
+    Ok(text.ok_or("it is not valid UTF-8")?)
 }
 
 fn show_progress(event: &Event) {

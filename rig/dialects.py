@@ -11,8 +11,8 @@ from typing import Any
 Json = dict[str, Any]
 # A server-sent event: its name, its payload, and whether it is a text delta.
 Event = tuple[str | None, Json | str, bool]
-# Streams an answer, given the model, the text, a tool call, and whether the token limit cut it off.
-Dialect = Callable[[str, str, Json | None, bool], Iterator[Event]]
+# Streams an answer, given the model, the text, a tool call, and a step's "stop" modifier.
+Dialect = Callable[[str, str, Json | None, str], Iterator[Event]]
 
 TOKENS_IN, TOKENS_OUT = 100, 20
 SERIAL = itertools.count(1)
@@ -46,6 +46,8 @@ def tool_call(step: Json, tools: list[str]) -> Json | None:
     """Turn a step into {"name", "args"} for the tools on offer. String args mean a freeform tool."""
     if "call" in step:
         return dict(step["call"])
+    if "mcp" in step:
+        return mcp_call(step["mcp"], tools)
     if "write" in step:
         path, content = step["write"]["path"], step["write"]["content"]
         for name in ("Write", "write_file"):  # Claude Code, Gemini CLI
@@ -77,7 +79,23 @@ def tool_call(step: Json, tools: list[str]) -> Json | None:
     return None
 
 
-def anthropic_message(model: str, text: str, call: Json | None, length: bool) -> Json:
+def mcp_call(wanted: Json, tools: list[str]) -> Json:
+    """Each CLI joins a server's name and a tool's in its own way."""
+    server, tool, args = wanted["server"], wanted["tool"], wanted.get("args", {})
+    if "exec_command" in tools:  # Codex
+        return {"namespace": f"mcp__{server.replace('-', '_')}", "name": tool, "args": args}
+    if "Read" in tools:  # Claude Code
+        name = f"mcp__{server}__{tool}"
+    elif "read_file" in tools:  # Gemini CLI
+        name = f"mcp_{server}_{tool}"
+    elif "glob" in tools:  # opencode
+        name = f"{server}_{tool}"
+    else:
+        name = f"mcp__{server.replace('-', '_')}__{tool}"
+    return {"name": name, "args": args}
+
+
+def anthropic_message(model: str, text: str, call: Json | None, stop: str) -> Json:
     content: list[Json] = [{"type": "text", "text": text}] if text else []
     if call:
         content.append(
@@ -89,7 +107,9 @@ def anthropic_message(model: str, text: str, call: Json | None, length: bool) ->
         "role": "assistant",
         "model": model,
         "content": content,
-        "stop_reason": "max_tokens" if length else "tool_use" if call else "end_turn",
+        "stop_reason": {"length": "max_tokens", "filter": "refusal", "normal": "end_turn"}.get(
+            stop, "tool_use" if call else "end_turn"
+        ),
         "stop_sequence": None,
         "usage": {"input_tokens": TOKENS_IN, "output_tokens": TOKENS_OUT},
     }
@@ -99,8 +119,8 @@ def typed(kind: str, is_text: bool = False, **fields: object) -> Event:
     return kind, {"type": kind, **fields}, is_text
 
 
-def anthropic(model: str, text: str, call: Json | None, length: bool) -> Iterator[Event]:
-    message = anthropic_message(model, text, call, length)
+def anthropic(model: str, text: str, call: Json | None, stop: str) -> Iterator[Event]:
+    message = anthropic_message(model, text, call, stop)
     yield typed(
         "message_start",
         message={
@@ -129,7 +149,7 @@ def anthropic(model: str, text: str, call: Json | None, length: bool) -> Iterato
     yield typed("message_stop")
 
 
-def responses(model: str, text: str, call: Json | None, length: bool) -> Iterator[Event]:
+def responses(model: str, text: str, call: Json | None, stop: str) -> Iterator[Event]:
     response: Json = {
         "id": new_id("resp"),
         "object": "response",
@@ -183,20 +203,20 @@ def responses(model: str, text: str, call: Json | None, length: bool) -> Iterato
             "total_tokens": TOKENS_IN + TOKENS_OUT,
         },
     )
-    if length:
+    if reason := {"length": "max_output_tokens", "filter": "content_filter"}.get(stop):
         yield typed(
             "response.incomplete",
             response={
                 **response,
                 "status": "incomplete",
-                "incomplete_details": {"reason": "max_output_tokens"},
+                "incomplete_details": {"reason": reason},
             },
         )
     else:
         yield typed("response.completed", response={**response, "status": "completed"})
 
 
-def chat(model: str, text: str, call: Json | None, length: bool) -> Iterator[Event]:
+def chat(model: str, text: str, call: Json | None, stop: str) -> Iterator[Event]:
     base = {
         "id": new_id("chatcmpl"),
         "object": "chat.completion.chunk",
@@ -221,7 +241,8 @@ def chat(model: str, text: str, call: Json | None, length: bool) -> Iterator[Eve
             ),
             False,
         )
-    yield None, chunk({}, "length" if length else "tool_calls" if call else "stop"), False
+    reasons = {"length": "length", "filter": "content_filter", "normal": "stop"}
+    yield None, chunk({}, reasons.get(stop, "tool_calls" if call else "stop")), False
     yield (
         None,
         {
@@ -250,13 +271,14 @@ def gemini_chunk(parts: list[Json], finish: str | None = None) -> Json:
     return chunk
 
 
-def gemini(model: str, text: str, call: Json | None, length: bool) -> Iterator[Event]:
+def gemini(model: str, text: str, call: Json | None, stop: str) -> Iterator[Event]:
     if text:
         yield None, gemini_chunk([{"text": text}]), True
     parts: list[Json] = (
         [{"functionCall": {"name": call["name"], "args": call["args"]}}] if call else [{"text": ""}]
     )
-    yield None, gemini_chunk(parts, "MAX_TOKENS" if length else "STOP"), False
+    reasons = {"length": "MAX_TOKENS", "filter": "SAFETY"}
+    yield None, gemini_chunk(parts, reasons.get(stop, "STOP")), False
 
 
 DIALECTS: dict[str, Dialect] = {

@@ -25,8 +25,9 @@ pub mod testing;
 mod text;
 
 pub use agent::{
-    Agent, Cause, Cli, CommandLine, Event, EventReader, Launch, Mode, OutputFormat, PromptVia,
-    Report, Request, Status, Usage,
+    Agent, Cause, Cli, CommandLine, Event, EventReader, Fit, Launch, Loss, McpServer, Mode,
+    OutputFormat, Permissions, PromptVia, Report, Request, Status, ToolRequest, ToolSetup,
+    Translation, Usage,
 };
 pub use detect::{Detection, detect, detect_all};
 pub use error::{BoxError, Error, Result};

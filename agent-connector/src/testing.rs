@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 pub use crate::journal::MemoryJournal;
 use crate::{
-    Agent, Cause, EventReader, Launch, Mode, OutputFormat, Report, Request, Result, Usage,
+    Agent, Cause, EventReader, Launch, Mode, OutputFormat, Report, Request, Result, ToolRequest,
+    ToolSetup, Usage,
 };
 
 /// An agent that plays a script in place of asking a model.
@@ -18,6 +19,9 @@ use crate::{
 /// Each invocation plays the next turn, and the last one repeats. It is a real process, `/bin/sh`,
 /// so timeouts, kill switches and confinement act on it as on any agent. Clones share their place
 /// in the script. In JSON it is a list of turns.
+///
+/// A shell step finds the invocation's MCP servers in the variable `MCP_SERVERS`, as JSON. The
+/// script is played whatever the permissions say, which is the looser loss `unrestricted`.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -162,6 +166,11 @@ impl Agent for ScriptedAgent {
         script.event(json!({ "completed": true }));
         // On stdin the script needs no file and has no size limit.
         Ok(Launch::new().arg("-s").stdin(script.source))
+    }
+
+    fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+        let servers = json!(request.servers).to_string();
+        Ok(ToolSetup::unrestricted(request.permissions).env("MCP_SERVERS", servers))
     }
 
     fn reader(&self) -> Option<Box<dyn EventReader>> {

@@ -5,6 +5,15 @@
 #[cfg(target_os = "linux")]
 #[path = "agents/real.rs"]
 mod real;
+#[cfg(target_os = "linux")]
+#[path = "agents/real_endings.rs"]
+mod real_endings;
+#[cfg(target_os = "linux")]
+#[path = "agents/real_tools.rs"]
+mod real_tools;
+#[cfg(target_os = "linux")]
+#[path = "agents/rig.rs"]
+mod rig;
 mod support;
 
 use std::io::{Seek, Write};
@@ -84,6 +93,9 @@ fn usage_errors_exit_2_and_name_the_cause() {
         ("run --dry-run claude -- cat", b"hi", "cannot be used with"),
         ("run --dry-run cursor", b"hi", "unknown agent"),
         ("run --dry-run --timeout-ms soon pi", b"hi", "--timeout-ms"),
+        ("run --dry-run --permissions edit codex", b"hi", "`any-command`"),
+        ("run --dry-run --permissions {\"edits\":true} pi", b"hi", "unknown field `edits`"),
+        ("run --dry-run --mcp-config /no/such.json pi", b"hi", "/no/such.json"),
         ("run --execute pi", b"", "prompt is empty"),
         ("run --execute pi", b"\xFF", "UTF-8"),
     ] {

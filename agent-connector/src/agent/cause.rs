@@ -39,6 +39,12 @@ pub enum Cause {
     Incomplete,
     /// A program without events exited with a code other than 0.
     ExitCode,
+    /// The conversation no longer fits the model's context window.
+    ContextLimit,
+    /// The agent stopped a model that kept repeating itself.
+    Loop,
+    /// A hook in the agent's configuration blocked the prompt or stopped the turn.
+    Hook,
 }
 
 impl Cause {
@@ -82,6 +88,16 @@ type Phrases = &'static [(Cause, &'static [&'static str])];
 
 const PROVIDER_PHRASES: Phrases = &[
     (Cause::OutputLimit, &["max_output_tokens", "output token maximum"]),
+    (
+        Cause::ContextLimit,
+        &[
+            "context window",
+            "context_length_exceeded",
+            "maximum context length",
+            "prompt is too long",
+            "exceeds the maximum number of tokens",
+        ],
+    ),
     (
         Cause::RateLimit,
         &[
@@ -147,6 +163,7 @@ mod tests {
             ("connect ECONNREFUSED 127.0.0.1:401", Provider),
             ("status 500, request id req-401-429", Provider),
             ("Incomplete response returned, reason: max_output_tokens", OutputLimit),
+            ("400: Your input exceeds the context window of this model.", ContextLimit),
         ] {
             assert_eq!(Cause::from_provider_error(message), cause, "{message}");
         }

@@ -120,7 +120,20 @@ impl Reader {
             let (cause, message) = self.failure(event);
             return report.fail(cause, &message);
         }
+        if event["prompt_ending"]["kind"] == "blocked_by_hook" {
+            return report.fail(Cause::Hook, "a hook blocked the prompt");
+        }
         report.answer(event["result"].str());
+        match event["stop_reason"].str() {
+            "refusal" => return report.fail(Cause::Provider, "the model refused to answer"),
+            "max_tokens" => {
+                return report.fail(Cause::OutputLimit, "the answer hit the output-token limit");
+            }
+            "model_context_window_exceeded" => {
+                return report.fail(Cause::ContextLimit, "the context window is full");
+            }
+            _ => {}
+        }
         if reason.is_empty() && (event["local_command"].is_string() || event["num_turns"] == 0) {
             let message = "the prompt was run as a slash command and never reached the model";
             return report.fail(Cause::LocalCommand, message);
@@ -140,9 +153,13 @@ impl Reader {
             "" => errors.join("; "),
             text => text.to_owned(),
         };
-        let cause = match subtype {
-            "error_max_turns" => Cause::TurnLimit,
-            "error_max_budget_usd" => Cause::BudgetLimit,
+        let cause = match (subtype, reason) {
+            ("error_max_turns", _) | (_, "max_turns") => Cause::TurnLimit,
+            ("error_max_budget_usd", _) => Cause::BudgetLimit,
+            (_, "prompt_too_long" | "blocking_limit" | "rapid_refill_breaker") => {
+                Cause::ContextLimit
+            }
+            (_, "hook_stopped" | "stop_hook_prevented" | "tool_deferred") => Cause::Hook,
             _ if reason.starts_with("aborted") => Cause::Interrupted,
             _ if reason == "api_error" || reason.is_empty() && subtype == "success" => self
                 .api_error
@@ -169,6 +186,11 @@ fn system(event: &Value, report: &mut Report) {
         "init" => {
             report.reopen();
             report.model(event["model"].str());
+            for server in event["mcp_servers"].items() {
+                if matches!(server["status"].str(), "failed" | "needs-auth") {
+                    report.server_failed(server["name"].str());
+                }
+            }
         }
         "model_fallback" => report.model(event["fallback_model"].str()),
         "permission_denied" => report.deny(event["tool_name"].str()),

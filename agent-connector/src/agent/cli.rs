@@ -5,12 +5,15 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, EventReader, Launch, Mode, Request, claude, codex, gemini, opencode, pi};
+use super::{
+    Agent, EventReader, Launch, Mode, Request, ToolRequest, ToolSetup, claude, codex, gemini,
+    opencode, pi, tools,
+};
 use crate::{Error, Result};
 
 /// A coding-agent CLI that Kumiki knows how to drive.
 ///
-/// None is given any permission unless you pass it; see [`edit_args`](Self::edit_args).
+/// None is given any permission unless you pass it; see [`Permissions`](crate::Permissions).
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[non_exhaustive]
@@ -88,6 +91,16 @@ impl Agent for Cli {
             Self::Opencode => Ok(opencode::launch(request)),
             Self::Pi => pi::launch(request),
             Self::Gemini => gemini::launch(request),
+        }
+    }
+
+    fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+        match self {
+            Self::Claude => tools::claude::set_up(request),
+            Self::Codex => tools::codex::set_up(request),
+            Self::Opencode => tools::opencode::set_up(request),
+            Self::Pi => tools::pi::set_up(request),
+            Self::Gemini => tools::gemini::set_up(request),
         }
     }
 

@@ -104,6 +104,11 @@ impl EventReader for Reader {
                     is_session_total: true,
                     ..Usage::default()
                 });
+                // Even an empty answer is counted with the tokens of its request.
+                if usage["input_tokens"] == 0 && !report.model_answered {
+                    let message = "codex never asked the model, as when a hook blocks the prompt";
+                    return report.fail(Cause::Hook, message);
+                }
                 report.model_responded();
                 report.complete();
             }

@@ -39,6 +39,8 @@ pub(super) struct Reader {
     opening: Option<String>,
     /// A failed `result` does not always repeat the error that came before it.
     last_error: String,
+    /// Why the turn has failed if the model says no more. Gemini CLI calls each of these a success.
+    obstacle: Option<(Cause, String)>,
 }
 
 impl EventReader for Reader {
@@ -47,17 +49,34 @@ impl EventReader for Reader {
         match event["type"].str() {
             "init" => report.model(event["model"].str()),
             "message" if event["role"] == "assistant" => self.delta(event["content"].str(), report),
+            "message" if event["role"] == "user" => self.await_answer(),
             "tool_use" => {
                 self.opening = None;
+                self.obstacle = None;
                 let (id, name) = (event["tool_id"].str(), event["tool_name"].str());
                 report.tool_call(id, name, &event["parameters"]);
             }
-            "tool_result" => tool_result(event, report),
-            "error" => event["message"].str().clone_into(&mut self.last_error),
+            "tool_result" => {
+                if event["error"]["type"] == "stop_execution" {
+                    self.obstacle = Some((Cause::Hook, event["error"]["message"].str().into()));
+                }
+                self.await_answer();
+                tool_result(event, report);
+            }
+            "error" => self.notice(event["message"].str()),
             "result" => self.result(event, event["status"] == "success", report),
             // The summary that `-o json` prints has no type.
             "" if event["response"].is_string() || event["error"].is_object() => {
                 report.answer(event["response"].str());
+                for warning in event["warnings"].items() {
+                    self.notice(warning.str());
+                }
+                if event["response"] == "" {
+                    self.await_answer();
+                } else {
+                    // A hook that turns an answer back gets another one.
+                    self.obstacle.take_if(|(cause, _)| *cause == Cause::Hook);
+                }
                 self.result(event, event["error"].is_null(), report);
             }
             _ => {}
@@ -67,6 +86,9 @@ impl EventReader for Reader {
     fn stderr(&mut self, line: &str, report: &mut Report) {
         if line.starts_with("Attempt ") && line.contains("Retrying") {
             report.retry(Cause::from_provider_error(after_number(line)), line);
+        } else if line.contains("MCP issues detected") {
+            report
+                .warn("gemini had trouble with an MCP server, so its tools may have been missing");
         }
     }
 
@@ -81,7 +103,32 @@ impl EventReader for Reader {
 }
 
 impl Reader {
+    /// The model must speak next. When its context window is full, Gemini CLI does not ask it, and
+    /// prints nothing that tells this from an empty answer.
+    fn await_answer(&mut self) {
+        let message = "gemini ended the turn without an answer from the model: the context window \
+            is full, a hook stopped the turn, or the answer was empty";
+        self.obstacle.get_or_insert_with(|| (Cause::Incomplete, message.into()));
+    }
+
+    fn notice(&mut self, message: &str) {
+        message.clone_into(&mut self.last_error);
+        let cause = if message.starts_with("Loop detected") {
+            Cause::Loop
+        } else if message.starts_with("Maximum session turns") {
+            Cause::TurnLimit
+        } else if message.starts_with("Agent execution ") {
+            Cause::Hook
+        } else {
+            return;
+        };
+        self.obstacle = Some((cause, message.to_owned()));
+    }
+
     fn delta(&mut self, text: &str, report: &mut Report) {
+        if !text.is_empty() {
+            self.obstacle = None;
+        }
         match &self.opening {
             // A broken stream is retried without notice, and its text is sent again.
             Some(opening) if opening == text && text.len() >= MIN_REPEATED => {
@@ -96,6 +143,9 @@ impl Reader {
     fn result(&self, event: &Value, is_success: bool, report: &mut Report) {
         add_usage(&event["stats"], report);
         if is_success {
+            if let Some((cause, message)) = &self.obstacle {
+                return report.fail(*cause, message);
+            }
             report.model_responded();
             return report.complete();
         }

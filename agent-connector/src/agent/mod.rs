@@ -13,6 +13,7 @@ mod opencode;
 mod pi;
 mod report;
 mod request;
+mod tools;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -27,7 +28,9 @@ pub use self::event::{Event, Status, Usage};
 pub use self::report::Report;
 pub(crate) use self::report::{Ending, clip};
 pub use self::request::{Launch, Mode, OutputFormat, PromptVia, Request};
-use crate::Result;
+pub(crate) use self::tools::Entry;
+pub use self::tools::{Fit, Loss, McpServer, Permissions, ToolRequest, ToolSetup, Translation};
+use crate::{Error, Result};
 
 /// A program that takes a prompt and works on it.
 ///
@@ -73,6 +76,18 @@ pub trait Agent: Send + Sync + 'static {
     /// The arguments and input for one turn. Refuse what the program cannot do with
     /// [`Error::invalid_input`](crate::Error::invalid_input) rather than ignore it.
     fn launch(&self, request: &Request<'_>) -> Result<Launch>;
+
+    /// Turns MCP servers and permissions into the program's own arguments, variables and files,
+    /// and reports what those fail to express. It must write nothing itself.
+    ///
+    /// By default a server is an error, and permissions are the looser loss `unrestricted`.
+    fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+        if !request.servers.is_empty() {
+            let name = self.name();
+            return Err(Error::invalid_input(format!("{name} cannot be given MCP servers")));
+        }
+        Ok(ToolSetup::unrestricted(request.permissions))
+    }
 
     /// A reader for one turn's JSON lines. Without one, the default, standard output is the answer
     /// and the exit code decides the status.
@@ -120,6 +135,10 @@ impl<A: Agent + ?Sized> Agent for Arc<A> {
 
     fn launch(&self, request: &Request<'_>) -> Result<Launch> {
         (**self).launch(request)
+    }
+
+    fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+        (**self).set_up_tools(request)
     }
 
     fn reader(&self) -> Option<Box<dyn EventReader>> {

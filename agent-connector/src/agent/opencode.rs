@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::cli::is_standard_tool;
 use super::flags::{Flags, values_of};
 use super::json::{Lenient, sum};
-use super::{Cause, EventReader, Launch, OutputFormat, Report, Request, Usage};
+use super::{Cause, Ending, EventReader, Launch, OutputFormat, Report, Request, Usage};
 
 const FLAGS: Flags = Flags {
     // A switch takes a following `true` or `false`, which `launch` allows for.
@@ -34,6 +34,13 @@ pub(super) struct Reader {
     in_step: bool,
     /// Whether the last step's stream broke off, so that this step repeats it.
     is_repeat: bool,
+    /// Whether this step called a tool. opencode then goes on, however the provider ended the step.
+    has_called_tool: bool,
+    /// Whether the provider refused the conversation as too long, so that the next step only sums
+    /// it up.
+    is_compacting: bool,
+    /// Whether opencode asked to go on with a call that the model keeps repeating.
+    is_looping: bool,
     /// Why the turn failed if no further step follows.
     obstacle: Option<(Cause, String)>,
 }
@@ -46,9 +53,16 @@ impl EventReader for Reader {
             "step_start" => {
                 report.reopen();
                 self.obstacle = None;
+                self.has_called_tool = false;
                 if std::mem::replace(&mut self.in_step, true) {
                     self.repeat(report);
                 }
+            }
+            // After summing up a long conversation, opencode itself tells the model to go on. The
+            // step that ended before this was that summary, and not the answer.
+            "text" if part["metadata"]["compaction_continue"] == true => {
+                report.reopen();
+                report.answer("");
             }
             // Text from a provider that keeps breaking off is no sign that it has recovered.
             "text" if self.is_repeat => report.text_delta(part["text"].str()),
@@ -57,16 +71,30 @@ impl EventReader for Reader {
             "step_finish" => self.step_finish(part, report),
             // It may compact the conversation and go on.
             "error" if event["error"]["name"] == "ContextOverflowError" => {
-                self.obstacle = Some((Cause::Provider, "the context window is full".into()));
+                (self.in_step, self.is_compacting) = (false, true);
+                self.obstacle = Some((Cause::ContextLimit, "the context window is full".into()));
             }
             "error" => error(&event["error"], report),
             _ => {}
         }
     }
 
+    fn stderr(&mut self, line: &str, report: &mut Report) {
+        if line.contains("server unavailable")
+            && let Some(name) = line.split_whitespace().find_map(|word| word.strip_prefix("key="))
+        {
+            report.server_failed(name);
+        }
+        self.is_looping |= line.contains("permission requested: doom_loop");
+    }
+
     fn exit(&mut self, _exit_code: Option<i32>, report: &mut Report) {
         if let (None, Some((cause, message))) = (&report.ending, &self.obstacle) {
             report.fail(*cause, message);
+        }
+        // The two streams arrive in any order, so this is settled last.
+        if self.is_looping && !matches!(report.ending, Some(Ending::Completed)) {
+            report.fail(Cause::Loop, "opencode stopped a model that kept repeating one tool call");
         }
     }
 }
@@ -80,6 +108,7 @@ impl Reader {
     fn tool(&mut self, part: &Value, report: &mut Report) {
         let (id, name, state) = (part["callID"].str(), part["tool"].str(), &part["state"]);
         let error = state["error"].str();
+        self.has_called_tool |= part["metadata"]["providerExecuted"] != true;
         // A call to a tool that is not on offer "completes" as the tool `invalid`.
         let is_invalid = name == "invalid";
         let wanted = state["input"]["tool"].str();
@@ -122,7 +151,9 @@ impl Reader {
         }
         self.is_repeat = false;
         report.model_responded();
+        let is_summary = std::mem::take(&mut self.is_compacting);
         match reason {
+            "stop" | "length" if self.has_called_tool || is_summary => {}
             "stop" if report.ending.is_none() => report.complete(),
             "length" => report.fail(Cause::OutputLimit, "the answer hit the output-token limit"),
             "content-filter" | "error" => {

@@ -73,7 +73,11 @@ impl EventReader for Reader {
             "tool_execution_end" => {
                 let (name, output) =
                     (event["toolName"].str(), event["result"]["content"].content());
-                if is_standard_tool(name) && output == format!("Tool {name} not found") {
+                let is_withheld =
+                    is_standard_tool(name) && output == format!("Tool {name} not found");
+                // These are the words of the extension that holds pi to its permissions.
+                if is_withheld || event["isError"] == true && output.starts_with("Not permitted: ")
+                {
                     report.deny(name);
                 }
                 report.tool_result(event["toolCallId"].str(), &output, event["isError"] == true);
@@ -87,6 +91,12 @@ impl EventReader for Reader {
             }
             "agent_settled" => self.settle(report),
             _ => {}
+        }
+    }
+
+    fn stderr(&mut self, line: &str, report: &mut Report) {
+        if let Some(name) = line.strip_prefix("kumiki: no tools from the MCP server ") {
+            report.server_failed(name);
         }
     }
 
@@ -118,7 +128,11 @@ impl Reader {
             reason => {
                 report.answer(&message["content"].content());
                 report.model_responded();
+                // pi runs the tools of a message whatever its stop reason, and then goes on.
+                let has_calls =
+                    message["content"].items().iter().any(|it| it["type"] == "toolCall");
                 match reason {
+                    "stop" if has_calls => None,
                     "stop" => Some(Ending::Completed),
                     "length" => failed(Cause::OutputLimit, "the answer hit the output-token limit"),
                     _ => None,

@@ -9,6 +9,7 @@ const MAX_MESSAGE: usize = 4096;
 /// The most that is kept of a session id, a model's name or a tool's.
 const MAX_NAME: usize = 512;
 const MAX_DENIED_TOOLS: usize = 256;
+const MAX_WARNINGS: usize = 16;
 
 /// What an [`EventReader`](crate::EventReader) has learnt about a turn so far.
 ///
@@ -23,6 +24,7 @@ pub struct Report {
     pub(crate) model: Option<String>,
     pub(crate) usage: Option<Usage>,
     pub(crate) denied_tools: Vec<String>,
+    pub(crate) warnings: Vec<String>,
     pub(crate) model_answered: bool,
     pub(crate) retry: Option<(Cause, String)>,
     pub(crate) ending: Option<Ending>,
@@ -105,6 +107,19 @@ impl Report {
         if denied.len() < MAX_DENIED_TOOLS && !denied.iter().any(|known| known == tool) {
             denied.push(tool.to_owned());
         }
+    }
+
+    /// Something went wrong that does not end the turn, such as an MCP server that did not start.
+    pub fn warn(&mut self, warning: &str) {
+        let warning = clip(warning, MAX_MESSAGE);
+        if self.warnings.len() < MAX_WARNINGS && !self.warnings.iter().any(|it| it == warning) {
+            self.warnings.push(warning.to_owned());
+        }
+    }
+
+    /// An MCP server could not be used, so the agent works without its tools.
+    pub(super) fn server_failed(&mut self, name: &str) {
+        self.warn(&format!("the MCP server `{name}` is unavailable, so its tools were missing"));
     }
 
     /// A model request failed and will be repeated.

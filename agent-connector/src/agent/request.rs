@@ -52,7 +52,8 @@ pub struct Request<'a> {
     pub prompt_via: PromptVia,
     /// What to print.
     pub output_format: OutputFormat,
-    /// The caller's extra arguments, to be passed on unchanged.
+    /// The arguments of the [`ToolSetup`](crate::ToolSetup) and then the caller's extra ones, to be
+    /// passed on unchanged.
     pub args: &'a [OsString],
     /// The model to use, if not the agent's default. It never starts with `-`.
     pub model: Option<&'a str>,

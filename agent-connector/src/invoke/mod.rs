@@ -5,6 +5,7 @@ mod last_words;
 mod options;
 mod record;
 mod run;
+mod tools;
 mod transcript;
 mod turn;
 
@@ -17,6 +18,7 @@ use std::time::Duration;
 pub(crate) use self::environment::Environment;
 pub(crate) use self::last_words::{last_words, without_escapes};
 pub use self::options::InvokeOptions;
+use self::tools::Tools;
 pub use self::turn::Turn;
 use crate::process::Jail;
 use crate::{Agent, Event, Journal, KillSwitch, OutputFormat, PromptVia};
@@ -50,6 +52,7 @@ pub struct Invocation {
     prompt_via: PromptVia,
     output_format: OutputFormat,
     args: Vec<OsString>,
+    tools: Tools,
     model: Option<String>,
     resume: Option<String>,
     dir: Option<PathBuf>,
@@ -74,6 +77,7 @@ impl Invocation {
             prompt_via: PromptVia::default(),
             output_format: OutputFormat::default(),
             args: Vec::new(),
+            tools: Tools::default(),
             model: None,
             resume: None,
             dir: None,
@@ -109,8 +113,7 @@ impl Invocation {
         self
     }
 
-    /// Appends arguments in the agent's own terms, such as permissions and MCP servers. By default
-    /// there are none, and so the agent is granted nothing.
+    /// Appends arguments in the agent's own terms. By default there are none.
     pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
         self
@@ -252,6 +255,7 @@ impl fmt::Debug for Invocation {
             .field("program", &self.program)
             .field("prompt_bytes", &self.prompt.len())
             .field("args", &self.args)
+            .field("tools", &self.tools)
             .field("model", &self.model)
             .field("resume", &self.resume)
             .field("dir", &self.dir)

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Invocation;
-use crate::{OutputFormat, PromptVia};
+use crate::{McpServer, OutputFormat, Permissions, PromptVia};
 
 /// The plain-data options of an [`Invocation`], for configuration files and other languages.
 ///
@@ -50,6 +50,15 @@ pub struct InvokeOptions {
     pub capture_limit: Option<usize>,
     /// See [`Invocation::journal_prompt`].
     pub journal_prompt: Option<bool>,
+    /// See [`Invocation::mcp_server`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    /// See [`Invocation::permissions`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<Permissions>,
+    /// See [`Invocation::accept_loss`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accept_losses: Vec<String>,
 }
 
 impl Invocation {
@@ -58,7 +67,10 @@ impl Invocation {
         for (name, value) in &options.env {
             self.env.set(name.as_ref(), value.as_ref().map(AsRef::as_ref));
         }
+        self.tools.servers.extend(options.mcp_servers);
+        self.tools.accepted_losses.extend(options.accept_losses);
         self.args(options.args)
+            .maybe(Self::permissions, options.permissions)
             .maybe(Self::prompt, options.prompt)
             .maybe(Self::prompt_via, options.prompt_via)
             .maybe(Self::output_format, options.output_format)

@@ -62,6 +62,11 @@ fn describe(invocation: &Invocation, process: &Process, turn: &Turn) -> Value {
     {
         *word = "<prompt>".into();
     }
+    // Codex takes a server's URL as an argument, and some services put a key in theirs.
+    for url in invocation.tools.servers.values().filter_map(|server| server.url.as_ref()) {
+        let quoted = json!(url).to_string();
+        command.iter_mut().for_each(|word| *word = word.replace(&quoted, "<url>"));
+    }
     let hash: String = Sha256::digest(prompt).iter().map(|byte| format!("{byte:02x}")).collect();
     let mut detail = json!({
         "agent": turn.agent,
@@ -70,6 +75,11 @@ fn describe(invocation: &Invocation, process: &Process, turn: &Turn) -> Value {
         "promptSha256": hash,
         "promptBytes": prompt.len(),
     });
+    if let Some(translation) = &turn.translation {
+        detail["mcpServers"] = json!(Vec::from_iter(invocation.tools.servers.keys()));
+        detail["permissions"] = json!(invocation.tools.permissions);
+        detail["translation"] = json!(translation);
+    }
     if invocation.journal_prompt {
         detail["prompt"] = json!(prompt);
     }

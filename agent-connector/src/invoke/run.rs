@@ -2,17 +2,27 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::{self, Path};
+use std::path::{self, Path, PathBuf};
 
 use super::record::Recorder;
+use super::tools::Files;
 use super::transcript::Transcript;
 use super::{Invocation, Turn};
+use crate::agent::Entry;
 use crate::kill_switch::Watch;
 use crate::process::{End, Process};
-use crate::{Cause, Error, Event, Mode, PromptVia, Request, Result, Status};
+use crate::{Cause, Error, Event, Mode, PromptVia, Request, Result, Status, Translation};
 
 /// The longest argument that Linux accepts, less its final NUL.
 const MAX_ARGUMENT: usize = 128 * 1024 - 1;
+
+/// Everything that one turn needs, worked out and not yet acted on.
+struct Plan {
+    process: Process,
+    translation: Option<Translation>,
+    /// The private directory that carries the agent's tools, and what goes in it.
+    files: Option<(PathBuf, Vec<(PathBuf, Entry)>)>,
+}
 
 impl Invocation {
     /// Runs one turn, or with [`Mode::DryRun`] only works out its command.
@@ -30,8 +40,9 @@ impl Invocation {
     ///
     /// # Errors
     ///
-    /// The options make no valid command, or the journal failed. Nothing starts unless the journal
-    /// recorded that it would.
+    /// The options make no valid command, a looser [`Loss`](crate::Loss) was not accepted, the files
+    /// for the agent's tools cannot be written, or the journal failed. Nothing starts unless the
+    /// journal recorded that it would.
     ///
     /// # Panics
     ///
@@ -40,15 +51,17 @@ impl Invocation {
         let watch = self.kill_switch.watch();
         // An agent's `launch` may count its turns, so a pause is waited out first.
         let admitted = watch.admit().await;
-        let process = self.plan(if admitted.is_ok() { mode } else { Mode::DryRun })?;
+        let Plan { process, translation, files } =
+            self.plan(if admitted.is_ok() { mode } else { Mode::DryRun })?;
         let words = [&process.program].into_iter().chain(&process.args);
         let command = words.map(|word| word.to_string_lossy().into_owned()).collect();
-        let mut turn = Turn::new(&*self.agent, mode, command);
+        let mut turn = Turn { translation, ..Turn::new(&*self.agent, mode, command) };
 
         let mut recorder = Recorder::new(self, &process, &turn);
         if let Err(reason) = admitted {
             turn = turn.ended(Status::Aborted, None, reason);
         } else if mode == Mode::Execute {
+            let _files = files.map(|(dir, entries)| Files::create(&dir, &entries)).transpose()?;
             recorder.started().await?;
             turn = self.execute(&process, &watch, turn).await;
         }
@@ -93,23 +106,29 @@ impl Invocation {
         turn
     }
 
-    /// The process for one turn.
-    fn plan(&self, mode: Mode) -> Result<Process> {
+    fn plan(&self, mode: Mode) -> Result<Plan> {
         if self.resume.is_some() && !self.agent.can_resume() {
             let agent = self.agent.name();
             return Err(Error::invalid_input(format!("{agent} cannot resume a conversation")));
         }
         let mut process = self.bare_process()?;
-        let dir = match &process.dir {
-            Some(dir) => dir.clone(),
-            None => absolute(Path::new("."))?,
-        };
+        let dir = self.absolute_dir()?;
+        let (mut args, mut translation, mut files) = (self.args.clone(), None, None);
+        if let Some((setup, private_dir)) = self.set_up_tools(&process.env, &dir)? {
+            self.check_losses(translation.insert(Translation::new(setup.losses)))?;
+            args.splice(..0, setup.args);
+            for (name, value) in setup.env {
+                process.env.retain(|(it, _)| *it != *name);
+                process.env.push((name.into(), value));
+            }
+            files = (!setup.entries.is_empty()).then_some((private_dir, setup.entries));
+        }
         let launch = self.agent.launch(&Request {
             mode,
             prompt: &self.prompt,
             prompt_via: self.prompt_via,
             output_format: self.output_format,
-            args: &self.args,
+            args: &args,
             model: flag_value("model", self.model.as_deref())?,
             resume: flag_value("session id", self.resume.as_deref())?,
             dir: &dir,
@@ -117,7 +136,11 @@ impl Invocation {
         self.check_arguments(&launch.args)?;
         (process.args, process.stdin) = (launch.args, launch.stdin);
         process.stall_timeout = self.stall_timeout;
-        Ok(process)
+        Ok(Plan { process, translation, files })
+    }
+
+    pub(super) fn absolute_dir(&self) -> Result<PathBuf> {
+        absolute(self.dir.as_deref().unwrap_or(Path::new(".")))
     }
 
     /// The agent's program in its directory, environment and jail, without arguments.
@@ -177,7 +200,7 @@ fn flag_value<'a>(what: &str, value: Option<&'a str>) -> Result<Option<&'a str>>
     }
 }
 
-fn absolute(path: &Path) -> Result<path::PathBuf> {
+fn absolute(path: &Path) -> Result<PathBuf> {
     path::absolute(path)
         .map_err(|cause| Error::io(format_args!("resolve the path {path:?}"), cause))
 }

@@ -221,6 +221,7 @@ fn mend_surrogates(json: &str) -> String {
 }
 
 fn warn(turn: &mut Turn, parser: &Parser<'_>, end: &End) {
+    turn.warnings.extend_from_slice(&parser.report.warnings);
     for (name, output) in [("stdout", &turn.stdout), ("stderr", &turn.stderr)] {
         if output.omitted_bytes > 0 {
             let bytes = output.omitted_bytes;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::transcript::Transcript;
 use super::{DEFAULT_CAPTURE_LIMIT, OutputFormat};
 use crate::process::{self, End, Stream};
-use crate::{Agent, Cause, Mode, Output, Status, Usage};
+use crate::{Agent, Cause, Mode, Output, Status, Translation, Usage};
 
 /// What came of one invocation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,9 @@ pub struct Turn {
     pub mode: Mode,
     /// The program and its arguments.
     pub command: Vec<String>,
+    /// What was lost in giving the agent its MCP servers and permissions, if it was given any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub translation: Option<Translation>,
     /// How the turn ended.
     pub status: Status,
     /// Whether the agent's events were read. If not, its exit code was all there was to go by, and
@@ -55,7 +58,8 @@ pub struct Turn {
     pub was_retrying: bool,
     /// Whether everything that the agent started is known to have ended.
     pub contained: bool,
-    /// What else you should know: what was cut, a resume that was not one, a process left behind.
+    /// What else you should know: what was cut, a resume that was not one, an MCP server that
+    /// failed, a process left behind.
     pub warnings: Vec<String>,
     /// Standard output.
     pub stdout: Output,
@@ -86,6 +90,7 @@ impl Turn {
             agent: agent.name().to_owned(),
             mode,
             command,
+            translation: None,
             status: if mode == Mode::DryRun { Status::DryRun } else { Status::NotStarted },
             status_from_events: false,
             cause: None,

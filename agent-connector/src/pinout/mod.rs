@@ -1,8 +1,8 @@
 //! What carries over between agent CLIs, and what does not.
 //!
 //! Each *pin* is one claim that Claude Code and Codex can be driven alike, with the verdict that
-//! measuring them gave. Kumiki translates the pins that pass. For those that fail it translates
-//! nothing: pass the agent's own flags with [`Invocation::args`](crate::Invocation::args).
+//! measuring them gave. Kumiki translates the pins that pass without loss. For the two that fail,
+//! MCP servers and permissions, each [`Translation`](crate::Translation) says what was lost.
 //!
 //! ```
 //! use kumiki_agent_connector::Cli;

@@ -54,8 +54,8 @@ pub const PINS: &[Pin] = &[
         information_loss: Some(InformationLoss {
             direction: LossDirection::Bidirectional,
             claude_to_codex: "Codex merges the server into its configuration, where \
-                --strict-mcp-config replaces all others, and it does not report a server that \
-                failed to start.",
+                --strict-mcp-config replaces all others, and it cannot both go on without a server \
+                that failed to start and report it.",
             codex_to_claude: "A server's `required` and `default_tools_approval_mode` have no place \
                 in Claude Code's JSON.",
         }),
@@ -71,7 +71,8 @@ pub const PINS: &[Pin] = &[
                 -c mcp_servers.NAME.default_tools_approval_mode=\"approve\"",
             opencode: "JSON: `mcp` in the variable OPENCODE_CONFIG_CONTENT",
             pi: "code: -e FILE, an extension that calls pi.registerMcpServer",
-            gemini: "JSON: `mcpServers` in the project's .gemini/settings.json",
+            gemini: "JSON: `mcpServers` in the project's .gemini/settings.json, or in an extension \
+                under GEMINI_CLI_HOME",
         },
     },
     Pin {
@@ -99,8 +100,9 @@ pub const PINS: &[Pin] = &[
             codex: "-s read-only (the default), workspace-write or danger-full-access",
             opencode: "`permission` in OPENCODE_CONFIG_CONTENT; writes and commands are allowed by \
                 default",
-            pi: "--tools LIST; everything is allowed by default",
-            gemini: "--approval-mode default, auto_edit or yolo, in a trusted folder",
+            pi: "--tools LIST, or an extension that blocks calls; everything is allowed by default",
+            gemini: "--approval-mode default, auto_edit or yolo, or --policy FILE, in a trusted \
+                folder",
         },
     },
     Pin {

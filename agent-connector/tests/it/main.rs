@@ -5,11 +5,13 @@
 mod captures;
 mod commands;
 mod detect;
+mod endings;
 mod events;
 mod executor;
 #[cfg(target_os = "linux")]
 mod host;
 mod journal;
+mod kill_switch;
 mod pinout;
 mod policy;
 #[cfg(feature = "proptest")]
@@ -18,4 +20,5 @@ mod scripted;
 mod support;
 #[cfg(target_os = "linux")]
 mod survivors;
+mod tools;
 mod turns;

@@ -1,73 +1,11 @@
-//! The five real CLIs, sealed off by the rig and driven by its scripted model.
+//! A turn of each of the five real CLIs.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use kumiki::agent_connector::Cli;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::example_path;
-
-/// A home directory and a workspace, which last from one turn to the next.
-struct Rig {
-    cli: Cli,
-    run: tempfile::TempDir,
-}
-
-impl Rig {
-    fn new(cli: Cli) -> Self {
-        // Codex misbehaves when its home is under /tmp.
-        let run = tempfile::tempdir_in("/var/tmp").unwrap();
-        // The rig's unprivileged user may not be able to reach the checkout.
-        fs::copy(example_path("agents"), run.path().join("agents")).unwrap();
-        Self { cli, run }
-    }
-
-    fn path(&self, relative: &str) -> PathBuf {
-        self.run.path().join(relative)
-    }
-
-    /// Runs a shell script in which `$0` is the example and `$1` the CLI's name, and returns the
-    /// JSON that it prints.
-    fn sealed(&self, steps: Value, script: &str) -> Value {
-        fs::write(self.path("script.json"), json!({ "steps": steps }).to_string()).unwrap();
-        let _ = fs::remove_dir_all(self.path("bodies"));
-        let output = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../rig/sealed.sh"))
-            .env("RUN", self.run.path())
-            .env("SCRIPT", self.path("script.json"))
-            .args([self.cli.as_str(), "sh", "-c", script])
-            .args([self.path("agents").as_os_str(), self.cli.as_str().as_ref()])
-            .output()
-            .unwrap();
-        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"))
-    }
-
-    fn turn(&self, steps: Value, prompt: &str, flags: &str) -> Value {
-        fs::write(self.path("prompt"), prompt).unwrap();
-        // A stale `PWD` would send opencode's work elsewhere.
-        let variables = "PWD=$HOME CLAUDE_CODE_MAX_RETRIES=1";
-        let run = format!("$0 run --execute --timeout-ms 240000 {flags} $1 < ../prompt");
-        self.sealed(steps, &format!("env {variables} {run}"))
-    }
-
-    /// Everything that the model was sent in the last turn.
-    fn requests(&self) -> String {
-        let bodies = fs::read_dir(self.path("bodies")).unwrap();
-        bodies.map(|body| fs::read_to_string(body.unwrap().path()).unwrap()).collect()
-    }
-}
-
-fn done() -> Value {
-    json!([{"text": "Done."}])
-}
-
-#[track_caller]
-fn assert_has(turn: &Value, expected: Value) {
-    for (name, value) in expected.as_object().unwrap() {
-        assert_eq!(&turn[name], value, "{name}: {}\n{}", turn["error"], turn["stderr"]);
-    }
-}
+use crate::rig::{Rig, assert_has, done, for_each_cli};
 
 fn writes_a_file_and_resumes(cli: Cli) {
     let rig = Rig::new(cli);
@@ -149,20 +87,9 @@ fn claude_is_left_to_wait_for_its_background_command() {
     assert_has(&turn, json!({"status": "completed", "text": "Done.", "warnings": []}));
 }
 
-macro_rules! for_each_cli {
-    ($($module:ident: $cli:ident),*) => {$(
-        mod $module {
-            for_each_cli!(@tests $cli: writes_a_file_and_resumes reports_a_401
-                times_out_and_leaves_no_sleep leaves_quoted_text_alone);
-        }
-    )*};
-    (@tests $cli:ident: $($test:ident)*) => {$(
-        #[test]
-        #[ignore = "needs root and the agent CLIs from rig/install.sh"]
-        fn $test() {
-            super::$test(super::Cli::$cli);
-        }
-    )*};
-}
-
-for_each_cli!(claude: Claude, codex: Codex, opencode: Opencode, pi: Pi, gemini: Gemini);
+for_each_cli!(
+    writes_a_file_and_resumes,
+    reports_a_401,
+    times_out_and_leaves_no_sleep,
+    leaves_quoted_text_alone
+);

@@ -1,0 +1,134 @@
+//! Gemini CLI takes a file of rules, but has no flag or variable for an MCP server.
+//!
+//! So it gets a home directory of links to the real one, with one more extension in it that
+//! declares the servers. Its settings, login and sessions stay where they are.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Map, json};
+
+use super::syntax::{DOLLAR, escape_dollars, toml};
+use super::{Entry, Permissions, ToolRequest, ToolSetup};
+use crate::{Error, Result};
+
+const PERMISSION_FLAGS: &[&str] = &[
+    "--admin-policy",
+    "--allowed-mcp-server-names",
+    "--allowed-tools",
+    "--approval-mode",
+    "--include-directories",
+    "--policy",
+    "--yolo",
+    "-y",
+];
+/// The last two only keep the agent's own notes.
+const READING_TOOLS: &[&str] =
+    &["glob", "grep_search", "list_directory", "read_file", "update_topic", "write_todos"];
+const EXTENSION: &str = "kumiki-tools";
+/// Where sessions are kept. Made in the private home, they would be lost with it.
+const SESSION_DIRS: &[&str] = &["history", "tmp"];
+
+pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
+    request.refuse_flags(PERMISSION_FLAGS)?;
+    let mut setup = ToolSetup::new();
+    if !request.servers.is_empty() {
+        setup = add_servers(setup, request)?;
+    }
+    Ok(match request.permissions {
+        Some(permissions) => restrict(setup, request, permissions),
+        None => setup.stricter(
+            "configured-servers",
+            "the flag that lets Gemini CLI call a server without asking turns off its other servers",
+        ),
+    })
+}
+
+fn add_servers(mut setup: ToolSetup, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+    let mut servers = Map::new();
+    for (name, server) in request.servers {
+        let script = setup.add_script(request, name, server);
+        // A header is expanded a second time, and there a backslash protects the sign.
+        let escape_header = |value: &str| escape_dollars(&value.replace('$', r"\$"));
+        let mut config = server.to_json(&script, escape_dollars, escape_header);
+        if let Some(tools) = request.tools_of(name) {
+            config["includeTools"] = json!(tools);
+        }
+        servers.insert(name.clone(), config);
+        setup = setup.args([format!("--allowed-mcp-server-names={name}")]);
+    }
+    let manifest = json!({"name": EXTENSION, "version": "1.0.0", "mcpServers": servers});
+    let home = request.home_dir("GEMINI_CLI_HOME", "").ok_or_else(|| {
+        Error::invalid_input("gemini needs a home directory to take MCP servers: set HOME")
+    })?;
+    request
+        .refuse_taken_names(&[&*home, request.dir].map(|it| it.join(".gemini/settings.json")))?;
+    let manifest_path = format!("home/.gemini/extensions/{EXTENSION}/gemini-extension.json");
+    Ok(link_home(setup, &home)
+        .file(manifest_path, manifest.to_string())
+        .env(DOLLAR, "$")
+        .env("GEMINI_CLI_HOME", request.files.join("home")))
+}
+
+fn link_home(mut setup: ToolSetup, home: &Path) -> ToolSetup {
+    let private = Path::new("home");
+    for name in SESSION_DIRS {
+        let path = Path::new(".gemini").join(name);
+        setup = setup.entry(private.join(&path), Entry::LinkToDir(home.join(&path)));
+    }
+    let mut paths = vec![".agents".into(), ".env".into()];
+    for dir in [".gemini", ".gemini/extensions"].map(Path::new) {
+        // A home that cannot be listed has nothing that the CLI could read either.
+        let names = fs::read_dir(home.join(dir)).into_iter().flatten().flatten();
+        let own = [SESSION_DIRS, &["extensions", EXTENSION]].concat();
+        let names = names.map(|it| it.file_name()).filter(|name| own.iter().all(|it| name != it));
+        paths.extend(names.map(|name| dir.join(name)));
+    }
+    for path in paths.into_iter().filter(|path| home.join(path).exists()) {
+        setup = setup.entry(private.join(&path), Entry::Link(home.join(&path)));
+    }
+    setup
+}
+
+fn restrict(
+    mut setup: ToolSetup,
+    request: &ToolRequest<'_>,
+    permissions: &Permissions,
+) -> ToolSetup {
+    let mut tools = READING_TOOLS.to_vec();
+    if permissions.edit {
+        tools.extend(["replace", "write_file"]);
+    }
+    tools.extend(permissions.own_tools.iter().map(String::as_str));
+    let mut allowed = vec![format!("toolName = {}", toml(tools))];
+    for name in request.servers.keys() {
+        allowed.push(format!("toolName = \"*\"\nmcpName = {}", toml(&**name)));
+    }
+    setup = setup.stricter("protected-paths", "Gemini CLI does not touch `.git` and `.env` files");
+    let lines = setup.command_lines(permissions, "");
+    let refusal = format!(
+        "Not permitted. Commands must be plain, without redirection or expansion, and start with: {}",
+        lines.join("; ")
+    );
+    if permissions.any_command {
+        let syntax = "allowRedirection = true\nallowCommandSubstitution = true";
+        allowed.push(format!("toolName = \"run_shell_command\"\n{syntax}"));
+    } else if !lines.is_empty() {
+        allowed.push(format!("toolName = \"run_shell_command\"\ncommandPrefix = {}", toml(lines)));
+    }
+
+    // These are the two highest priorities, above all that the user's settings can allow.
+    let mut policy = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 998\n".to_owned();
+    if permissions.lists_commands() {
+        policy += &format!("denyMessage = {}\n", toml(refusal));
+    }
+    for rule in allowed {
+        policy += &format!("\n[[rule]]\n{rule}\ndecision = \"allow\"\npriority = 999\n");
+    }
+    let path = request.files.join("policy.toml");
+    setup.file("policy.toml", policy).args([
+        "--skip-trust".into(),
+        "--approval-mode=default".into(),
+        format!("--policy={}", path.display()),
+    ])
+}

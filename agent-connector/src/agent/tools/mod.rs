@@ -1,0 +1,22 @@
+//! Gives an agent MCP servers and permissions for one turn.
+//!
+//! The caller describes them once, as [`McpServer`]s and [`Permissions`]. Each CLI has a module
+//! here that turns a [`ToolRequest`] into a [`ToolSetup`]: its own flags, variables and files, and
+//! the [`Loss`]es of saying it that way.
+
+pub(super) mod claude;
+pub(super) mod codex;
+pub(super) mod gemini;
+pub(super) mod opencode;
+mod permissions;
+pub(super) mod pi;
+mod server;
+mod setup;
+mod syntax;
+mod translation;
+
+pub use self::permissions::Permissions;
+pub use self::server::McpServer;
+pub(crate) use self::setup::Entry;
+pub use self::setup::{ToolRequest, ToolSetup};
+pub use self::translation::{Fit, Loss, Translation};

@@ -1,0 +1,183 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::syntax::{is_name, shell_line};
+use crate::{Error, Result};
+
+/// Providers allow 64 characters for a tool's name, and the server's name is part of it.
+const MAX_NAME: usize = 32;
+pub(super) const SHELL: &str = if cfg!(unix) { "/bin/sh" } else { "sh" };
+
+/// An MCP server that an agent gets for one turn: a program that it starts, or a URL.
+///
+/// Every value is passed on as it is, so `${NAME}` is not expanded. Arguments, variables and
+/// headers may hold secrets: they reach no command line, no journal and no `Debug` output. In JSON
+/// it is a member of the usual `mcpServers` object.
+///
+/// ```
+/// use kumiki_agent_connector::McpServer;
+///
+/// let tracker = McpServer::stdio("tracker-mcp").args(["--read-only"]).env("TOKEN", "s3cret");
+/// let docs = McpServer::http("https://example.com/mcp").header("Authorization", "Bearer s3cret");
+/// assert!(!format!("{tracker:?} {docs:?}").contains("s3cret"));
+/// ```
+#[derive(Clone, Default, Eq, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+#[must_use]
+pub struct McpServer {
+    /// The program that serves on its standard input and output, unless there is a `url`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub command: String,
+    /// The program's arguments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    /// Variables that the program gets, besides those that the agent passes on.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
+    /// The address of a server that speaks Streamable HTTP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Headers for each request to `url`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub headers: BTreeMap<String, String>,
+    /// Files that other MCP clients write also name the transport.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    transport: Option<Transport>,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Transport {
+    Stdio,
+    #[serde(alias = "streamable-http")]
+    Http,
+}
+
+impl McpServer {
+    /// A program that the agent starts, in its working directory and under its confinement.
+    pub fn stdio(program: impl Into<String>) -> Self {
+        Self { command: program.into(), ..Self::default() }
+    }
+
+    /// A server that speaks Streamable HTTP. Put its credentials in a [`header`](Self::header).
+    pub fn http(url: impl Into<String>) -> Self {
+        Self { url: Some(url.into()), ..Self::default() }
+    }
+
+    /// Appends arguments for the program.
+    pub fn args(mut self, args: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.args.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable for the program.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.env.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets a header for each request to the URL.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.insert(name.into(), value.into());
+        self
+    }
+
+    /// A shell script that becomes the program. Started through it, the program gets its arguments
+    /// and variables whole, whatever the CLI would expand, filter or show.
+    pub(super) fn script(&self) -> String {
+        let mut script = String::new();
+        for (name, value) in &self.env {
+            script += &format!("export {name}={}\n", shell_line([value]));
+        }
+        script + "exec " + &shell_line([&self.command].into_iter().chain(&self.args)) + "\n"
+    }
+
+    /// The member of an `mcpServers` object, for a CLI that reads a program's [`script`] from
+    /// `script_path` and needs the URL and the headers escaped.
+    ///
+    /// [`script`]: Self::script
+    pub(super) fn to_json(
+        &self,
+        script_path: &str,
+        escape_url: impl Fn(&str) -> String,
+        escape_header: impl Fn(&str) -> String,
+    ) -> Value {
+        let Some(url) = &self.url else { return json!({"command": SHELL, "args": [script_path]}) };
+        let headers: BTreeMap<_, _> =
+            self.headers.iter().map(|(name, value)| (name, escape_header(value))).collect();
+        json!({"type": "http", "url": escape_url(url), "headers": headers})
+    }
+
+    /// No message quotes a value, since it may be secret.
+    pub(crate) fn validate(&self, name: &str) -> Result<()> {
+        let is_letter = |c: char| c.is_ascii_alphabetic();
+        // Gemini CLI takes a server's name to end at the first `_` in a tool's.
+        let fault = if !is_name(name, "-") || !name.starts_with(is_letter) || name.len() > MAX_NAME
+        {
+            Some("its name must be a letter and then up to 31 ASCII letters, digits and `-`")
+        } else if let Some(url) = &self.url {
+            self.http_fault(url)
+        } else {
+            self.stdio_fault()
+        };
+        match fault {
+            Some(fault) => {
+                Err(Error::invalid_input(format!("cannot use the MCP server {name:?}: {fault}")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn stdio_fault(&self) -> Option<&'static str> {
+        let is_variable =
+            |name: &String| is_name(name, "_") && !name.starts_with(|c: char| c.is_ascii_digit());
+        let mut values = [&self.command].into_iter().chain(&self.args).chain(self.env.values());
+        if self.command.trim().is_empty() {
+            Some("it has neither a `command` nor a `url`")
+        } else if !self.headers.is_empty() || self.transport == Some(Transport::Http) {
+            Some("headers and the type `http` need a `url`")
+        } else if !self.env.keys().all(is_variable) {
+            Some("a variable's name must be ASCII letters, digits and `_`, with no digit first")
+        } else if values.any(|value| value.contains('\0')) {
+            Some("its command, an argument or a variable contains a NUL byte")
+        } else {
+            None
+        }
+    }
+
+    fn http_fault(&self, url: &str) -> Option<&'static str> {
+        let rest = url.strip_prefix("http://").or(url.strip_prefix("https://"));
+        let authority = rest.and_then(|rest| rest.split(['/', '?', '#']).next()).unwrap_or("");
+        let is_printable = |value: &String| value.chars().all(|c| matches!(c, ' '..='~'));
+        let has_program = !(self.command.is_empty() && self.args.is_empty() && self.env.is_empty());
+        if has_program || self.transport == Some(Transport::Stdio) {
+            Some("a server with a `url` has no command, arguments or variables")
+        } else if authority.is_empty() || url.contains(|c: char| c == ' ' || c.is_control()) {
+            Some("its URL must start with `http://` or `https://` and a host, and have no spaces")
+        } else if authority.contains('@') {
+            Some("its URL holds credentials: put them in a header")
+        } else if !self.headers.keys().all(|name| is_name(name, "_-")) {
+            Some("a header's name must be ASCII letters, digits, `_` and `-`")
+        } else if !self.headers.values().all(is_printable) {
+            Some("a header's value must be one line of printable ASCII")
+        } else {
+            None
+        }
+    }
+}
+
+/// Leaves out every value that may be secret.
+impl fmt::Debug for McpServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("McpServer")
+            .field("command", &self.command)
+            .field("env", &self.env.keys())
+            .field("has_url", &self.url.is_some())
+            .field("headers", &self.headers.keys())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,222 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use super::syntax::shell_line;
+use super::{Fit, Loss, McpServer, Permissions};
+use crate::{Error, Result};
+
+/// The tools that the caller wants for one turn, for [`Agent::set_up_tools`].
+///
+/// The servers and permissions have been validated, and there is at least one of the two.
+///
+/// [`Agent::set_up_tools`]: crate::Agent::set_up_tools
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct ToolRequest<'a> {
+    /// The MCP servers, by name. The agent must be able to call them without asking.
+    pub servers: &'a BTreeMap<String, McpServer>,
+    /// What the agent may do. Without permissions, its own configuration decides.
+    pub permissions: Option<&'a Permissions>,
+    /// The caller's extra arguments.
+    pub args: &'a [OsString],
+    /// The absolute directory in which the program will start.
+    pub dir: &'a Path,
+    /// The private directory that will hold the [files](ToolSetup::file) of this turn.
+    pub files: &'a Path,
+    pub(crate) env: &'a [(OsString, OsString)],
+}
+
+impl ToolRequest<'_> {
+    /// A variable as the agent would see it. An empty one counts as missing.
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        let (_, value) = self.env.iter().find(|(it, value)| it == name && !value.is_empty())?;
+        Some(value)
+    }
+
+    /// The tools of `server` that are allowed, if not all are.
+    pub(super) fn tools_of(&self, server: &str) -> Option<&BTreeSet<String>> {
+        self.permissions?.server_tools.get(server)
+    }
+
+    /// The directory that `variable` names, or else `default` in the agent's home directory.
+    pub(super) fn home_dir(&self, variable: &str, default: &str) -> Option<PathBuf> {
+        if let Some(dir) = self.var(variable) {
+            return Some(self.dir.join(dir));
+        }
+        Some(self.var("HOME").map(PathBuf::from).or_else(std::env::home_dir)?.join(default))
+    }
+
+    /// Refuses a server whose name is taken in one of `files`, for a CLI that would use the server
+    /// in the file and say nothing. The files may have comments, so they are searched as text.
+    pub(super) fn refuse_taken_names(&self, files: &[PathBuf]) -> Result<()> {
+        for file in files.iter().filter(|file| file.is_file()) {
+            let text =
+                fs::read_to_string(file).unwrap_or_default().replace(char::is_whitespace, "");
+            let Some((_, servers)) = text.split_once("\"mcpServers\"") else { continue };
+            if let Some(name) =
+                self.servers.keys().find(|it| servers.contains(&format!("\"{it}\":{{")))
+            {
+                return Err(Error::invalid_input(format!(
+                    "the name of the MCP server {name:?} is taken in {}: choose another",
+                    file.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the caller's own `flags` beside permissions. They could widen what was translated,
+    /// and the reported losses would then be wrong.
+    pub(super) fn refuse_flags(&self, flags: &[&str]) -> Result<()> {
+        let is_given = |flag: &&&str| {
+            self.args.iter().any(|arg| match arg.to_string_lossy().strip_prefix(**flag) {
+                Some(rest) => rest.is_empty() || rest.starts_with('=') || flag.len() == 2,
+                None => false,
+            })
+        };
+        match flags.iter().find(is_given) {
+            Some(flag) if self.permissions.is_some() => Err(conflict(flag)),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn conflict(argument: &str) -> Error {
+    Error::invalid_input(format!(
+        "the argument `{argument}` also decides what the agent may do: \
+         pass either it or permissions"
+    ))
+}
+
+/// Leaves out the environment, which may be secret.
+impl fmt::Debug for ToolRequest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolRequest")
+            .field("servers", &self.servers)
+            .field("permissions", &self.permissions)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The arguments, variables and files that give an agent its tools, and what they fail to express.
+///
+/// Arguments are journaled and other users of the machine can see them, so secrets belong in a
+/// variable or a file.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct ToolSetup {
+    pub(crate) args: Vec<OsString>,
+    pub(crate) env: Vec<(String, OsString)>,
+    pub(crate) entries: Vec<(PathBuf, Entry)>,
+    pub(crate) losses: Vec<Loss>,
+}
+
+/// Something in the private directory of a turn.
+#[derive(Clone)]
+pub(crate) enum Entry {
+    File(Vec<u8>),
+    Link(PathBuf),
+    /// A link to a directory, which is made if it is missing.
+    LinkToDir(PathBuf),
+}
+
+impl ToolSetup {
+    /// Nothing to pass and nothing lost.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The setup of an agent that has no way to take `permissions`.
+    pub fn unrestricted(permissions: Option<&Permissions>) -> Self {
+        match permissions {
+            Some(_) => Self::new().looser("unrestricted", "the program takes no permissions"),
+            None => Self::new(),
+        }
+    }
+
+    /// Appends arguments. They reach [`Agent::launch`](crate::Agent::launch) before the caller's.
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    /// Adds a file for the length of the turn. The path is from [`ToolRequest::files`].
+    pub fn file(self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
+        self.entry(path, Entry::File(content.into()))
+    }
+
+    /// Reports that the agent cannot do something that was allowed.
+    pub fn stricter(self, name: &str, reason: impl Into<String>) -> Self {
+        self.loss(name, Fit::Stricter, reason.into())
+    }
+
+    /// Reports that the agent can do something that was not allowed. It will start only if the
+    /// caller has accepted `name`.
+    pub fn looser(self, name: &str, reason: impl Into<String>) -> Self {
+        self.loss(name, Fit::Looser, reason.into())
+    }
+
+    fn loss(mut self, name: &str, fit: Fit, reason: String) -> Self {
+        self.losses.push(Loss { name: name.to_owned(), fit, reason });
+        self
+    }
+
+    pub(super) fn entry(mut self, path: impl Into<PathBuf>, entry: Entry) -> Self {
+        self.entries.push((path.into(), entry));
+        self
+    }
+
+    /// Adds the script that starts `server`, if it is a program, and returns the script's path.
+    pub(super) fn add_script(
+        &mut self,
+        request: &ToolRequest<'_>,
+        name: &str,
+        server: &McpServer,
+    ) -> String {
+        let file = format!("{name}.sh");
+        if server.url.is_none() {
+            self.entries.push((file.clone().into(), Entry::File(server.script().into())));
+        }
+        request.files.join(file).to_string_lossy().into_owned()
+    }
+
+    /// The listed commands as shell lines, for a CLI that matches lines against patterns. One that
+    /// has a character of `special` would match other commands too, so it is left out as a loss.
+    pub(super) fn command_lines(
+        &mut self,
+        permissions: &Permissions,
+        special: &str,
+    ) -> Vec<String> {
+        let listed = permissions.commands.iter().filter(|_| permissions.lists_commands());
+        let (left_out, lines): (Vec<_>, Vec<_>) = listed
+            .map(shell_line)
+            .partition(|line| line.contains(|c: char| c.is_control() || special.contains(c)));
+        for line in left_out {
+            self.leave_out(&line);
+        }
+        lines
+    }
+
+    pub(super) fn leave_out(&mut self, line: &str) {
+        let reason = format!("no rule can name the command `{line}`, so it is refused");
+        self.losses.push(Loss { name: "command-left-out".into(), fit: Fit::Stricter, reason });
+    }
+}
+
+/// Leaves out the variables and files, which may be secret.
+impl fmt::Debug for ToolSetup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolSetup")
+            .field("args", &self.args)
+            .field("losses", &self.losses)
+            .finish_non_exhaustive()
+    }
+}

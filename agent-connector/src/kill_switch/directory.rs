@@ -1,0 +1,56 @@
+//! Reads what other processes have asked of a kill switch.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::KillLevel;
+
+/// The most that is read of a reason.
+const MAX_REASON: u64 = 1024;
+
+#[derive(Default)]
+pub(super) struct Pulls {
+    pub(super) is_paused: bool,
+    /// The strongest stop, with its reason.
+    pub(super) stop: Option<(KillLevel, String)>,
+}
+
+pub(super) fn read(dir: &Path) -> Pulls {
+    list(dir).unwrap_or_else(|cause| {
+        let reason =
+            format!("the kill switch's directory {} is unreadable: {cause}", dir.display());
+        Pulls { is_paused: false, stop: Some((KillLevel::Abort, reason)) }
+    })
+}
+
+fn list(dir: &Path) -> io::Result<Pulls> {
+    let (mut is_paused, mut strongest) = (false, None);
+    for entry in fs::read_dir(dir)? {
+        let path = entry?.path();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+        match &*name {
+            // Editors and file managers leave such files without being asked.
+            _ if name.starts_with('.') => {}
+            "pause" => is_paused = true,
+            "halt" => strongest = strongest.max(Some((KillLevel::Halt, path))),
+            // Someone who types `stop` in a hurry must not be ignored.
+            _ => strongest = strongest.max(Some((KillLevel::Abort, path))),
+        }
+    }
+    Ok(Pulls { is_paused, stop: strongest.map(|(level, path)| (level, reason_in(&path))) })
+}
+
+fn reason_in(path: &Path) -> String {
+    let mut bytes = Vec::new();
+    // Opening a pipe would block. A file that cannot be read is still a pull.
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(MAX_REASON).read_to_end(&mut bytes));
+    }
+    match String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim() {
+        text if text.is_empty() || text.contains('\0') => {
+            format!("the kill switch was pulled by {}", path.display())
+        }
+        text => text.to_owned(),
+    }
+}
