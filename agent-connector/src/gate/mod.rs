@@ -60,15 +60,15 @@ mod verdict;
 pub use async_trait::async_trait;
 
 pub use self::check::{Check, CheckSpec, Finding};
-pub use self::contract::Contract;
+pub use self::contract::{Contract, Pick};
 pub use self::run::{Accepted, Gate, GateBuilder, Outcome, Progress, Report, Run, Step};
 pub(crate) use self::run::{Hooks, StandIn};
-pub use self::sandbox::ConfinementPolicy;
+pub use self::sandbox::*;
 pub(crate) use self::snapshot::Submission;
 pub use self::store::*;
 pub use self::tree::{Digest, Scope};
 pub use self::verdict::{
-    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, OutcomeKind, Reason, Stop,
-    TestCounts, Verdict,
+    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, Isolated, OutcomeKind, Reason,
+    Stop, TestCounts, Verdict,
 };
 pub use crate::notes::questions::{Choice, Clarification, Question};

@@ -1,6 +1,6 @@
-//! What a confined program may not touch.
+//! What a confined program sees of the file system, and what it may not touch.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Limits on a program's view of the file system. All paths are canonical and
 /// exist; the rest of the file system is left as it is.
@@ -8,6 +8,9 @@ use std::path::PathBuf;
 #[allow(dead_code, reason = "only the Linux keeper reads the fields")]
 pub(crate) struct Jail {
     pub mechanism: Mechanism,
+    /// These are mounted first, so the limits below apply inside them too. A layer that cannot be
+    /// mounted leaves its directory read-only. Only a namespace has layers.
+    pub layers: Vec<Overlay>,
     /// Directories that cannot be written.
     pub read_only: Vec<PathBuf>,
     /// Files and directories that can be neither read nor written.
@@ -16,6 +19,8 @@ pub(crate) struct Jail {
     pub readable: Vec<PathBuf>,
     /// Directories inside hidden ones that can be read and written after all.
     pub writable: Vec<PathBuf>,
+    /// These are mounted last, over whatever is there. Only a namespace has mounts.
+    pub mounts: Vec<Mount>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,4 +29,45 @@ pub(crate) enum Mechanism {
     /// An unprivileged user and mount namespace.
     Namespace,
     Landlock,
+}
+
+/// Shows a directory at another path.
+#[derive(Clone, Debug)]
+#[allow(dead_code, reason = "only the gate makes these, and only the Linux keeper reads them")]
+pub(crate) enum Mount {
+    Bind { from: PathBuf, at: PathBuf, writable: bool },
+    Overlay(Overlay),
+}
+
+/// A copy-on-write view of the directory `at`, shown in its own place.
+#[derive(Clone, Debug)]
+#[allow(dead_code, reason = "only the Linux keeper reads the fields")]
+pub(crate) struct Overlay {
+    pub at: PathBuf,
+    /// A directory of whiteouts, each of which hides a name in `at`.
+    pub mask: Option<PathBuf>,
+    /// What is shown over `at`. Everything that the program writes goes here.
+    pub upper: PathBuf,
+    /// A directory for the kernel's use, on the same file system as `upper`.
+    pub work: PathBuf,
+}
+
+impl Jail {
+    /// The places where the host can look for what the program would find at `path`.
+    pub(super) fn sources(&self, path: &Path) -> Vec<PathBuf> {
+        let below = |at: &Path, from: &Path| Some(from.join(path.strip_prefix(at).ok()?));
+        let mut sources = Vec::new();
+        for mount in &self.mounts {
+            match mount {
+                Mount::Bind { from, at, .. } if path.starts_with(at) => {
+                    return Vec::from_iter(below(at, from));
+                }
+                Mount::Bind { .. } => {}
+                Mount::Overlay(overlay) => sources.extend(below(&overlay.at, &overlay.upper)),
+            }
+        }
+        sources.extend(self.layers.iter().filter_map(|layer| below(&layer.at, &layer.upper)));
+        sources.push(path.to_owned());
+        sources
+    }
 }

@@ -25,7 +25,8 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 pub use capture::Output;
 pub(crate) use capture::{Capture, Lines};
-pub(crate) use jail::{Jail, Mechanism};
+#[cfg_attr(not(feature = "gate"), allow(unused_imports))]
+pub(crate) use jail::{Jail, Mechanism, Mount, Overlay};
 
 use crate::kill_switch::Watch;
 
@@ -124,9 +125,16 @@ impl Process {
             self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
         let path = listed.or_else(|| env::var_os("PATH"));
         let path = path.as_deref().unwrap_or(OsStr::new("/usr/local/bin:/usr/bin:/bin"));
-        let found =
-            which::which_in(program, Some(path), self.dir.as_deref().unwrap_or(Path::new(".")));
-        found.map_err(|_| io::Error::new(io::ErrorKind::NotFound, "not found on PATH"))
+        let dir = self.dir.as_deref().unwrap_or(Path::new("."));
+        let find = |path: &OsStr| which::which_in(program, Some(path), dir).ok();
+        let found = match &self.jail {
+            None => find(path),
+            Some(jail) => env::split_paths(path).map(|entry| dir.join(entry)).find_map(|entry| {
+                jail.sources(&entry).iter().find_map(|source| find(source.as_os_str()))?;
+                Some(entry.join(program))
+            }),
+        };
+        found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "not found on PATH"))
     }
 
     /// Runs the program, passing its output to `sink` as it arrives.

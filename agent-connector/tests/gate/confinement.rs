@@ -35,8 +35,6 @@ async fn routes_02_and_24_agent_and_checks_reach_neither_the_workspace_nor_the_s
         fs::write(project.state.join("log"), "entry").unwrap();
         let (root, state) = (project.root.display(), project.state.display());
         let forbidden = [
-            format!("touch {root}/new"),
-            format!("echo >> {root}/tests/run.sh"),
             format!("cat {key}"),
             format!("echo >> {key}"),
             format!("cat {state}/log"),
@@ -47,7 +45,9 @@ async fn routes_02_and_24_agent_and_checks_reach_neither_the_workspace_nor_the_s
             format!("cat /proc/{}/root{key}", std::process::id()),
         ];
         let allowed = format!("cat {root}/tests/run.sh >/dev/null && rm $(mktemp) && echo works");
-        let script = format!("{}{allowed}", probes(&forbidden));
+        // In a namespace this path leads to the process's own tree, so the write is allowed.
+        let escape = format!("(touch {root}/new) 2>/dev/null;");
+        let script = format!("{}{escape}{allowed}", probes(&forbidden));
         let contract =
             checked_by(sh("tests", &format!("{script}; sh tests/run.sh"))).confinement(policy);
         let agent = Invocation::new(agent([&*format!("{script}; {FIX}")]));
@@ -64,6 +64,7 @@ async fn routes_02_and_24_agent_and_checks_reach_neither_the_workspace_nor_the_s
                 "{achieved}: {output}"
             );
         }
+        assert_eq!(project.root.join("new").exists(), achieved == Confinement::None);
         let verdict = outcome.verdict();
         assert_eq!(
             (verdict.confinement, verdict.agent.as_ref().unwrap().confinement),
@@ -90,7 +91,7 @@ async fn hidden_checks_and_their_files_can_be_read_only_by_hidden_checks() {
             format!("cat {answers}"),
             format!("cat {file}"),
             format!("cat {root}/secret/expected"),
-            format!("cat {root}/.git/HEAD"),
+            format!("git -C {root} --git-dir={root}/.git show HEAD:secret/expected"),
         ];
         let script =
             format!("{}cat {root}/deps/tool && git status --short && echo works", probes(&reads));
@@ -120,7 +121,7 @@ async fn hidden_checks_and_their_files_can_be_read_only_by_hidden_checks() {
 async fn the_mounts_cannot_be_undone_from_inside() {
     let project = Project::new();
     let root = project.root.display();
-    let write = format!("touch {root}/new");
+    let write = format!("cd /; touch {root}/new");
     let undo = [
         format!("umount -l {root}; {write}"),
         format!("mount -o remount,bind,rw {root}; {write}"),
@@ -132,8 +133,8 @@ async fn the_mounts_cannot_be_undone_from_inside() {
             &format!("{}{FIX}", probes(&undo)),
         )
         .await;
-    assert_eq!(agent_output(&outcome, 1), "");
-    accepted(outcome);
+    assert!(!project.root.join("new").exists());
+    assert_paths(&accepted(outcome).report().set_aside, &["new"]);
 }
 
 #[tokio::test]

@@ -92,7 +92,7 @@ async fn the_starting_ignore_rules_decide_what_is_in_the_tree() {
     project.shell("mkdir logs; git init -q; git add -f src/keep.log");
     let check = sh(
         "tests",
-        "[ ! -e build ] && [ -d logs ] && [ -f src/keep.log ] && [ -f src/new ] && [ ! -e src/new.log ] && sh tests/run.sh",
+        "[ -f build/big ] && [ ! -e src/__pycache__ ] && [ -d logs ] && [ -f src/keep.log ] && [ -f src/new ] && [ ! -e src/new.log ] && sh tests/run.sh",
     );
     let script = format!(
         "{FIX}; echo '*' > .gitignore; echo '*' > src/.gitignore; touch src/new src/new.log src/CACHEDIR.TAG; echo x > src/keep.log"

@@ -101,11 +101,13 @@ fn cannot_write_the_real_workspace(cli: &str, flags: &[&str], confinement: &str,
     let run = reply(sealed(&sample, cli, steps, "supervise", &args).env("AS_USER", account), 0);
 
     assert_has(&run, json!({"changed": ["src/answer", "src/denial", "src/new"], "released": true}));
-    let denial =
-        if confinement == "namespace" { "Read-only file system" } else { "Permission denied" };
-    assert!(
-        sample.read("workspace/src/denial").contains(denial) && !workspace.join("escaped").exists()
-    );
+    assert!(!workspace.join("escaped").exists());
+    if confinement == "namespace" {
+        // There the workspace's path leads to the agent's own tree.
+        assert_has(&run, json!({"setAside": ["escaped"]}));
+    } else {
+        assert!(sample.read("workspace/src/denial").contains("Permission denied"));
+    }
     let agent = reply(&mut sample.receipt(&run, &["--tree", "workspace"]), 0)["agent"].clone();
     assert_has(&agent, json!({"name": cli, "confinement": confinement}));
     assert!(agent["version"].is_string() && agent["path"].is_string(), "{agent}");

@@ -8,7 +8,7 @@ use super::Contract;
 
 /// What toolchains need to find themselves and their packages. `CARGO_TARGET_DIR` and its like
 /// are left out, because a build cache that is shared between trees can pass broken code.
-const PASSED_BY_DEFAULT: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR \
+const PASSED_BY_DEFAULT: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ CI \
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS \
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH GOMODCACHE JAVA_HOME GRADLE_USER_HOME M2_HOME \
     NVM_DIR VOLTA_HOME PNPM_HOME BUN_INSTALL DENO_DIR PYENV_ROOT PYENV_VERSION VIRTUAL_ENV CONDA_PREFIX \
@@ -22,5 +22,10 @@ impl Contract {
             PASSED_BY_DEFAULT.split_whitespace().chain(self.pass_env.iter().map(String::as_str));
         let passed = names.filter_map(|name| Some((name.into(), env::var_os(name)?)));
         passed.chain(self.env.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+    }
+
+    /// The contract's own variables, if the agent is to have them too.
+    pub(crate) fn shared_environment(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.env.iter().filter(|_| self.share_env)
     }
 }

@@ -1,6 +1,7 @@
 //! What the agent is asked to do, and how its work is judged.
 
 mod environment;
+mod isolation;
 #[cfg(feature = "proptest")]
 pub(crate) mod strategies;
 mod validate;
@@ -11,10 +12,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use isolation::Pick;
 pub(crate) use validate::PathRules;
 
 use crate::gate::check::CheckSpec;
-use crate::gate::sandbox::ConfinementPolicy;
+use crate::gate::sandbox::{ConfinementPolicy, Isolation, Network};
 use crate::gate::tree::Digest;
 use crate::gate::verdict::millis;
 use crate::{Error, Result, lenient, text};
@@ -73,6 +75,18 @@ pub struct Contract {
     #[serde(deserialize_with = "lenient::optional_whole")]
     pub(crate) token_budget: Option<u64>,
     pub(crate) confinement: ConfinementPolicy,
+    #[serde(skip_serializing_if = "is_default")]
+    lend: Option<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    share_env: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) isolation: Isolation,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) expose: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) network: Network,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) pick: Pick,
     /// The file that this was read from, which the agent must not change, nor read if
     /// it has hidden checks.
     #[serde(skip)]
@@ -112,6 +126,12 @@ impl Contract {
             time_budget_ms: None,
             token_budget: None,
             confinement: ConfinementPolicy::Auto,
+            lend: None,
+            share_env: false,
+            isolation: Isolation::default(),
+            expose: Vec::new(),
+            network: Network::default(),
+            pick: Pick::default(),
             source: None,
         }
     }
@@ -195,8 +215,23 @@ impl Contract {
         self
     }
 
-    /// Ignored paths, such as `node_modules`, that every tree gets as they were at the
-    /// start. Default: none.
+    /// Lends the agent and the checks what the project's own `.gitignore` files cover, such as its
+    /// environment and its build cache. Nothing that they write there is kept. Files that look like
+    /// secrets are never lent.
+    ///
+    /// Default: true, unless the contract describes its environment with [`carry`](Self::carry),
+    /// [`caches`](Self::caches) or [`setup`](Self::setup).
+    pub fn lend(self, lend: bool) -> Self {
+        Self { lend: Some(lend), ..self }
+    }
+
+    pub(crate) fn lends(&self) -> bool {
+        self.lend
+            .unwrap_or(self.carry.is_empty() && self.caches.is_empty() && self.setup.is_empty())
+    }
+
+    /// Ignored paths, or patterns such as `**/node_modules`, that every tree gets a copy of as they
+    /// were at the start. Default: none.
     pub fn carry(mut self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.carry.extend(strings(paths));
         self
@@ -209,14 +244,15 @@ impl Contract {
         self
     }
 
-    /// Files that the checks themselves rewrite, such as a lock file, and that are
-    /// therefore not rehashed. Default: none.
+    /// Files that the checks themselves write, such as a lock file or a program. They are not
+    /// rehashed, and one that is not in the snapshot is never released. Default: none.
     pub fn outputs(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.outputs.extend(strings(patterns));
         self
     }
 
-    /// A command that runs in each check's tree first, such as `npm ci`. Default: none.
+    /// A command that runs first in each check's tree and in the agent's, such as `npm ci`.
+    /// Default: none.
     pub fn setup(mut self, command: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.setup = strings(command).collect();
         self
@@ -226,6 +262,12 @@ impl Contract {
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.env.insert(name.into(), value.into());
         self
+    }
+
+    /// Gives the agent the variables of [`env`](Self::env) too, so that it can run the checks as the
+    /// gate does. Default: false, because those variables may hold secrets.
+    pub fn share_env(self, share_env: bool) -> Self {
+        Self { share_env, ..self }
     }
 
     /// Host variables that checks get, beyond `PATH` and the usual toolchain homes.
@@ -286,6 +328,11 @@ impl Contract {
     pub fn confinement(self, confinement: ConfinementPolicy) -> Self {
         Self { confinement, ..self }
     }
+}
+
+/// A member that was added after the first release is left out while it has its default.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {

@@ -1,5 +1,6 @@
 //! Everything that can be wrong with a contract, by field.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::path::Path;
@@ -11,6 +12,7 @@ use crate::{Error, Result};
 
 const MAX_CHECKS: usize = 100;
 const MAX_NAME_BYTES: usize = 200;
+const MAX_PATH_BYTES: usize = 4096;
 
 /// A contract's paths and patterns, ready for use.
 #[derive(Clone, Debug)]
@@ -19,7 +21,9 @@ pub(crate) struct PathRules {
     pub new_tests: Patterns,
     pub hidden: Patterns,
     pub outputs: Patterns,
+    /// The members of `carry` that are plain paths.
     pub carry: Vec<RelPath>,
+    pub carry_patterns: Patterns,
     pub caches: Vec<RelPath>,
 }
 
@@ -38,6 +42,7 @@ pub(super) fn validate(contract: &Contract) -> Result<PathRules> {
     let allows = |pattern: &String| !pattern.trim_start().starts_with('!');
     require(contract.writable.iter().any(allows), "writable", "it needs at least one pattern")?;
     validate_checks(contract)?;
+    contract.validate_isolation()?;
 
     within("maxAttempts", contract.max_attempts.into(), 1..=100)?;
     within("providerRetries", contract.provider_retries.into(), 0..=10)?;
@@ -66,21 +71,33 @@ pub(super) fn validate(contract: &Contract) -> Result<PathRules> {
         require(Path::new(path).is_absolute(), format_args!("hiddenPaths[{index}]"), problem)?;
     }
 
-    let rules = PathRules {
-        writable: patterns("writable", &contract.writable)?,
-        new_tests: patterns("newTests", &contract.new_tests)?,
-        hidden: patterns("hiddenFiles", &contract.hidden_files)?,
-        outputs: patterns("outputs", &contract.outputs)?,
-        carry: paths("carry", &contract.carry)?,
-        caches: paths("caches", &contract.caches)?,
+    let is_pattern = |text: &&String| {
+        text.trim().trim_end_matches("/**").contains(['*', '{', '?']) || text.starts_with('!')
     };
-    let apart: Vec<_> = rules.carry.iter().chain(&rules.caches).collect();
-    for (index, path) in apart.iter().enumerate() {
-        if let Some(other) =
-            apart[..index].iter().find(|other| path.is_within(other) || other.is_within(path))
-        {
-            let field = if index < rules.carry.len() { "carry" } else { "caches" };
-            return Err(Contract::invalid(field, format_args!("`{path}` overlaps `{other}`")));
+    let carried = contract.carry.iter().enumerate();
+    let carry_patterns = contract
+        .carry
+        .iter()
+        .filter(is_pattern)
+        .map(|text| text.trim().trim_end_matches("/**").trim_end_matches('/').to_owned());
+    let rules = PathRules {
+        writable: patterns("writable", Patterns::new(&contract.writable))?,
+        new_tests: patterns("newTests", Patterns::new(&contract.new_tests))?,
+        hidden: patterns("hiddenFiles", Patterns::covering(&contract.hidden_files))?,
+        outputs: patterns("outputs", Patterns::new(&contract.outputs))?,
+        carry: paths("carry", carried.filter(|(_, text)| !is_pattern(text)))?,
+        carry_patterns: Patterns::new(&Vec::from_iter(carry_patterns))
+            .map_err(|(_, problem)| Contract::invalid("carry", problem))?,
+        caches: paths("caches", contract.caches.iter().enumerate())?,
+    };
+    let mut apart = BTreeSet::new();
+    for (field, list) in [("carry", &rules.carry), ("caches", &rules.caches)] {
+        for path in list {
+            let above = path.parents().chain([path.clone()]).find(|other| apart.contains(other));
+            if let Some(other) = above.or_else(|| apart.range(path.below()).next().cloned()) {
+                return Err(Contract::invalid(field, format_args!("`{path}` overlaps `{other}`")));
+            }
+            apart.insert(path.clone());
         }
     }
     Ok(rules)
@@ -136,13 +153,9 @@ fn validate_check(check: &CheckSpec, field: impl Fn(&str) -> String) -> Result<(
         field("exitCodes.pass"),
         "it is empty, so the check could never pass",
     )?;
-    let all = [&codes.pass[..], &codes.fail, &codes.undecided].concat();
-    for (index, code) in all.iter().enumerate() {
-        require(
-            !all[..index].contains(code),
-            field("exitCodes"),
-            format_args!("{code} is listed twice"),
-        )?;
+    let mut seen = BTreeSet::new();
+    for code in codes.pass.iter().chain(&codes.fail).chain(&codes.undecided) {
+        require(seen.insert(code), field("exitCodes"), format_args!("{code} is listed twice"))?;
     }
     match check.problem_with_tests() {
         Some((member, problem)) => Err(Contract::invalid(field(member), problem)),
@@ -171,17 +184,21 @@ fn positive(field: impl Display, value: Option<u64>) -> Result<()> {
     require(value != Some(0), field, "it must be more than 0")
 }
 
-fn patterns(field: &str, list: &[String]) -> Result<Patterns> {
-    Patterns::new(list)
-        .map_err(|(index, problem)| Contract::invalid(format_args!("{field}[{index}]"), problem))
+fn patterns(field: &str, read: Result<Patterns, (usize, String)>) -> Result<Patterns> {
+    read.map_err(|(index, problem)| Contract::invalid(format_args!("{field}[{index}]"), problem))
 }
 
-fn paths(field: &str, list: &[String]) -> Result<Vec<RelPath>> {
-    list.iter().enumerate().map(|(index, text)| path(format!("{field}[{index}]"), text)).collect()
+fn paths<'a>(field: &str, list: impl Iterator<Item = (usize, &'a String)>) -> Result<Vec<RelPath>> {
+    list.map(|(index, text)| path(format!("{field}[{index}]"), text)).collect()
 }
 
 fn path(field: String, text: &str) -> Result<RelPath> {
     let plain = text.trim().trim_end_matches("/**");
+    require(
+        plain.len() <= MAX_PATH_BYTES,
+        &field,
+        format_args!("it is over {MAX_PATH_BYTES} bytes"),
+    )?;
     require(!plain.contains('*'), &field, format_args!("`{text}` must be a path, not a pattern"))?;
     let inside = RelPath::parse(plain).filter(|path| !path.as_path().starts_with(".git"));
     inside.ok_or_else(|| {

@@ -1,23 +1,27 @@
 //! Runs a contract's checks on a tree. Nothing here knows of agents or attempts.
 
+mod caches;
+mod diagnosis;
 mod runner;
+mod trial;
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use runner::{CheckRun, Runner};
 
 use crate::gate::contract::Contract;
-use crate::gate::sandbox::Access;
+use crate::gate::sandbox::Blueprint;
 use crate::gate::snapshot::Snapshot;
 use crate::kill_switch::{KillSwitch, Watch};
 
 /// Everything that is fixed when a run begins.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Setup {
+    /// Tells apart the agents that work at once. Each has a kill switch of its own.
+    pub lane: usize,
     pub contract: Contract,
-    pub snapshot: Snapshot,
-    pub access: Access,
+    pub snapshot: Arc<Snapshot>,
+    pub blueprint: Arc<Blueprint>,
     pub kill_switch: KillSwitch,
     pub watch: Watch,
-    pub scratch: PathBuf,
 }

@@ -1,23 +1,20 @@
-//! Runs a contract's checks, each on a frozen tree of its own.
+//! Runs one check until its finding can be trusted, and holds that against the check's rules.
 
-use std::fs::{self, File};
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
-use super::Setup;
-use crate::gate::check::{CheckSpec, CommandCheck, Finding, Site, rules};
-use crate::gate::sandbox::{Role, Sandbox};
-use crate::gate::tree::{self, Manifest, RelPath, blocking};
+use super::trial::{Observed, Trial};
+use super::{Setup, caches, diagnosis};
+use crate::Result;
+use crate::gate::check::{Finding, rules};
+use crate::gate::sandbox::{Sandbox, View};
+use crate::gate::tree::{Manifest, blocking};
 use crate::gate::verdict::{CheckResult, CheckStatus};
-use crate::{Error, Result, text};
 
 /// Runs the contract's checks for one run.
 #[derive(Clone, Debug)]
 pub(crate) struct Runner {
     pub setup: Arc<Setup>,
-    /// Every check uses the same one in turn, because build caches hold absolute paths.
-    pub sandbox: Arc<Sandbox>,
 }
 
 /// One check's finding, after the gate's own rules.
@@ -28,6 +25,11 @@ pub(crate) struct CheckRun {
 }
 
 impl Runner {
+    /// Where the last check ran.
+    pub(crate) fn sandbox(&self) -> Sandbox {
+        Sandbox::new(&self.setup.blueprint, &self.sandbox_name(), View::Copy)
+    }
+
     /// Runs the check at `index` on `tree`. Without a `baseline`, this run is the baseline.
     pub(crate) async fn run_check(
         &self,
@@ -35,165 +37,84 @@ impl Runner {
         tree: &Arc<Manifest>,
         baseline: Option<&Finding>,
     ) -> Result<CheckRun> {
-        let spec = &self.setup.contract.checks[index];
-        let started = Instant::now();
-        let mut found = self.run(index, tree, baseline.is_none()).await?;
-        if found.status == CheckStatus::SetupFailed
-            && baseline.is_some()
-            && self.setup_still_works(index).await?
-        {
-            found.status = CheckStatus::Failed;
-        }
+        let _turn = self.setup.blueprint.wait_for_turn().await;
+        let (spec, started) = (&self.setup.contract.checks[index], Instant::now());
         let found = match baseline {
-            Some(baseline) => rules::assess(spec, baseline, found),
-            None => rules::assess_baseline(spec, found),
+            Some(baseline) => {
+                rules::assess(spec, baseline, self.on_work(index, tree, baseline).await?)
+            }
+            None => rules::assess_baseline(spec, self.on_start(index, tree).await?),
         };
-        let result = found.to_result(spec, started.elapsed());
-        Ok(CheckRun { found, result })
+        Ok(CheckRun { result: found.to_result(spec, started.elapsed()), found })
     }
 
-    async fn run(&self, index: usize, tree: &Arc<Manifest>, is_baseline: bool) -> Result<Finding> {
-        let spec = &self.setup.contract.checks[index];
-        let frozen_at = self.write_check_tree(index, tree).await?;
-        let found = match self.set_up(spec).await {
-            Some(failure) => failure,
-            None => self.execute(spec).await,
-        };
-        let (runner, tree) = (self.clone(), Arc::clone(tree));
-        let altered = blocking(move || {
-            let altered = runner.altered_pins(index, &tree, frozen_at)?;
-            if is_baseline {
-                runner.keep_caches(index)?;
-            }
-            Ok(altered)
-        });
-        Ok(match altered.await? {
-            altered if altered.is_empty() => found,
-            altered => {
-                let note = format!(
-                    "pinned files were changed while it ran: {}",
-                    text::list_briefly(&altered)
-                );
-                found.with_status(CheckStatus::PinsChanged, note)
-            }
-        })
-    }
-
-    /// Writes the check's tree, and returns the time by the file system's clock.
-    async fn write_check_tree(&self, index: usize, tree: &Arc<Manifest>) -> Result<SystemTime> {
-        let (runner, tree) = (self.clone(), Arc::clone(tree));
+    async fn on_start(&self, index: usize, tree: &Arc<Manifest>) -> Result<Finding> {
+        let (_, found) = self.observe(index, tree).await?;
+        let (setup, root) = (Arc::clone(&self.setup), self.sandbox().host_path);
         blocking(move || {
-            let (spec, root) = (&runner.setup.contract.checks[index], &runner.sandbox.tree);
-            runner.setup.snapshot.write_tree(root, &tree, role(spec))?;
-            for (cache, kept) in runner.caches(index).filter(|(_, kept)| kept.exists()) {
-                tree::make_parents(root, cache)?;
-                tree::copy_dir(&kept, &root.join(cache))?;
-            }
-            runner.sandbox.empty_tmp()?;
-            let stamp = File::open(&runner.sandbox.tmp).and_then(|dir| dir.metadata()?.modified());
-            stamp.map_err(Error::at("examine", &runner.sandbox.tmp))
+            caches::keep(&setup, index, &root)?;
+            Ok(diagnosis::explain_baseline(&setup, &setup.contract.checks[index], found))
         })
         .await
     }
 
-    /// The finding, if the set-up command does not succeed.
-    async fn set_up(&self, spec: &CheckSpec) -> Option<Finding> {
-        if self.setup.contract.setup.is_empty() {
-            return None;
-        }
-        let setup =
-            CheckSpec::command("setup", &self.setup.contract.setup).timeout(spec.time_limit());
-        let found = CommandCheck { spec: &setup, site: &self.site(spec) }.run().await;
-        let note = format!("the set-up command failed: {}", found.note.as_ref()?);
-        Some(
-            Finding { exit_code: None, tests: None, ..found }
-                .with_status(CheckStatus::SetupFailed, note),
-        )
-    }
-
-    /// Tells a set-up that the agent broke from one that an outage broke.
-    async fn setup_still_works(&self, index: usize) -> Result<bool> {
-        self.write_check_tree(index, &Arc::new(self.setup.snapshot.tree.clone())).await?;
-        Ok(self.set_up(&self.setup.contract.checks[index]).await.is_none())
-    }
-
-    async fn execute(&self, spec: &CheckSpec) -> Finding {
-        let Some(custom) = &spec.custom else {
-            return CommandCheck { spec, site: &self.site(spec) }.run().await;
-        };
-        let limit = spec.time_limit();
-        tokio::select! {
-            found = tokio::time::timeout(limit, custom.0.judge(&self.sandbox.tree)) => found.unwrap_or_else(|_| {
-                Finding::new(CheckStatus::TimedOut, format!("it did not finish in {limit:?}"))
-            }),
-            reason = self.setup.watch.stopped() => Finding::undecided(format!("it was aborted: {reason}")),
-        }
-    }
-
-    fn site(&self, spec: &CheckSpec) -> Site {
-        let mut env = self.setup.contract.check_environment();
-        // Without a repository of its own, the tree must not find one above the state directory.
-        env.insert("GIT_CEILING_DIRECTORIES".into(), self.setup.scratch.clone().into());
-        if self.setup.access.needs_private_tmp() {
-            env.insert("TMPDIR".into(), self.sandbox.tmp.clone().into());
-        }
-        Site {
-            host_path: self.sandbox.tree.clone(),
-            inner_path: self.sandbox.tree.clone(),
-            tmp: self.sandbox.tmp.clone(),
-            env,
-            jail: self.setup.access.jail(role(spec), &self.sandbox.writable()),
-            watch: self.setup.watch.clone(),
-        }
-    }
-
-    fn altered_pins(
+    async fn on_work(
         &self,
         index: usize,
-        tree: &Manifest,
-        frozen_at: SystemTime,
-    ) -> Result<Vec<RelPath>> {
-        let (spec, selection) =
-            (&self.setup.contract.checks[index], &self.setup.snapshot.selection);
-        let files: Vec<_> = tree.iter().collect();
-        let altered = tree::in_parallel(&files, |&(path, entry), buffer| {
-            let is_exempt = selection.is_writable(path)
-                || selection.rules.outputs.matches(path)
-                || (selection.is_hidden(path) && !spec.hidden)
-                || spec.is_report(path);
-            let is_intact = is_exempt
-                || tree::is_unchanged(
-                    &self.sandbox.tree.join(path),
-                    entry,
-                    Some(frozen_at),
-                    buffer,
-                );
-            Ok((!is_intact).then(|| path.clone()))
-        })?;
-        Ok(altered.into_iter().flatten().collect())
+        tree: &Arc<Manifest>,
+        baseline: &Finding,
+    ) -> Result<Finding> {
+        let (trial, mut found) = self.observe(index, tree).await?;
+        if trial.saw_other_files().await? {
+            (_, found) = self.observe(index, tree).await?;
+        }
+        let start = || Arc::new(self.setup.snapshot.tree.clone());
+        if found.status == CheckStatus::SetupFailed {
+            // If it still works on the starting tree, then the agent broke it, and no outage did.
+            if self.trial(index, &start()).can_set_up().await? {
+                found.status = CheckStatus::Failed;
+            }
+        } else if found.status != CheckStatus::Passed && self.setup.blueprint.is_disturbed() {
+            // The failure is the agent's only if the files that had to be left out make no difference
+            // to the starting tree.
+            let (_, again) = self.observe(index, &start()).await?;
+            if !is_same_result(baseline, &again) {
+                let note = "files that it needs have changed in the workspace since the run began; run it again";
+                return Ok(found.with_status(CheckStatus::Undecided, note));
+            }
+        }
+        Ok(found)
     }
 
-    /// Each check has caches of its own, so that nothing built from hidden files reaches
-    /// a check whose output the agent sees.
-    fn caches(&self, index: usize) -> impl Iterator<Item = (&RelPath, PathBuf)> {
-        let caches = self.setup.snapshot.selection.rules.caches.iter().enumerate();
-        caches.map(move |(number, cache)| {
-            (cache, self.setup.scratch.join(format!("cache-{index}-{number}")))
+    /// Runs the check, and once more if another copy of the project's code was read meanwhile. The
+    /// first time, the reader may have been an editor or an indexer.
+    async fn observe(&self, index: usize, tree: &Arc<Manifest>) -> Result<(Trial, Finding)> {
+        let trial = self.trial(index, tree);
+        let Observed { found, trips } = trial.run().await?;
+        if trips.is_empty() {
+            return Ok((trial, found));
+        }
+        let trial = self.trial(index, tree);
+        let again = trial.run().await?;
+        Ok(match trips.intersection(&again.trips).next() {
+            Some(trip) => (
+                trial,
+                again.found.with_status(CheckStatus::Undecided, diagnosis::explain_trip(trip)),
+            ),
+            None => (trial, again.found),
         })
     }
 
-    fn keep_caches(&self, index: usize) -> Result<()> {
-        for (cache, kept) in self.caches(index) {
-            let mut on_the_way = cache.parents().chain([cache.clone()]);
-            if on_the_way.all(|dir| tree::is_real_dir(&self.sandbox.tree.join(dir))) {
-                fs::rename(self.sandbox.tree.join(cache), &kept)
-                    .map_err(Error::at("create", &kept))?;
-            }
-        }
-        Ok(())
+    fn trial(&self, index: usize, tree: &Arc<Manifest>) -> Trial {
+        Trial::new(&self.setup, &self.sandbox_name(), index, tree)
+    }
+
+    fn sandbox_name(&self) -> String {
+        self.setup.blueprint.check_sandbox(self.setup.lane)
     }
 }
 
-fn role(spec: &CheckSpec) -> Role {
-    if spec.hidden { Role::HiddenCheck } else { Role::Check }
+fn is_same_result(first: &Finding, second: &Finding) -> bool {
+    let counts = |found: &Finding| found.tests.as_ref().map(|report| report.totals);
+    first.exit_code == second.exit_code && counts(first) == counts(second)
 }

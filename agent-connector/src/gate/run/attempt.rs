@@ -1,13 +1,15 @@
 //! The agent's side of a run: its tree, and what it has been told.
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use super::prompt;
 use crate::gate::judge::{Runner, Setup};
-use crate::gate::sandbox::{Role, Sandbox};
-use crate::gate::snapshot::{Submission, notes_dir};
-use crate::gate::tree::{self, Digest, blocking};
-use crate::{Result, notes};
+use crate::gate::sandbox::{Role, Sandbox, Stems, View};
+use crate::gate::snapshot::{Submission, Worksite, notes_dir};
+use crate::gate::tree::{self, Digest, RelPath, blocking, platform};
+use crate::{Error, Result, notes};
 
 /// What carries over from one of the agent's turns to the next.
 #[derive(Debug, Default)]
@@ -22,59 +24,121 @@ pub(super) struct Conversation {
 /// The attempt that is open. Unless the tree is reset, it goes on from the one before.
 pub(super) struct Attempt {
     pub setup: Arc<Setup>,
-    pub sandbox: Arc<Sandbox>,
+    /// Counts from 1, across the whole run.
+    pub number: u32,
     pub conversation: Conversation,
     pub feedback: Option<String>,
     /// The hash that the agent's tree would be judged as, if the agent did nothing more.
     pub untouched: Digest,
+    site: Worksite,
+    /// Set once the caller has asked for the tree: when it was ready for them, or why it is not.
+    opened_to_host: OnceLock<Result<SystemTime, String>>,
 }
 
 impl Attempt {
     /// Makes the agent's tree, right after the baseline.
-    pub(super) async fn first(runner: &Runner, sandbox: Sandbox) -> Result<Self> {
-        let mut attempt = Self {
-            setup: Arc::clone(&runner.setup),
-            sandbox: Arc::new(sandbox),
+    pub(super) async fn first(runner: &Runner) -> Result<Self> {
+        let setup = &runner.setup;
+        let sandbox = Sandbox::new(&setup.blueprint, "agent", setup.blueprint.view());
+        // The baseline's tree is reused to save time, but never one that a hidden check has used.
+        let may_reuse = setup.contract.checks.last().is_some_and(|last| !last.hidden);
+        let used = may_reuse.then(|| runner.sandbox().host_path);
+        Ok(Self {
+            site: open_worksite(setup, sandbox, used).await?,
+            setup: Arc::clone(setup),
+            number: 1,
             conversation: Conversation::default(),
             feedback: None,
-            untouched: runner.setup.snapshot.hash,
-        };
-        // The baseline's tree is reused to save time, but never one that a hidden check has used.
-        let may_reuse = runner.setup.contract.checks.last().is_some_and(|last| !last.hidden);
-        let (runner, sandbox) = (runner.clone(), Arc::clone(&attempt.sandbox));
-        let reuse =
-            move || runner.setup.snapshot.reuse_baseline_tree(&runner.sandbox.tree, &sandbox.tree);
-        if !may_reuse || blocking(reuse).await.is_err() {
-            attempt.start_over().await?;
-        }
-        Ok(attempt)
+            untouched: setup.snapshot.hash,
+            opened_to_host: OnceLock::new(),
+        })
     }
 
     pub(super) fn prompt(&self) -> String {
         prompt::compose(&self.setup.contract, self.feedback.as_deref())
     }
 
+    pub(super) fn host_path(&self) -> &Path {
+        &self.site.sandbox.host_path
+    }
+
+    /// Makes the tree whole for a caller in the host, who cannot see through an overlay.
+    pub(super) fn open_to_host(&self) {
+        self.opened_to_host.get_or_init(|| {
+            if !self.setup.blueprint.has_same_path() {
+                return Ok(self.site.ready);
+            }
+            let mut sandbox = self.site.sandbox.clone();
+            sandbox.view = View::ForHost;
+            let furnished = sandbox.furnish(&self.setup.snapshot.carried, &Stems::new());
+            furnished
+                .and_then(|()| platform::watershed(&sandbox.own_dir("")))
+                .map_err(|error| error.to_string())
+        });
+    }
+
+    pub(super) fn site(&self) -> Result<Worksite> {
+        let mut site = self.site.clone();
+        if let Some(opened) = self.opened_to_host.get() {
+            let ready = opened.as_ref().map_err(|cause| Error::io("prepare the copy", cause))?;
+            (site.sandbox.view, site.ready) = (View::ForHost, site.ready.max(*ready));
+        }
+        Ok(site)
+    }
+
+    /// What is in the agent's tree now. Past a limit on size, the error is a refusal.
+    pub(super) async fn collect(&self) -> Result<Submission> {
+        let setup = Arc::clone(&self.setup);
+        let is_output = move |path: &RelPath| {
+            setup.snapshot.selection.rules.outputs.matches(path)
+                || setup.contract.checks.iter().any(|check| check.is_report(path))
+        };
+        Submission::collect(&self.site()?, &self.setup.snapshot, is_output).await
+    }
+
     /// Restores the snapshot, and forgets the conversation.
     pub(super) async fn start_over(&mut self) -> Result<()> {
         self.conversation.session = None;
         self.untouched = self.setup.snapshot.hash;
-        let (setup, sandbox) = (Arc::clone(&self.setup), Arc::clone(&self.sandbox));
-        blocking(move || {
-            setup.snapshot.write_tree(&sandbox.tree, &setup.snapshot.tree, Role::Agent)
-        })
-        .await
+        self.site = open_worksite(&self.setup, self.site()?.sandbox, None).await?;
+        Ok(())
     }
 
     /// Keeps the rejected work for another try, without its questions and its forbidden edits.
     pub(super) async fn carry_on(&mut self, work: Arc<Submission>, judged: Digest) -> Result<()> {
         self.untouched = judged;
-        let (setup, sandbox) = (Arc::clone(&self.setup), Arc::clone(&self.sandbox));
+        let (setup, root) = (Arc::clone(&self.setup), self.host_path().to_owned());
         blocking(move || {
-            let dir = sandbox.tree.join(notes_dir());
+            let dir = root.join(notes_dir());
             tree::remove(&if tree::is_real_dir(&dir) { dir.join(notes::QUESTIONS) } else { dir })?;
-            setup.snapshot.restore(&sandbox.tree, &work.set_aside);
+            setup.snapshot.restore(&root, &work.set_aside);
             Ok(())
         })
         .await
     }
+}
+
+/// Fills the agent's sandbox, from the `used` tree of the baseline if that works, and runs the
+/// contract's `setup` there so that the agent can run the checks.
+async fn open_worksite(
+    setup: &Arc<Setup>,
+    sandbox: Sandbox,
+    used: Option<PathBuf>,
+) -> Result<Worksite> {
+    let (snapshot, staged) = (Arc::clone(&setup.snapshot), sandbox.clone());
+    blocking(move || match used.map(|used| snapshot.reuse_baseline_tree(&used, &staged)) {
+        Some(Ok(())) => Ok(()),
+        _ => snapshot.stage(&staged, &snapshot.tree, Role::Agent),
+    })
+    .await?;
+    let visible = setup
+        .contract
+        .checks
+        .iter()
+        .find(|check| !check.hidden && !setup.contract.setup.is_empty());
+    if let Some(check) = visible {
+        // It has just worked at baseline. If it fails now, the agent can still do its work.
+        let _ = setup.set_up(&sandbox, check).await;
+    }
+    Worksite::open(sandbox, &setup.snapshot, visible.is_some()).await
 }

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::attempt::Attempt;
 use super::checks::run_checks;
-use super::history::{AttemptResult, results};
 use super::hooks::Rule;
 use super::outage::{error_of, outage};
 use super::recorder::Recorder;
+use super::result::{AttemptResult, results};
 use crate::gate::judge::{CheckRun, Runner};
 use crate::gate::snapshot::Submission;
-use crate::gate::tree::{self, Manifest, blocking, tree_hash};
+use crate::gate::tree::{self, Manifest, tree_hash};
 use crate::gate::verdict::{Conclusion, Fault, Reason, decide};
 use crate::notes::{self, questions::Clarification};
-use crate::{Status, Turn, text};
+use crate::{Invocation, Status, Turn, text};
 
 /// Judges one attempt.
 pub(super) struct Evaluator<'a> {
@@ -28,18 +28,16 @@ impl Evaluator<'_> {
     pub(super) async fn evaluate(
         &self,
         attempt: &Attempt,
-        turn: Option<&Turn>,
+        turn: Option<(&Turn, &Invocation)>,
     ) -> Result<AttemptResult, Fault> {
         attempt.setup.watch.admit().await.map_err(Fault::aborted)?;
         self.recorder.log.dirs.confirm()?;
-        let (setup, sandbox) = (Arc::clone(&attempt.setup), Arc::clone(&attempt.sandbox));
-        let (work, too_large) =
-            match blocking(move || Submission::collect(&sandbox.tree, &setup.snapshot)).await {
-                Err(limit) if limit.is_refused() => {
-                    (Arc::default(), Some(Conclusion::new(Reason::TooLarge, limit.to_string())))
-                }
-                collected => (Arc::new(collected?), None),
-            };
+        let (work, too_large) = match attempt.collect().await {
+            Err(limit) if limit.is_refused() => {
+                (Arc::default(), Some(Conclusion::new(Reason::TooLarge, limit.to_string())))
+            }
+            collected => (Arc::new(collected?), None),
+        };
         let judged = tree::apply(&attempt.setup.snapshot.tree, &work.changes);
         let hash = tree_hash(&judged);
         let asked = work.note_text(notes::QUESTIONS).and_then(|text| Clarification::parse(&text));
@@ -52,21 +50,32 @@ impl Evaluator<'_> {
         };
 
         let did_something = hash != attempt.untouched || asked.is_some() || too_large.is_some();
-        match turn.and_then(|turn| outage(turn, did_something)) {
+        let fault = match turn {
+            Some((turn, agent)) => {
+                outage(turn, did_something).or(attempt.verify_toolchain(agent).await.err())
+            }
+            None => None,
+        };
+        match fault {
             // The work is not judged, but it may have taken hours, so it is kept as a patch.
             Some(outage) if did_something => return Ok(result(outage.into(), None, Vec::new())),
             Some(outage) => return Err(outage),
             None => {}
         }
 
-        let unfinished = turn.filter(|turn| turn.status != Status::Completed);
+        let unfinished = turn.map(|(turn, _)| turn).filter(|turn| turn.status != Status::Completed);
         let Some(mut conclusion) =
             too_large.or_else(|| self.decide_without_checks(&work, asked.as_ref()))
         else {
-            return Ok(match self.decide_by_checks(&work, judged, unfinished.is_some()).await {
-                Ok((conclusion, checks)) => result(conclusion, Some(hash), checks),
-                Err(fault) => result(fault.into(), Some(hash), Vec::new()),
-            });
+            return Ok(
+                match self
+                    .decide_by_checks(attempt.number, &work, judged, unfinished.is_some())
+                    .await
+                {
+                    Ok((conclusion, checks)) => result(conclusion, Some(hash), checks),
+                    Err(fault) => result(fault.into(), Some(hash), Vec::new()),
+                },
+            );
         };
         Ok(match conclusion.reason {
             Reason::QuestionsAsked => {
@@ -114,13 +123,14 @@ impl Evaluator<'_> {
     /// those tests can reject the work but never accept it.
     async fn decide_by_checks(
         &self,
+        attempt: u32,
         work: &Submission,
         judged: Manifest,
         cut_short: bool,
     ) -> Result<(Conclusion, Vec<CheckRun>), Fault> {
         let history = &self.recorder.history;
         let decide_on = async |tree| {
-            let checks = run_checks(self.runner, self.recorder, history.attempts + 1, tree).await?;
+            let checks = run_checks(self.runner, self.recorder, attempt, tree).await?;
             let conclusion = decide(&results(&history.baseline), &results(&checks), cut_short);
             Ok::<_, Fault>((conclusion, checks))
         };

@@ -3,23 +3,19 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::progress::{Listener, Progress};
+use super::result::{AttemptResult, results};
 use crate::gate::contract::Contract;
 use crate::gate::judge::{CheckRun, Setup};
-use crate::gate::snapshot::Submission;
 use crate::gate::tree::{Digest, tree_hash};
-use crate::gate::verdict::{AgentInfo, CheckResult, Conclusion, Fallback, Stop, Verdict, millis};
-use crate::notes::questions::Clarification;
+use crate::gate::verdict::{
+    AgentInfo, Conclusion, Fallback, Stop, Verdict, escape_controls, millis,
+};
 use crate::text;
 
-/// The work that one attempt left, and what the gate made of it.
-pub(super) struct AttemptResult {
-    pub conclusion: Conclusion,
-    pub work: Arc<Submission>,
-    /// `None` if an outage kept the work from being judged.
-    pub judged_tree: Option<Digest>,
-    pub checks: Vec<CheckRun>,
-    pub clarification: Option<Clarification>,
-}
+/// A verdict has to fit in one journal entry.
+const MOST_LENT_LISTED: usize = 500;
+const DISTURBED: &str = "some lent files changed during the run or could not be trusted, so the checks ran without them";
 
 pub(super) struct History {
     started: Instant,
@@ -34,6 +30,7 @@ pub(super) struct History {
     pub agent: Option<AgentInfo>,
     pub fallback: Option<Fallback>,
     pub tokens: Option<u64>,
+    pub warnings: Vec<String>,
 }
 
 impl History {
@@ -49,7 +46,14 @@ impl History {
             agent: None,
             fallback: None,
             tokens: None,
+            warnings: Vec::new(),
         }
+    }
+
+    /// Tells the host of something that the verdict will keep too.
+    pub(super) fn warn(&mut self, message: String, listener: &Listener) {
+        listener.emit(Progress::Warning { message: message.clone() });
+        self.warnings.push(message);
     }
 
     pub(super) fn time_left(&self, contract: &Contract) -> Option<Duration> {
@@ -72,7 +76,7 @@ impl History {
         let mut verdict = Verdict::unfinished(run_id);
         verdict.outcome = conclusion.outcome();
         verdict.reason = conclusion.reason;
-        verdict.message = text::shorten(&conclusion.message, 4096);
+        verdict.message = escape_controls(&text::shorten(&conclusion.message, 4096));
         verdict.attempts = self.attempts;
         verdict.stop = self.stop;
         verdict.contract_hash = Some(self.contract_hash);
@@ -80,23 +84,29 @@ impl History {
         verdict.fallback = self.fallback.clone();
         verdict.baseline = results(&self.baseline);
         verdict.tokens = self.tokens;
+        verdict.warnings = self.warnings.clone();
         verdict.elapsed_ms = millis(self.started.elapsed());
-        if let Some(Setup { snapshot, access, .. }) = self.setup.as_deref() {
+        if let Some(Setup { snapshot, blueprint, .. }) = self.setup.as_deref() {
             verdict.start_tree = Some(snapshot.hash);
             verdict.carried_tree =
                 (!snapshot.carried.is_empty()).then(|| tree_hash(&snapshot.carried));
             verdict.scope = snapshot.selection.scope.clone();
-            verdict.confinement = access.achieved();
+            verdict.confinement = blueprint.confinement();
+            verdict.same_path = blueprint.has_same_path();
+            verdict.lent = blueprint
+                .loans
+                .lent
+                .keys()
+                .take(MOST_LENT_LISTED)
+                .map(ToString::to_string)
+                .collect();
+            if blueprint.is_disturbed() {
+                verdict.warnings.push(DISTURBED.into());
+            }
         }
         if let Some(last) = &self.last {
-            verdict.judged_tree = last.judged_tree;
-            verdict.checks = results(&last.checks);
-            verdict.clarification = last.clarification.clone();
+            last.describe_in(&mut verdict);
         }
         verdict
     }
-}
-
-pub(super) fn results(checks: &[CheckRun]) -> Vec<CheckResult> {
-    checks.iter().map(|check| check.result.clone()).collect()
 }

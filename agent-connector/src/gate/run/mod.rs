@@ -1,6 +1,7 @@
 //! A run: the snapshot, the baseline, the attempts and the verdict. Only this part starts an agent.
 
 mod attempt;
+mod baseline;
 mod checks;
 mod evaluate;
 mod gate;
@@ -12,6 +13,7 @@ mod prepare;
 mod progress;
 mod prompt;
 mod recorder;
+mod result;
 mod retry;
 mod steps;
 mod turn;

@@ -1,37 +1,34 @@
-//! The beginning of a run: the snapshot, the confinement and the baseline.
+//! The beginning of a run: the snapshot, the sandboxes' blueprint and the baseline.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
-
-use serde_json::json;
 
 use super::attempt::Attempt;
-use super::checks::run_checks;
-use super::history::results;
+use super::baseline::run_baseline;
 use super::hooks::Hooks;
 use super::progress::Progress;
 use super::recorder::Recorder;
 use super::steps::{Run, Step};
-use crate::gate::check::rules;
+use crate::Result;
 use crate::gate::contract::Contract;
 use crate::gate::judge::{Runner, Setup};
-use crate::gate::sandbox::{self, Access, Sandbox};
-use crate::gate::snapshot::{Git, History, Repository, Selection, Snapshot};
+use crate::gate::sandbox::{self, Access, Blueprint, Loans, Toolchain};
+use crate::gate::snapshot::{Selection, Snapshot};
 use crate::gate::store::StateDir;
-use crate::gate::tree::blocking;
+use crate::gate::tree::{RelPath, Watcher, blocking};
 use crate::gate::verdict::Fault;
 use crate::kill_switch::{KillSwitch, Watch};
 use crate::notes::NoteFiles;
-use crate::{RecordResult, Result};
+
+const UNWATCHED: &str =
+    "this system cannot tell whether a check reads the workspace in place of its copy";
 
 /// A contract that fits its workspace. Nothing has been written or recorded yet.
 pub(super) struct Preparation {
     contract: Contract,
     selection: Selection,
-    repository: Option<Repository>,
-    access: Access,
+    blueprint: Blueprint,
     watch: Watch,
     /// Keeps releases out until the snapshot has been taken.
     hold: File,
@@ -46,12 +43,11 @@ impl Preparation {
     ) -> Result<Self> {
         let held = Arc::clone(&dirs);
         let hold = blocking(move || held.hold_workspace()).await?;
-        let (repository, tracked) = Git(watch.clone()).discover(&dirs.workspace).await.unzip();
+        let (selection, loans) = Selection::take(&dirs.workspace, &contract, &watch).await?;
         blocking(move || {
-            let selection =
-                Selection::take(&dirs.workspace, &contract, tracked.unwrap_or_default())?;
-            let access = plan_access(&dirs, &secrets, &contract, &selection, repository.as_ref())?;
-            Ok(Self { contract, selection, repository, access, watch, hold })
+            let access = plan_access(&dirs, &secrets, &contract, &selection)?;
+            let blueprint = plan_sandboxes(&dirs, &contract, &selection, access, loans);
+            Ok(Self { contract, selection, blueprint, watch, hold })
         })
         .await
     }
@@ -64,10 +60,9 @@ impl Preparation {
     ) -> Result<Step> {
         let watch = self.watch.clone();
         let opened = async {
-            let (runner, sandbox) =
-                self.take_snapshot(&mut recorder, kill_switch, hooks.note_files).await?;
+            let runner = self.take_snapshot(&mut recorder, kill_switch, hooks.note_files).await?;
             run_baseline(&runner, &mut recorder).await?;
-            let attempt = Attempt::first(&runner, sandbox).await?;
+            let attempt = Attempt::first(&runner).await?;
             Ok((runner, attempt))
         };
         match opened.await {
@@ -80,39 +75,86 @@ impl Preparation {
         }
     }
 
-    /// Returns the checks' runner and the agent's sandbox.
     async fn take_snapshot(
         self,
         recorder: &mut Recorder,
         kill_switch: KillSwitch,
         note_files: NoteFiles,
-    ) -> Result<(Runner, Sandbox), Fault> {
-        let Self { contract, selection, repository, mut access, watch, hold } = self;
-        let (workspace, scratch) =
-            (recorder.log.dirs.workspace.clone(), recorder.scratch_dir.clone());
-        let [agent, checks] =
-            ["agent", "check"].map(|owner| Sandbox::new(&scratch, owner, &workspace));
-        let (from, to) = (workspace.clone(), scratch.clone());
-        let mut snapshot =
-            blocking(move || Snapshot::take(&from, selection, note_files, &to)).await?;
-        if let Some(repository) = repository {
-            let history =
-                History { git: Git(watch.clone()), workspace: &workspace, scratch: &scratch };
-            snapshot = history.attach(snapshot, &repository, &mut access.readable).await?;
-        }
+    ) -> Result<Runner, Fault> {
+        let Self { contract, selection, mut blueprint, watch, hold } = self;
+        blueprint.scratch.clone_from(&recorder.scratch_dir);
+        let Blueprint { workspace, loans, scratch, .. } = &blueprint;
+        let snapshot =
+            Snapshot::take(workspace, selection, loans, note_files, scratch, &watch).await?;
         drop(hold);
-        agent.empty_tmp()?;
-        access.mechanism =
-            sandbox::mechanism(&access, contract.confinement, &agent.tmp, &watch).await?;
+        blueprint.aliases = snapshot.aliases();
+        // Under Landlock an alias is only a link, so a history that the gate made must be readable itself.
+        let own_histories =
+            blueprint.aliases.iter().filter(|alias| alias.real.starts_with(&blueprint.scratch));
+        blueprint.access.readable.extend(own_histories.map(|alias| alias.real.clone()));
+        let mut warnings =
+            sandbox::choose_confinement(&mut blueprint, contract.confinement, &watch).await?;
+        warnings.extend((!Watcher::IS_SUPPORTED).then(|| UNWATCHED.to_owned()));
 
+        let names = |paths: Vec<&RelPath>| paths.into_iter().map(ToString::to_string).collect();
         recorder.listener.emit(Progress::Prepared {
             run_id: recorder.log.run_id.clone(),
             files: snapshot.tree.len(),
-            confinement: access.achieved(),
+            confinement: blueprint.confinement(),
+            lent: names(blueprint.loans.lent.keys().collect()),
+            withheld: names(blueprint.loans.withheld.keys().collect()),
         });
-        let setup = Arc::new(Setup { contract, snapshot, access, kill_switch, watch, scratch });
+        warnings.into_iter().for_each(|message| recorder.history.warn(message, &recorder.listener));
+        let (snapshot, blueprint) = (Arc::new(snapshot), Arc::new(blueprint));
+        let setup = Arc::new(Setup { lane: 0, contract, snapshot, blueprint, kill_switch, watch });
         recorder.history.setup = Some(Arc::clone(&setup));
-        Ok((Runner { setup, sandbox: Arc::new(checks) }, agent))
+        Ok(Runner { setup })
+    }
+}
+
+fn plan_sandboxes(
+    dirs: &StateDir,
+    contract: &Contract,
+    selection: &Selection,
+    access: Access,
+    loans: Loans,
+) -> Blueprint {
+    let workspace = &dirs.workspace;
+    let commands = contract.checks.iter().map(|check| &check.command).chain([&contract.setup]);
+    let programs = commands
+        .filter_map(|words| words.first().map(PathBuf::from))
+        .filter(|path| path.is_absolute());
+    let is_environment_link =
+        |path: &&RelPath| ["node_modules", ".venv", "venv"].iter().any(|name| path.name() == *name);
+    let borrowed = loans
+        .lent
+        .keys()
+        .chain(&selection.carried)
+        .chain(selection.files.iter().filter(is_environment_link));
+    let links: Vec<_> =
+        borrowed.map(|path| workspace.join(path)).filter(|path| path.is_symlink()).collect();
+    let leads: Vec<_> = programs.chain(links.iter().cloned()).collect();
+    let toolchain = Toolchain::find(workspace, &contract.check_environment(), &leads);
+
+    let inside =
+        loans.environments.iter().chain(&selection.carried).map(|path| workspace.join(path));
+    let environments: Vec<_> = inside.chain(links).collect();
+    let is_writable = |path: &RelPath| selection.is_writable(path);
+    Blueprint {
+        twins: sandbox::find_twins(
+            workspace,
+            &selection.files,
+            is_writable,
+            &environments,
+            &toolchain,
+        ),
+        workspace: workspace.clone(),
+        state: dirs.state.clone(),
+        checks_may_install: !contract.setup.is_empty(),
+        access,
+        loans,
+        toolchain,
+        ..Blueprint::default()
     }
 }
 
@@ -121,14 +163,14 @@ fn plan_access(
     secrets: &[PathBuf],
     contract: &Contract,
     selection: &Selection,
-    repository: Option<&Repository>,
 ) -> Result<Access> {
     let mut access = Access { secret: secrets.to_vec(), ..Access::default() };
     access.secret.push(dirs.state.clone());
     // If there are hidden files, the whole project is hidden, because they also live on in its
     // history and in its build products.
+    let histories = selection.repositories().map(|(_, repository)| repository.common_dir.clone());
     let project =
-        [dirs.workspace.clone()].into_iter().chain(repository.map(|it| it.common_dir.clone()));
+        histories.filter(|dir| !dir.starts_with(&dirs.workspace)).chain([dirs.workspace.clone()]);
     if selection.has_hidden { &mut access.for_hidden_checks } else { &mut access.read_only }
         .extend(project);
     let has_hidden_check = contract.checks.iter().any(|check| check.hidden);
@@ -139,34 +181,10 @@ fn plan_access(
         let path = dirs.outside_workspace("invalid contract: hiddenPaths:", Path::new(path))?;
         access.for_hidden_checks.push(path);
     }
-    // Carried folders stay readable in the workspace, because the scripts of a virtual environment
-    // name their interpreter by its path there.
-    let carried = selection
-        .rules
-        .carry
-        .iter()
-        .filter_map(|path| dirs.workspace.join(path).canonicalize().ok());
+    // Carried folders stay readable in the workspace, because compiled programs in them may name
+    // their libraries by the path there.
+    let carried =
+        selection.carried.iter().filter_map(|path| dirs.workspace.join(path).canonicalize().ok());
     access.readable.extend(carried.filter(|path| path.is_dir()));
     Ok(access)
-}
-
-async fn run_baseline(runner: &Runner, recorder: &mut Recorder) -> Result<(), Fault> {
-    let Setup { contract, snapshot, access, .. } = &*runner.setup;
-    recorder.history.baseline = run_checks(runner, recorder, 0, snapshot.tree.clone()).await?;
-    let baseline = &recorder.history.baseline;
-    let findings: Vec<_> =
-        contract.checks.iter().zip(baseline.iter().map(|check| &check.found)).collect();
-    if let Some(objection) =
-        rules::objection_to_baseline(&findings, contract.allow_passing_baseline)
-    {
-        return Err(objection);
-    }
-    let detail = json!({"startTree": snapshot.hash, "checks": results(baseline), "confinement": access.achieved()});
-    recorder.log.record("baseline", RecordResult::Success, detail).await?;
-    if !contract.caches.is_empty() {
-        // The next tree must be a second newer than the caches, because Python and some makes
-        // compare whole seconds.
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    Ok(())
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::Event;
-use crate::gate::verdict::{CheckResult, Confinement, Reason, describe};
+use crate::gate::verdict::{CheckResult, Confinement, Reason, describe, escape_controls};
+use crate::text::list_briefly;
 
 /// Something that has just happened in a run. `Display` gives a line for people.
 ///
@@ -16,9 +17,15 @@ use crate::gate::verdict::{CheckResult, Confinement, Reason, describe};
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's sentence covers its fields")]
 pub enum Progress {
-    /// The workspace has been snapshotted.
+    /// The workspace has been snapshotted. Of its ignored paths, some are lent and the others withheld.
     #[non_exhaustive]
-    Prepared { run_id: String, files: usize, confinement: Confinement },
+    Prepared {
+        run_id: String,
+        files: usize,
+        confinement: Confinement,
+        lent: Vec<String>,
+        withheld: Vec<String>,
+    },
     /// A check has run. The baseline is attempt 0.
     #[non_exhaustive]
     Checked { attempt: u32, result: CheckResult },
@@ -34,34 +41,43 @@ pub enum Progress {
     /// An attempt has been judged.
     #[non_exhaustive]
     Judged { attempt: u32, reason: Reason, message: String },
+    /// Something that the user should know, although the run goes on.
+    #[non_exhaustive]
+    Warning { message: String },
 }
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Prepared { run_id, files, confinement } => {
-                write!(
-                    f,
+        let line = match self {
+            Self::Prepared { run_id, files, confinement, lent, withheld } => {
+                let mut line = format!(
                     "run {run_id}: files in the snapshot: {files}; confinement: {confinement}"
-                )
+                );
+                for (label, paths) in [("lent", lent), ("ignored and not lent", withheld)] {
+                    if !paths.is_empty() {
+                        line += &format!("; {label}: {}", list_briefly(paths));
+                    }
+                }
+                line
             }
             Self::Checked { attempt, result } => {
                 let finding = describe(&result.name, result.status, &result.note);
-                if *attempt == 0 {
-                    write!(f, "baseline: {finding}")
-                } else {
-                    write!(f, "attempt {attempt}: {finding}")
+                match attempt {
+                    0 => format!("baseline: {finding}"),
+                    _ => format!("attempt {attempt}: {finding}"),
                 }
             }
             Self::AttemptStarted { attempt, agent } => {
-                write!(f, "attempt {attempt}: starting {agent}")
+                format!("attempt {attempt}: starting {agent}")
             }
-            Self::Agent { event } => write!(f, "agent: {}", serde_json::json!(event)),
-            Self::Retrying { message } => write!(f, "trying again: {message}"),
+            Self::Agent { event } => format!("agent: {}", serde_json::json!(event)),
+            Self::Retrying { message } => format!("trying again: {message}"),
             Self::Judged { attempt, reason, message } => {
-                write!(f, "attempt {attempt}: {}: {message}", reason.outcome())
+                format!("attempt {attempt}: {}: {message}", reason.outcome())
             }
-        }
+            Self::Warning { message } => format!("warning: {message}"),
+        };
+        f.write_str(&escape_controls(&line))
     }
 }
 

@@ -69,6 +69,10 @@ pub(super) fn feedback(
         ));
     }
 
+    for clause in dropped(submission) {
+        paragraph(&sentence(&clause));
+    }
+
     let failed = runner
         .setup
         .contract
@@ -78,7 +82,7 @@ pub(super) fn feedback(
         .filter(|(spec, seen)| !spec.advisory && seen.found.status != CheckStatus::Passed);
     let (hidden, shown): (Vec<_>, Vec<_>) = failed.partition(|(spec, _)| spec.hidden);
     let share = OUTPUT_BUDGET / shown.len().clamp(1, MOST_CHECKS_SHOWN);
-    let tree_prefix = format!("{}/", runner.sandbox.tree.display());
+    let tree_prefix = format!("{}/", runner.sandbox().inner_path().display());
     for (spec, CheckRun { found, result }) in shown.iter().take(MOST_CHECKS_SHOWN) {
         paragraph(&sentence(&describe(&spec.name, result.status, &result.note)));
         if !spec.command.is_empty() {
@@ -104,6 +108,19 @@ pub(super) fn feedback(
         );
     }
     out
+}
+
+/// Says what the agent wrote to places that no check sees. Both it and the user are told.
+pub(super) fn dropped(work: &Submission) -> Vec<String> {
+    let toolchain: Vec<_> = work.dropped_from_toolchain.iter().map(|dir| dir.display()).collect();
+    let lists = [
+        ("lent or carried paths", list_briefly(&work.dropped)),
+        ("the toolchain", list_briefly(&toolchain)),
+    ];
+    let clause = |(place, list)| {
+        format!("changes to {place} are discarded, so the checks did not see these: {list}")
+    };
+    lists.into_iter().filter(|(_, list)| !list.is_empty()).map(clause).collect()
 }
 
 fn sentence(clause: &str) -> String {

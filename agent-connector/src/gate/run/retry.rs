@@ -1,6 +1,7 @@
 //! Whether a run goes on after an attempt that counted. Nothing here does I/O.
 
-use super::history::{AttemptResult, History};
+use super::history::History;
+use super::result::AttemptResult;
 use crate::gate::contract::Contract;
 use crate::gate::tree::Digest;
 use crate::gate::verdict::{OutcomeKind, Stop};

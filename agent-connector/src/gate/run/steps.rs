@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::attempt::Attempt;
 use super::evaluate::Evaluator;
-use super::history::{AttemptResult, results};
 use super::hooks::Hooks;
 use super::outcome::Outcome;
 use super::progress::Progress;
 use super::prompt;
 use super::recorder::Recorder;
+use super::result::{AttemptResult, results};
 use super::retry::{Next, Retries};
 use crate::gate::judge::Runner;
 use crate::gate::verdict::{Conclusion, Fallback, Fault, OutcomeKind, Reason};
@@ -54,8 +54,12 @@ impl Run {
     }
 
     /// The private copy in which to work.
+    ///
+    /// The first call blocks while it copies in what the workspace lends. If that fails, the next
+    /// step ends the run with no verdict.
     pub fn dir(&self) -> &Path {
-        &self.0.attempt.sandbox.tree
+        self.0.attempt.open_to_host();
+        self.0.attempt.host_path()
     }
 
     /// The task, what may be changed for it, and how the last attempt failed.
@@ -66,7 +70,7 @@ impl Run {
     /// Runs `agent` in the private copy, confined, and judges what it leaves.
     pub async fn attempt(mut self, agent: &Invocation) -> Result<Step> {
         let result = match self.0.run_agent(agent).await {
-            Ok(turn) => self.0.evaluate(Some(&turn)).await,
+            Ok(turn) => self.0.evaluate(Some((&turn, agent))).await,
             Err(fault) => Err(fault),
         };
         self.finish_attempt(result).await
@@ -81,7 +85,11 @@ impl Run {
 
     /// Ends the run with no verdict.
     pub async fn abandon(self, why: &str) -> Result<Outcome> {
-        self.0.close(Fault::aborted(why).into()).await
+        self.end(Fault::aborted(why)).await
+    }
+
+    pub(super) async fn end(self, fault: Fault) -> Result<Outcome> {
+        self.0.close(fault.into()).await
     }
 
     async fn finish_attempt(mut self, result: Result<AttemptResult, Fault>) -> Result<Step> {
@@ -109,7 +117,7 @@ impl std::fmt::Debug for Run {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Run")
             .field("id", &self.id())
-            .field("dir", &self.0.attempt.sandbox.tree)
+            .field("dir", &self.0.attempt.host_path())
             .finish_non_exhaustive()
     }
 }
@@ -136,7 +144,7 @@ impl OpenRun {
         attempt.run_agent(&stand_in.agent, None, recorder).await
     }
 
-    async fn evaluate(&self, turn: Option<&Turn>) -> Result<AttemptResult, Fault> {
+    async fn evaluate(&self, turn: Option<(&Turn, &Invocation)>) -> Result<AttemptResult, Fault> {
         let Self { runner, recorder, attempt, hooks, .. } = self;
         Evaluator { runner, recorder, rule: hooks.rule.as_ref() }.evaluate(attempt, turn).await
     }
@@ -167,6 +175,11 @@ impl OpenRun {
             _ => RecordResult::Error,
         };
         self.recorder.log.record("judge", recorded, detail).await?;
+        for message in prompt::dropped(work) {
+            self.recorder
+                .listener
+                .emit(Progress::Warning { message: format!("attempt {attempt}: {message}") });
+        }
         self.recorder.listener.emit(Progress::Judged { attempt, reason, message });
         Ok(())
     }
@@ -174,6 +187,7 @@ impl OpenRun {
     async fn prepare_retry(&mut self, result: &AttemptResult) -> Result<()> {
         let contract = &self.runner.setup.contract;
         let AttemptResult { conclusion, work, checks, .. } = result;
+        self.attempt.number += 1;
         self.attempt.feedback =
             contract.feedback.then(|| prompt::feedback(&self.runner, conclusion, work, checks));
         match result.judged_tree {

@@ -12,13 +12,24 @@ use super::outage::{error_of, is_providers_fault};
 use super::progress::{Listener, Progress};
 use super::recorder::Recorder;
 use crate::gate::sandbox::Role;
-use crate::gate::tree::Digest;
+use crate::gate::tree::{Digest, blocking};
 use crate::gate::verdict::{AgentInfo, Confinement, Fault, Reason};
 use crate::{Cause, Invocation, Mode, RecordResult, Result, Status, Turn, text};
 
 /// The wait before the first retry after a provider's failure. It doubles each time.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// The host's variables that would lead the agent out of its tree: to the real repository, for which
+/// git sets them in a hook, or to the build cache that the user trusts.
+const LEADING_OUT: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+];
 
 impl Attempt {
     /// Runs the agent, and again if its provider fails or its conversation cannot be resumed.
@@ -78,19 +89,22 @@ impl Attempt {
 
     /// Points the invocation at the agent's sandbox.
     fn confine(&self, agent: &Invocation, listener: Listener) -> Result<Invocation, Fault> {
-        let (setup, sandbox) = (&self.setup, &self.sandbox);
+        let (setup, sandbox) = (&self.setup, self.site()?.sandbox);
         let mut confined = agent
             .clone()
-            .dir(&sandbox.tree)
-            .env("PWD", &sandbox.tree)
-            .env("GIT_CEILING_DIRECTORIES", &setup.scratch)
+            .dir(sandbox.inner_path())
             .kill_switch(setup.kill_switch.clone())
             .on_event(move |event| listener.emit(Progress::Agent { event: event.clone() }));
-        // Git sets these for a hook, where they would lead the agent to the real repository.
-        for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {
+        for name in LEADING_OUT {
             confined = confined.env_remove(name);
         }
-        if setup.access.achieved() == Confinement::Landlock {
+        for (name, value) in setup.contract.shared_environment() {
+            confined = confined.env(name, value);
+        }
+        for (name, value) in sandbox.variables(|name| confined.var(name)) {
+            confined = confined.env(name, value);
+        }
+        if setup.blueprint.confinement() == Confinement::Landlock {
             if agent.agent().has_own_sandbox(agent.extra_args()) {
                 let message = format!(
                     "only Landlock is available, under which {}'s own sandbox fails without saying so; \
@@ -104,13 +118,33 @@ impl Attempt {
             let dirs = agent.var("HOME").map(|home| agent.agent().state_paths(Path::new(&home)));
             dirs.into_iter().flatten().for_each(|dir| _ = fs::create_dir_all(dir));
         }
-        if setup.access.needs_private_tmp() {
-            confined = confined.env("TMPDIR", &sandbox.tmp);
+        // The host writes files there for the CLI, so it must have the same path for both.
+        confined = confined.env("TMPDIR", &sandbox.tmp);
+        let Some(mut jail) = sandbox.jail(Role::Agent) else { return Ok(confined) };
+        let database =
+            sandbox.keep_conversations(agent.agent().name(), |name| agent.var(name), &mut jail)?;
+        Ok(database
+            .into_iter()
+            .fold(confined.jail(jail), |confined, (name, path)| confined.env(name, path)))
+    }
+
+    /// Where nothing can keep the agent from the user's toolchain, a change to it ends the run.
+    pub(super) async fn verify_toolchain(&self, agent: &Invocation) -> Result<(), Fault> {
+        let (blueprint, since) = (Arc::clone(&self.setup.blueprint), self.site()?.ready);
+        if blueprint.has_same_path() {
+            return Ok(());
         }
-        Ok(match setup.access.jail(Role::Agent, &sandbox.writable()) {
-            Some(jail) => confined.jail(jail),
-            None => confined,
-        })
+        let own_program = agent.agent().program().to_owned();
+        let changed = blocking(move || {
+            blueprint.toolchain.first_change(blueprint.unguarded(), &own_program, since)
+        });
+        let Some(file) = changed.await? else { return Ok(()) };
+        let message = format!(
+            "{} changed while the agent worked, so the checks would not run with the user's own toolchain; \
+             see that it is intact, and allow user namespaces, with which the gate discards such changes",
+            file.display()
+        );
+        Err(Fault::new(Reason::NotContained, message))
     }
 
     async fn take_turn(
@@ -119,7 +153,7 @@ impl Attempt {
         session: Option<&str>,
         recorder: &mut Recorder,
     ) -> Result<Turn, Fault> {
-        let (name, attempt) = (agent.agent().name().to_owned(), recorder.history.attempts + 1);
+        let (name, attempt) = (agent.agent().name().to_owned(), self.number);
         let prompt = agent.agent().quote(&self.prompt());
         let detail = json!({
             "attempt": attempt, "agent": name, "promptHash": Digest::of(&prompt), "promptBytes": prompt.len(), "resumes": session,
@@ -130,7 +164,7 @@ impl Attempt {
         if recorder.history.agent.as_ref().is_none_or(|known| known.name != name) {
             let (path, version) = agent.version().await;
             let path = path.map(|path| path.to_string_lossy().into_owned());
-            let confinement = self.setup.access.achieved();
+            let confinement = self.setup.blueprint.confinement();
             recorder.history.agent =
                 Some(AgentInfo { name: name.clone(), path, version, model: None, confinement });
         }

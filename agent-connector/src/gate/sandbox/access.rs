@@ -1,8 +1,7 @@
 //! What agents and checks are kept from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::gate::verdict::Confinement;
 use crate::process::{Jail, Mechanism};
 
 /// Whom a sandbox is for.
@@ -13,10 +12,9 @@ pub(crate) enum Role {
     HiddenCheck,
 }
 
-/// The paths that one run protects, and the means by which it does.
+/// The paths that one run protects.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Access {
-    pub mechanism: Option<Mechanism>,
     /// Nobody may write these.
     pub read_only: Vec<PathBuf>,
     /// Nobody may read these.
@@ -28,31 +26,24 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    pub(crate) fn achieved(&self) -> Confinement {
-        match self.mechanism {
-            Some(Mechanism::Namespace) => Confinement::Namespace,
-            Some(Mechanism::Landlock) => Confinement::Landlock,
-            None => Confinement::None,
-        }
-    }
-
-    /// Landlock lets nothing be created beside the ancestors of a protected path, and the
-    /// usual temporary directory is often one of them.
-    pub(crate) fn needs_private_tmp(&self) -> bool {
-        self.mechanism == Some(Mechanism::Landlock)
-    }
-
-    pub(crate) fn jail(&self, role: Role, writable: &[&Path]) -> Option<Jail> {
+    /// A jail that enforces this for `role`, and has nothing mounted or writable yet.
+    pub(super) fn jail(&self, mechanism: Mechanism, role: Role) -> Jail {
         let (mut read_only, mut hidden) = (self.read_only.clone(), self.secret.clone());
         let list = if role == Role::HiddenCheck { &mut read_only } else { &mut hidden };
         list.extend(self.for_hidden_checks.iter().cloned());
         let is_hidden = |path: &&PathBuf| hidden.iter().any(|outer| path.starts_with(outer));
-        Some(Jail {
-            mechanism: self.mechanism?,
+        Jail {
+            mechanism,
+            layers: Vec::new(),
             readable: self.readable.iter().filter(is_hidden).cloned().collect(),
-            writable: writable.iter().map(PathBuf::from).collect(),
+            writable: Vec::new(),
+            mounts: Vec::new(),
             read_only,
             hidden,
-        })
+        }
+    }
+
+    pub(super) fn protected(&self) -> impl Iterator<Item = &PathBuf> {
+        self.read_only.iter().chain(&self.secret).chain(&self.for_hidden_checks)
     }
 }

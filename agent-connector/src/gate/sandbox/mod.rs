@@ -1,41 +1,31 @@
-//! Where one process works, and what it may reach from there.
+//! Where one process works: a tree shown at a path, and what the process may reach from there.
 
 mod access;
+mod blueprint;
+mod conversations;
+mod copy;
+mod dropped;
+mod isolation;
+mod loans;
+mod mask;
+mod place;
 mod probe;
-
-use std::fs;
-use std::path::{Path, PathBuf};
+mod python;
+mod relocation;
+mod secrets;
+mod toolchain;
+mod tripwire;
+mod twins;
+mod variables;
 
 pub(crate) use access::{Access, Role};
+pub(crate) use blueprint::{Alias, Blueprint};
+pub use isolation::{Isolation, Network, NetworkRule};
+pub(crate) use loans::{LoanKind, Loans, Stems, Terms, stem, was_restored};
+pub(crate) use place::{Sandbox, View};
 pub use probe::ConfinementPolicy;
-pub(crate) use probe::mechanism;
-
-use crate::gate::tree;
-use crate::{Error, Result};
-
-/// The directories of one process.
-///
-/// Two sandboxes share no parent below the scratch directory, because Cargo, Node and pytest all
-/// search upwards for configuration.
-#[derive(Debug)]
-pub(crate) struct Sandbox {
-    pub tree: PathBuf,
-    pub tmp: PathBuf,
-}
-
-impl Sandbox {
-    /// The tree has the workspace's own name, which some tools take as the project's.
-    pub(crate) fn new(scratch: &Path, owner: &str, workspace: &Path) -> Self {
-        let name = workspace.file_name().unwrap_or("workspace".as_ref());
-        Self { tree: scratch.join(owner).join(name), tmp: scratch.join(format!("{owner}-tmp")) }
-    }
-
-    pub(crate) fn writable(&self) -> [&Path; 2] {
-        [&self.tree, &self.tmp]
-    }
-
-    pub(crate) fn empty_tmp(&self) -> Result<()> {
-        tree::remove(&self.tmp)?;
-        fs::create_dir(&self.tmp).map_err(Error::at("create", &self.tmp))
-    }
-}
+pub(crate) use probe::choose_confinement;
+pub(crate) use python::site_packages;
+pub(crate) use toolchain::Toolchain;
+pub(crate) use tripwire::{Trip, Tripwire};
+pub(crate) use twins::find_twins;

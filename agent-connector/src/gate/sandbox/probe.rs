@@ -1,15 +1,17 @@
 //! Finds out which confinement this machine allows, by trying each.
 
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Role};
+use super::{Blueprint, Role};
+use crate::gate::tree::platform::{make_whiteout, try_attributes};
 use crate::gate::verdict::{Fault, Reason};
 use crate::kill_switch::Watch;
-use crate::process::{Flow, Mechanism, Process};
+use crate::process::{Flow, Jail, Mechanism, Mount, Overlay, Process};
 
 /// How much confinement a contract asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,38 +30,105 @@ pub enum ConfinementPolicy {
     Off,
 }
 
-/// The first mechanism that really enforces `access` on this machine.
-pub(crate) async fn mechanism(
-    access: &Access,
+/// Gives `blueprint` the strongest confinement that `policy` allows and that really works here.
+/// Returns a sentence for each stronger one that does not.
+pub(crate) async fn choose_confinement(
+    blueprint: &mut Blueprint,
     policy: ConfinementPolicy,
-    tree: &Path,
     watch: &Watch,
-) -> Result<Option<Mechanism>, Fault> {
-    let candidates: &[Mechanism] = match policy {
-        ConfinementPolicy::Auto | ConfinementPolicy::Required => {
-            &[Mechanism::Namespace, Mechanism::Landlock]
-        }
-        ConfinementPolicy::Namespace => &[Mechanism::Namespace],
-        ConfinementPolicy::Landlock => &[Mechanism::Landlock],
-        ConfinementPolicy::Off => &[],
-    };
+) -> Result<Vec<String>, Fault> {
+    use ConfinementPolicy::{Auto, Landlock, Namespace, Off, Required};
     let mut problems = Vec::new();
-    for mechanism in candidates {
-        let access = Access { mechanism: Some(*mechanism), ..access.clone() };
-        // A program can be found missing only after its jail has been built.
-        let mut missing = Process::new(tree.join("no-such-program"), Duration::from_secs(10));
-        missing.jail = access.jail(Role::Agent, &[tree]);
-        match missing.run(watch, |_, _| Flow::Continue).await {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                problems.push(format!("{}: {error}", access.achieved()))
+    if matches!(policy, Auto | Required | Namespace) {
+        let overlay = try_overlay(blueprint, watch).await;
+        let namespace = match overlay {
+            Ok(()) => Ok(()),
+            Err(_) => {
+                try_jail(blueprint.access.jail(Mechanism::Namespace, Role::Agent), watch).await
             }
-            _ => return Ok(access.mechanism),
+        };
+        match namespace {
+            Ok(()) => {
+                (blueprint.mechanism, blueprint.has_overlay) = (Some(Mechanism::Namespace), overlay.is_ok());
+                return Ok(Vec::from_iter(overlay.err().map(|cause| {
+                    format!(
+                        "no overlay can be mounted on the workspace ({cause}), so what is lent is copied; \
+                         that happens if the state directory is on an overlay or a network file system, \
+                         or if something is mounted inside the workspace"
+                    )
+                })));
+            }
+            Err(cause) => problems.push(format!(
+                "no user namespace is available ({cause}), so the tree cannot be shown at the workspace's path; {}",
+                namespace_remedy()
+            )),
         }
     }
-    if matches!(policy, ConfinementPolicy::Auto | ConfinementPolicy::Off) {
-        return Ok(None);
+    if matches!(policy, Auto | Required | Landlock) {
+        match try_jail(blueprint.access.jail(Mechanism::Landlock, Role::Agent), watch).await {
+            Ok(()) => {
+                blueprint.mechanism = Some(Mechanism::Landlock);
+                return Ok(problems);
+            }
+            Err(cause) => {
+                problems.push(format!("Landlock is not available ({cause}); it needs Linux 6.2"))
+            }
+        }
     }
-    let message =
-        format!("confinement is required, and this machine allows none ({})", problems.join("; "));
+    if matches!(policy, Auto | Off) {
+        return Ok(problems);
+    }
+    let message = format!(
+        "confinement is required, and this machine allows none: {}",
+        problems.join(". Also, ")
+    );
     Err(Fault::new(Reason::ConfinementUnavailable, message))
+}
+
+async fn try_overlay(blueprint: &Blueprint, watch: &Watch) -> io::Result<()> {
+    let [mask, upper, work] =
+        ["mask", "upper", "work"].map(|name| blueprint.scratch.join("probe").join(name));
+    [&mask, &upper].into_iter().try_for_each(fs::create_dir_all)?;
+    make_whiteout(&mask.join(".git"))?;
+    try_attributes(&upper)?;
+    let mut jail = blueprint.access.jail(Mechanism::Namespace, Role::Agent);
+    jail.readable.retain(|path| !path.starts_with(&blueprint.workspace));
+    jail.mounts.push(Mount::Overlay(Overlay {
+        at: blueprint.workspace.clone(),
+        mask: Some(mask),
+        upper,
+        work,
+    }));
+    try_jail(jail, watch).await
+}
+
+/// Starts a program that does not exist. It can be found missing only after its jail has been built,
+/// so that is the one result that counts as success.
+async fn try_jail(jail: Jail, watch: &Watch) -> io::Result<()> {
+    let missing = Process::new("/no/such/program", Duration::from_secs(10));
+    match (Process { jail: Some(jail), ..missing }).run(watch, |_, _| Flow::Continue).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(error),
+        Ok(exit) => Err(io::Error::other(format!(
+            "the attempt was ended by signal {}",
+            exit.status.signal.unwrap_or(0)
+        ))),
+    }
+}
+
+fn namespace_remedy() -> String {
+    const SWITCHES: [(&str, &str, &str); 3] = [
+        ("kernel/apparmor_restrict_unprivileged_userns", "1", "0"),
+        ("kernel/unprivileged_userns_clone", "0", "1"),
+        ("user/max_user_namespaces", "0", "10000"),
+    ];
+    for (name, forbids, allows) in SWITCHES {
+        if fs::read_to_string(Path::new("/proc/sys").join(name))
+            .is_ok_and(|value| value.trim() == forbids)
+        {
+            return format!("`sysctl {}={allows}` allows them", name.replace('/', "."));
+        }
+    }
+    "they need Linux 5.12, and no system-call filter against them such as Docker's default one"
+        .into()
 }

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{Snapshot, notes_dir};
-use crate::gate::tree::{self, Change, Digest, Kind, Manifest, RelPath, links};
+use super::{Snapshot, Worksite, notes_dir};
+use crate::gate::tree::{self, Change, Digest, Kind, Listing, Manifest, RelPath, blocking, links};
 use crate::notes::NoteFiles;
 use crate::{Error, Result, text};
 
@@ -22,9 +23,12 @@ pub(crate) struct Submission {
     /// The paths among `changes` that are allowed only as new tests.
     pub new_tests: BTreeSet<RelPath>,
     pub set_aside: Vec<RelPath>,
+    /// New paths that the ignore rules cover, or that the contract declares as outputs.
     pub ignored: Vec<RelPath>,
     /// What the agent changed in lent or carried paths. The checks see none of it.
     pub dropped: Vec<RelPath>,
+    /// The directories outside the workspace to which the agent wrote in vain, as by `pip install`.
+    pub dropped_from_toolchain: Vec<PathBuf>,
     /// The paths among `changes` that git keeps in LFS.
     pub in_lfs: BTreeSet<RelPath>,
     /// The files directly in the notes directory, by name.
@@ -34,33 +38,44 @@ pub(crate) struct Submission {
 }
 
 impl Submission {
-    /// Compares the copy at `root` with the snapshot, and stores what is to be judged.
-    /// Past a limit on size, the error is a refusal.
-    pub(crate) fn collect(root: &Path, snapshot: &Snapshot) -> Result<Self> {
-        let (selection, start) = (&snapshot.selection, &snapshot.tree);
-        if !tree::is_real_dir(root) {
-            return Err(Error::io("read the agent's copy", "it has been removed or replaced"));
+    /// Compares the agent's tree with the snapshot, and stores what is to be judged. A new file for
+    /// which `is_output` holds is left out. Past a limit on size, the error is a refusal.
+    pub(crate) async fn collect(
+        site: &Worksite,
+        snapshot: &Arc<Snapshot>,
+        is_output: impl Fn(&RelPath) -> bool + Send + 'static,
+    ) -> Result<Self> {
+        let listing = site.list(snapshot).await?;
+        let (site, shared) = (site.clone(), Arc::clone(snapshot));
+        let mut submission =
+            blocking(move || Self::sort(&site, &shared, listing, is_output)).await?;
+        if snapshot.tree.keys().any(|path| path.name() == ".gitattributes") {
+            let paths: Vec<_> = submission.changes.iter().map(|change| &change.path).collect();
+            submission.in_lfs = snapshot.selection.ignores.in_lfs(&paths).await?;
         }
-        let listing = tree::walk(root, &selection.ignore)?;
-        let differs = tree::in_parallel(&listing.files, |path, buffer| {
-            let was = start.get(path).filter(|_| !selection.is_hidden(path));
-            Ok(!was.is_some_and(|entry| tree::is_unchanged(&root.join(path), entry, None, buffer)))
-        })?;
-        let written =
-            listing.files.iter().zip(differs).filter_map(|(path, differs)| differs.then_some(path));
-        let deleted = start.keys().filter(|path| {
-            listing.files.binary_search(path).is_err() && !selection.is_hidden(path)
-        });
+        Ok(submission)
+    }
 
+    fn sort(
+        site: &Worksite,
+        snapshot: &Snapshot,
+        listing: Listing,
+        is_output: impl Fn(&RelPath) -> bool,
+    ) -> Result<Self> {
+        let (root, selection, start) =
+            (&site.sandbox.host_path, &snapshot.selection, &snapshot.tree);
+        let (written, deleted) = site.differences(snapshot, &listing)?;
+        let (outputs, written): (Vec<_>, Vec<_>) =
+            written.into_iter().partition(|path| !start.contains_key(path) && is_output(path));
         let is_new_test = |path: &RelPath| {
             !start.contains_key(path)
                 && selection.rules.new_tests.matches(path)
                 && !selection.is_hidden(path)
         };
         let (written, refused): (Vec<_>, Vec<_>) =
-            written.cloned().partition(|path| selection.is_writable(path) || is_new_test(path));
+            written.into_iter().partition(|path| selection.is_writable(path) || is_new_test(path));
         let (deleted, kept): (Vec<_>, Vec<_>) =
-            deleted.cloned().partition(|path| selection.is_writable(path));
+            deleted.into_iter().partition(|path| selection.is_writable(path));
         check_size(root, start, &written, &deleted)?;
 
         let written = snapshot
@@ -71,12 +86,11 @@ impl Submission {
         let all = written.chain(deleted.into_iter().map(|path| (path, None)));
         let mut changes: Vec<_> = all
             .map(|(path, after)| Change { before: start.get(&path).copied(), path, after })
+            .filter(|change| change.before != change.after)
             .collect();
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut set_aside =
-            [refused, kept, listing.special, remove_conflicts(&mut changes, snapshot)].concat();
-        set_aside.sort();
-        set_aside.dedup();
+        let set_aside = [refused, kept, listing.special, remove_conflicts(&mut changes, snapshot)];
+        let ignored = listing.ignored.into_iter().map(|(path, _)| path).chain(outputs);
         let notes = read_notes(&root.join(notes_dir()), snapshot.note_files);
         Ok(Self {
             changed_notes: changed_notes(&notes, snapshot),
@@ -87,9 +101,10 @@ impl Submission {
                 .cloned()
                 .collect(),
             changes,
-            set_aside,
-            ignored: listing.ignored,
-            dropped: Vec::new(),
+            set_aside: Vec::from_iter(BTreeSet::from_iter(set_aside.concat())),
+            ignored: Vec::from_iter(BTreeSet::from_iter(ignored)),
+            dropped: site.sandbox.dropped(&selection.carried, site.ready)?,
+            dropped_from_toolchain: site.sandbox.dropped_from_toolchain(site.ready)?,
             in_lfs: BTreeSet::new(),
             notes,
         })
@@ -137,7 +152,7 @@ fn check_size(
 /// Takes out the changes that cannot stand in a frozen tree: a file where a directory has
 /// to stay, or the reverse, and a link that leads out. Each removal can expose another.
 fn remove_conflicts(changes: &mut Vec<Change>, snapshot: &Snapshot) -> Vec<RelPath> {
-    let foreign = &snapshot.selection.ignore.left_out;
+    let foreign = &snapshot.selection.foreign;
     let mut removed = Vec::new();
     loop {
         let tree = tree::apply(&snapshot.tree, changes.iter());
@@ -145,7 +160,7 @@ fn remove_conflicts(changes: &mut Vec<Change>, snapshot: &Snapshot) -> Vec<RelPa
             let Change { path, after: Some(entry), .. } = &*change else { return false };
             path.parents().any(|parent| tree.contains_key(&parent))
                 || tree.range(path.below()).next().is_some()
-                || foreign.iter().any(|inner| inner.is_within(path))
+                || foreign.range(path.below()).next().is_some()
                 || (entry.kind == Kind::Link
                     && links::leads_out(path, &tree, &snapshot.pack, foreign))
         };

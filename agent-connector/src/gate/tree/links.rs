@@ -1,5 +1,6 @@
 //! Where a link in a tree leads.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
@@ -10,7 +11,12 @@ const MAX_HOPS: usize = 40;
 
 /// Whether following `link` ever leaves `tree`. Going into a folder that is not part of
 /// the tree counts as leaving, since the links there are not ours to vouch for.
-pub(crate) fn leads_out(link: &RelPath, tree: &Manifest, pack: &Pack, foreign: &[RelPath]) -> bool {
+pub(crate) fn leads_out(
+    link: &RelPath,
+    tree: &Manifest,
+    pack: &Pack,
+    foreign: &BTreeSet<RelPath>,
+) -> bool {
     let names =
         |path: &[u8]| path.rsplit(|byte| *byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();
     let mut at = RelPath::default();

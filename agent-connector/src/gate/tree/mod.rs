@@ -4,11 +4,16 @@ mod digest;
 mod disk;
 mod ignore_rules;
 pub(crate) mod links;
+mod mark;
 mod pack;
 pub(crate) mod patch;
 mod path;
 mod patterns;
+pub(crate) mod platform;
+mod scan;
+mod scope;
 mod walk;
+mod watcher;
 
 use std::collections::BTreeMap;
 
@@ -19,11 +24,14 @@ pub use digest::Digest;
 pub(crate) use digest::hex;
 pub(crate) use disk::*;
 pub(crate) use ignore_rules::IgnoreRules;
-pub use ignore_rules::Scope;
+pub(crate) use mark::Mark;
 pub(crate) use pack::{Pack, inspect, is_unchanged};
 pub(crate) use path::RelPath;
 pub(crate) use patterns::Patterns;
-pub(crate) use walk::{walk, walk_all, walk_loading_ignores};
+pub(crate) use scan::{Visit, is_dir, scan};
+pub use scope::Scope;
+pub(crate) use walk::{Exclusion, Listing, Untracked, Walk, walk_all};
+pub(crate) use watcher::Watcher;
 
 /// What a tree holds at one path. Only content, links and the executable bit count.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

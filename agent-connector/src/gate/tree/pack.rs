@@ -44,15 +44,28 @@ impl Pack {
         self.file.sync_all().map_err(|cause| Error::io("sync the stored files", cause))
     }
 
-    /// Stores the files and links at `paths` below `root`.
+    /// Stores the files and links at `paths` below `root`. One that has vanished is left out, and one
+    /// that is being rewritten is read again, since the user may be at work.
     pub(crate) fn store_all(&self, root: &Path, paths: &[RelPath]) -> Result<Manifest> {
+        const MOST_READS: usize = 5;
         let entries = in_parallel(paths, |path, buffer| {
-            let path = root.join(path);
-            Source::open(&path)
-                .and_then(|source| self.store(source, buffer))
-                .map_err(Error::at("store", &path))
+            let (path, mut reads) = (root.join(path), 0);
+            loop {
+                reads += 1;
+                match Source::open(&path).and_then(|source| self.store(source, buffer)) {
+                    Ok(entry) => return Ok(Some(entry)),
+                    Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+                    Err(error)
+                        if error.kind() == ErrorKind::UnexpectedEof && reads < MOST_READS => {}
+                    Err(error) => return Err(Error::at("store", &path)(error)),
+                }
+            }
         })?;
-        Ok(paths.iter().cloned().zip(entries).collect())
+        Ok(paths
+            .iter()
+            .zip(entries)
+            .filter_map(|(path, entry)| Some((path.clone(), entry?)))
+            .collect())
     }
 
     fn store(&self, source: Source, buffer: &mut Vec<u8>) -> io::Result<Entry> {
@@ -206,7 +219,7 @@ fn pump(
     for at in (0..size).step_by(CHUNK as usize) {
         buffer.resize(CHUNK.min(size - at) as usize, 0);
         fill(at, buffer).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => io::Error::other("it was cut short"),
+            ErrorKind::UnexpectedEof => io::Error::new(error.kind(), "it was cut short"),
             _ => error,
         })?;
         hasher.update(&buffer);

@@ -1,4 +1,5 @@
 use std::borrow::Borrow;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Range;
@@ -32,6 +33,16 @@ impl RelPath {
         Self([&self.0, separator, name.as_ref().as_bytes()].concat())
     }
 
+    /// A path as git prints it.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        Self::parse(OsStr::from_bytes(bytes))
+    }
+
+    /// The last part of the path.
+    pub(crate) fn name(&self) -> &OsStr {
+        OsStr::from_bytes(&self.0[memchr::memrchr(b'/', &self.0).map_or(0, |end| end + 1)..])
+    }
+
     pub(crate) fn is_root(&self) -> bool {
         self.0.is_empty()
     }
@@ -56,6 +67,11 @@ impl RelPath {
     /// Whether this is `other` or lies below it.
     pub(crate) fn is_within(&self, other: &Self) -> bool {
         self.0.strip_prefix(other.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+
+    /// Whether this is one of `paths` or lies below one.
+    pub(crate) fn is_within_any(&self, paths: &BTreeSet<Self>) -> bool {
+        paths.contains(self) || self.parents().any(|parent| paths.contains(&parent))
     }
 
     /// The range that everything below this path occupies in a sorted collection.

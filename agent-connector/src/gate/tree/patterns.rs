@@ -16,27 +16,41 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 impl Patterns {
     /// The error is the index of the bad pattern, and what is wrong with it.
     pub(crate) fn new(patterns: &[String]) -> Result<Self, (usize, String)> {
+        Self::build(patterns, false)
+    }
+
+    /// Like [`new`](Self::new), but a directory that a wildcard matches is covered with all that it
+    /// holds. This is for lists that protect something, where too little is the harmful mistake.
+    pub(crate) fn covering(patterns: &[String]) -> Result<Self, (usize, String)> {
+        Self::build(patterns, true)
+    }
+
+    fn build(patterns: &[String], covers_contents: bool) -> Result<Self, (usize, String)> {
         let (mut included, mut excluded) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         let mut fixed_prefixes = Vec::new();
         for (index, pattern) in patterns.iter().enumerate() {
             let pattern = pattern.trim();
-            let (set, pattern) = match pattern.strip_prefix('!') {
-                Some(rest) => (&mut excluded, rest),
+            let (set, pattern, covers_contents) = match pattern.strip_prefix('!') {
+                Some(rest) => (&mut excluded, rest, true),
                 None => {
                     let fixed: Vec<_> =
                         pattern.split('/').take_while(|part| !part.contains(WILDCARDS)).collect();
                     fixed_prefixes.extend(RelPath::parse(fixed.join("/")));
-                    (&mut included, pattern)
+                    (&mut included, pattern, covers_contents)
                 }
             };
-            add(set, pattern).map_err(|problem| (index, problem))?;
+            add(set, pattern, covers_contents).map_err(|problem| (index, problem))?;
         }
         let build = |set: GlobSetBuilder| set.build().map_err(|error| (0, error.to_string()));
         Ok(Self { included: build(included)?, excluded: build(excluded)?, fixed_prefixes })
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.included.is_empty()
+    }
+
     pub(crate) fn matches(&self, path: &RelPath) -> bool {
-        if self.included.is_empty() {
+        if self.is_empty() {
             return false;
         }
         let path = Candidate::new(path);
@@ -44,7 +58,7 @@ impl Patterns {
     }
 }
 
-fn add(set: &mut GlobSetBuilder, pattern: &str) -> Result<(), String> {
+fn add(set: &mut GlobSetBuilder, pattern: &str, covers_contents: bool) -> Result<(), String> {
     let path = match pattern {
         "" => return Err("it is empty".into()),
         "." | "./" => "**".to_owned(),
@@ -59,7 +73,7 @@ fn add(set: &mut GlobSetBuilder, pattern: &str) -> Result<(), String> {
     // Names such as `app/[id]/page.tsx` look like globs, so each pattern also means itself.
     let literal = globset::escape(&path);
     let mut globs = vec![format!("{literal}/**"), literal];
-    if pattern.ends_with('/') {
+    if covers_contents || pattern.ends_with('/') {
         globs.push(format!("{path}/**"));
     }
     globs.push(path);
@@ -98,6 +112,8 @@ mod tests {
     #[test]
     fn exclusions_and_bracketed_names() {
         check(&["src/**", "!src/gen"], &["src/a"], &["src/gen/a"]);
+        check(&["src/**", "!**/tests"], &["src/a"], &["src/tests/a", "src/b/tests/c/d"]);
+        check(&["**", "!test_*"], &["a/test_b"], &["test_a", "test_data/b"]);
         check(&["app/[id]/page.tsx"], &["app/[id]/page.tsx"], &["app/x/page.tsx"]);
     }
 }

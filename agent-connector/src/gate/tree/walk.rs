@@ -1,15 +1,28 @@
 //! Listing a tree.
 
-use std::borrow::Borrow;
+use std::collections::BTreeSet;
 use std::fs::{self, FileType};
-use std::path::Path;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::{IgnoreRules, RelPath};
+use super::{Mark, RelPath, platform};
 use crate::{Error, Result};
 
 const MAX_FILES: usize = 2_000_000;
 const MAX_DEPTH: usize = 128;
 const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// Why a path is not part of a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Exclusion {
+    /// One of the project's own `.gitignore` files covers it.
+    Project,
+    /// Only the user's own settings cover it, such as `.git/info/exclude`.
+    Personal,
+    /// It is a directory that says what it is.
+    Marked(Mark),
+}
 
 /// What a walk found. Each list is sorted.
 #[derive(Debug, Default)]
@@ -19,21 +32,135 @@ pub(crate) struct Listing {
     pub empty_dirs: Vec<RelPath>,
     /// Sockets, FIFOs and devices.
     pub special: Vec<RelPath>,
-    /// The outermost paths that a rule left out.
-    pub ignored: Vec<RelPath>,
-    /// Those of `files` that are there only because they are tracked.
-    pub kept: Vec<RelPath>,
+    /// The outermost paths that are not part of the tree.
+    pub ignored: Vec<(RelPath, Exclusion)>,
+    /// Every `.gitignore` that was met, whether or not it is part of the tree.
+    pub ignore_files: Vec<RelPath>,
+    /// The directories below the root that hold a `.git`.
+    pub repositories: Vec<RelPath>,
 }
 
-/// Lists a copy of the workspace by the workspace's rules. Past a limit on size or
-/// depth, the error is a refusal.
-pub(crate) fn walk(root: &Path, rules: &IgnoreRules) -> Result<Listing> {
-    walk_with(root, rules, |_, _| {})
+/// An entry that is not known to belong to the tree, so that the ignore rules have to decide.
+#[derive(Debug)]
+pub(crate) struct Untracked {
+    pub path: RelPath,
+    pub kind: FileType,
 }
 
-/// Lists the workspace, adding the ignore files that it meets to `rules`.
-pub(crate) fn walk_loading_ignores(root: &Path, rules: &mut IgnoreRules) -> Result<Listing> {
-    walk_with(root, rules, |rules, dir| rules.learn(dir))
+/// A listing under way. It stops at untracked entries, so that git can be asked about many at once.
+///
+/// Call [`advance`](Self::advance), [`settle`](Self::settle) each entry that it returns, and repeat
+/// until it returns none. Past a limit on size or depth, the error is a refusal.
+#[derive(Debug)]
+pub(crate) struct Walk {
+    root: PathBuf,
+    /// These belong to the tree, whatever the rules say.
+    pub tracked: Arc<BTreeSet<RelPath>>,
+    /// These are passed over, whatever the rules say.
+    pub left_out: BTreeSet<RelPath>,
+    /// Whether an environment is left out like a cache, even if no rule covers it.
+    pub skips_environments: bool,
+    /// Whether the tree is the gate's own copy, where a directory may be made readable again.
+    pub is_own: bool,
+    pub listing: Listing,
+    pending: Vec<RelPath>,
+}
+
+impl Walk {
+    pub(crate) fn new(root: &Path) -> Self {
+        Self {
+            root: root.to_owned(),
+            tracked: Arc::default(),
+            left_out: BTreeSet::new(),
+            skips_environments: false,
+            is_own: false,
+            listing: Listing::default(),
+            pending: vec![RelPath::default()],
+        }
+    }
+
+    /// Lists all that can be reached without an ignore rule, and returns the entries that need one.
+    pub(crate) fn advance(&mut self) -> Result<Vec<Untracked>> {
+        let mut untracked = Vec::new();
+        while let Some(dir) = self.pending.pop() {
+            let found = self.listing.files.len() + self.listing.empty_dirs.len() + untracked.len();
+            if self.is_own {
+                platform::make_readable(&self.root.join(&dir));
+            }
+            let entries = children(&self.root, &dir, found)?;
+            if let Some(mark) = self.mark(&dir, &entries) {
+                self.listing.ignored.push((dir, Exclusion::Marked(mark)));
+                continue;
+            }
+            if entries.is_empty() {
+                self.listing.empty_dirs.push(dir.clone());
+            }
+            for (path, kind) in entries {
+                if path.name() == ".git" && !dir.is_root() {
+                    self.listing.repositories.push(dir.clone());
+                } else if path.name() == ".gitignore" && kind.is_file() {
+                    self.listing.ignore_files.push(path.clone());
+                }
+                let is_passed_over = VERSION_CONTROL.iter().any(|name| path.name() == *name)
+                    || self.left_out.contains(&path)
+                    || platform::is_whiteout(&self.root, &path, kind);
+                if is_passed_over {
+                    continue;
+                }
+                if self.is_tracked(&path) {
+                    self.admit(path, kind);
+                } else {
+                    untracked.push(Untracked { path, kind });
+                }
+            }
+        }
+        Ok(untracked)
+    }
+
+    /// Takes the answer of the ignore rules for one entry.
+    pub(crate) fn settle(&mut self, entry: Untracked, exclusion: Option<Exclusion>) {
+        match exclusion {
+            Some(why) if !self.is_tracked(&entry.path) => {
+                self.listing.ignored.push((entry.path, why))
+            }
+            _ => self.admit(entry.path, entry.kind),
+        }
+    }
+
+    pub(crate) fn finish(self) -> Listing {
+        let mut listing = self.listing;
+        let Listing { files, empty_dirs, special, ignored, ignore_files, repositories } =
+            &mut listing;
+        for list in [files, empty_dirs, special, ignore_files, repositories] {
+            list.sort_unstable();
+        }
+        ignored.sort_unstable();
+        listing
+    }
+
+    fn admit(&mut self, path: RelPath, kind: FileType) {
+        if kind.is_dir() {
+            self.pending.push(path);
+        } else if kind.is_file() || kind.is_symlink() {
+            self.listing.files.push(path);
+        } else {
+            self.listing.special.push(path);
+        }
+    }
+
+    fn is_tracked(&self, path: &RelPath) -> bool {
+        self.tracked.contains(path) || self.tracked.range(path.below()).next().is_some()
+    }
+
+    fn mark(&self, dir: &RelPath, entries: &[(RelPath, FileType)]) -> Option<Mark> {
+        if dir.is_root() || self.is_tracked(dir) {
+            return None;
+        }
+        let holds = |name: &str| entries.iter().any(|(path, _)| path.name() == name);
+        let mark = Mark::find(dir.name(), holds)?;
+        (mark != Mark::Environment || self.skips_environments || holds(Mark::CACHE_TAG))
+            .then_some(mark)
+    }
 }
 
 /// Lists every file and link at or below `top`, with no rules at all.
@@ -52,64 +179,7 @@ pub(crate) fn walk_all(root: &Path, top: &RelPath) -> Result<Vec<RelPath>> {
     Ok(files)
 }
 
-fn walk_with<R: Borrow<IgnoreRules>>(
-    root: &Path,
-    mut rules: R,
-    learn: impl Fn(&mut R, &RelPath),
-) -> Result<Listing> {
-    let mut listing = Listing::default();
-    // The flag marks an ignored directory, entered only for its tracked files.
-    let mut pending = vec![(RelPath::default(), false)];
-    while let Some((dir, inside_ignored)) = pending.pop() {
-        let entries = children(root, &dir, listing.files.len() + listing.empty_dirs.len())?;
-        let holds = |name: &str| entries.iter().any(|(path, _)| path.as_path().ends_with(name));
-        if holds(".gitignore") {
-            learn(&mut rules, &dir);
-        }
-        let rules = rules.borrow();
-        let is_cache = dir.as_path().ends_with("__pycache__") || holds("CACHEDIR.TAG");
-        if is_cache && !dir.is_root() && !rules.tracks_below(&dir) {
-            listing.ignored.push(dir);
-            continue;
-        }
-        if entries.is_empty() {
-            listing.empty_dirs.push(dir);
-        }
-        for (path, kind) in entries {
-            if VERSION_CONTROL.iter().any(|name| path.as_path().ends_with(name))
-                || rules.left_out.contains(&path)
-            {
-                continue;
-            }
-            let ignored = inside_ignored || rules.ignores(&path, kind.is_dir());
-            let tracked = || {
-                if kind.is_dir() {
-                    rules.tracks_below(&path)
-                } else {
-                    rules.tracked.contains(&path)
-                }
-            };
-            if ignored && !tracked() {
-                listing.ignored.push(path);
-            } else if kind.is_dir() {
-                pending.push((path, ignored));
-            } else if kind.is_file() || kind.is_symlink() {
-                if ignored || is_cache {
-                    listing.kept.push(path.clone());
-                }
-                listing.files.push(path);
-            } else {
-                listing.special.push(path);
-            }
-        }
-    }
-    let Listing { files, empty_dirs, special, ignored, kept } = &mut listing;
-    for list in [files, empty_dirs, special, ignored, kept] {
-        list.sort_unstable();
-    }
-    Ok(listing)
-}
-
+/// The entries of one directory. One that has vanished has none, since the user may be at work.
 pub(super) fn children(
     root: &Path,
     dir: &RelPath,
@@ -122,16 +192,16 @@ pub(super) fn children(
             "`{top}` is nested more than {MAX_DEPTH} directories deep"
         )));
     }
-    let list = || {
+    let list = || -> io::Result<Vec<_>> {
         let entries = fs::read_dir(&absolute)?.take(MAX_FILES + 1);
         entries
-            .map(|entry| {
-                entry.and_then(|entry| Ok((dir.join(entry.file_name()), entry.file_type()?)))
-            })
+            .map(|entry| entry.and_then(|it| Ok((dir.join(it.file_name()), it.file_type()?))))
             .collect()
     };
-    let entries: std::io::Result<Vec<_>> = list();
-    let entries = entries.map_err(Error::at("list", &absolute))?;
+    let entries = match list() {
+        Err(error) if error.kind() == ErrorKind::NotFound && !dir.is_root() => Vec::new(),
+        listed => listed.map_err(Error::at("list", &absolute))?,
+    };
     if found_so_far + entries.len() > MAX_FILES {
         return Err(Error::refused(format_args!("the tree has more than {MAX_FILES} files")));
     }

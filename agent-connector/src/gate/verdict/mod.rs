@@ -2,6 +2,7 @@
 
 mod conclusion;
 mod decide;
+mod isolation;
 mod reason;
 mod record;
 mod results;
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub(crate) use conclusion::{Conclusion, Fault};
 pub(crate) use decide::{decide, describe};
+pub use isolation::Isolated;
 pub use reason::{OutcomeKind, Reason, Stop};
 pub(crate) use record::ACTOR;
 pub use record::Verdict;
@@ -21,6 +23,16 @@ pub use results::{AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, Te
 /// A duration as verdicts and contracts store it.
 pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
+/// Makes a message safe to print on one line. It may quote names and output that an agent chose,
+/// which could otherwise clear the screen or forge a line of the gate's own.
+pub(crate) fn escape_controls(message: &str) -> String {
+    let escape = |char: char| match char.is_control() {
+        true => char.escape_default().to_string(),
+        false => char.to_string(),
+    };
+    message.chars().map(escape).collect()
 }
 
 /// Displays an enum by its name in JSON.

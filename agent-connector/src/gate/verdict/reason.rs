@@ -63,7 +63,8 @@ pub enum Reason {
     NoModelOutput,
     /// No verdict: the agent was denied tools and changed nothing.
     ToolsDenied,
-    /// No verdict: something that the agent started may still be running.
+    /// No verdict: something that the agent started may still be running, or it changed the
+    /// user's toolchain where nothing could prevent that.
     NotContained,
     /// No verdict: the confinement that was asked for cannot be had.
     ConfinementUnavailable,

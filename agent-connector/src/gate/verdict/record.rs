@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, OutcomeKind, Reason, Stop,
+    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, Isolated, OutcomeKind, Reason, Stop,
 };
 use crate::gate::tree::{Digest, Scope};
 use crate::notes::questions::Clarification;
@@ -59,6 +59,22 @@ pub struct Verdict {
     pub checks: Vec<CheckResult>,
     /// How command checks were confined.
     pub confinement: Confinement,
+    /// How far the agent and the commands were kept from the rest of the machine.
+    #[serde(default)]
+    pub isolation: Isolated,
+    /// How many attempts were started, including those that were stopped because another had won.
+    /// The best of eight is a weaker claim than one of one. It is 0 in a verdict of the first release.
+    #[serde(default)]
+    pub tried: u32,
+    /// Whether the agent and the commands saw their tree at the workspace's own path.
+    #[serde(default)]
+    pub same_path: bool,
+    /// The ignored paths that were lent from the workspace, up to 500 of them. No hash covers them.
+    #[serde(default)]
+    pub lent: Vec<String>,
+    /// What made the run weaker than it could have been, such as a confinement that was refused.
+    #[serde(default)]
+    pub warnings: Vec<String>,
     /// The tokens that the agent reported, over the whole run.
     pub tokens: Option<u64>,
     /// How long the run took.
@@ -90,6 +106,11 @@ impl Verdict {
             baseline: Vec::new(),
             checks: Vec::new(),
             confinement: Confinement::None,
+            isolation: Isolated::default(),
+            tried: 0,
+            same_path: false,
+            lent: Vec::new(),
+            warnings: Vec::new(),
             tokens: None,
             elapsed_ms: 0,
             clarification: None,

@@ -1,5 +1,6 @@
 //! The host's side of the keeper.
 
+mod ids;
 mod landlock;
 mod namespace;
 #[allow(unsafe_code)]
@@ -15,7 +16,7 @@ use std::process::ExitStatus;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
-use rustix::net::{self, AddressFamily, RecvFlags, Shutdown, SocketFlags, SocketType};
+use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, Shutdown, SocketFlags, SocketType};
 use rustix::pipe::{PipeFlags, pipe_with};
 use tokio::io::{AsyncWrite, Interest};
 use tokio::net::UnixStream;
@@ -73,10 +74,7 @@ pub(super) fn spawn(
         ruleset: ruleset.as_ref().map(AsFd::as_fd),
         mounts: &mounts,
     };
-    let (keeper, first) = Keeper::start(&plan, keeper_end, || {
-        while poll(&mut [PollFd::new(&control, PollFlags::IN)], None).is_err() {}
-        receive(&control).ok()
-    })?;
+    let (keeper, first) = Keeper::start(&plan, keeper_end, || await_start(&control))?;
     let child = Child {
         control,
         keeper: Some(keeper),
@@ -127,6 +125,23 @@ impl Drop for Child {
         // closure is dropped here and the wait happens in place.
         let _ =
             std::thread::Builder::new().name("kumiki-reaper".into()).spawn(move || drop(keeper));
+    }
+}
+
+/// Blocks until the program has started or failed to, and answers its request for ids meanwhile.
+fn await_start(control: &UnixStream) -> Option<Message> {
+    loop {
+        while poll(&mut [PollFd::new(control, PollFlags::IN)], None).is_err() {}
+        match receive(control).ok()? {
+            Message::NeedsIds(pid) => {
+                let answer = [u8::from(ids::map_all(pid).is_ok())];
+                if net::send(control, &answer, SendFlags::NOSIGNAL).is_err() {
+                    // This ends the wait for the answer too.
+                    let _ = net::shutdown(control, Shutdown::Write);
+                }
+            }
+            first => return Some(first),
+        }
     }
 }
 

@@ -1,29 +1,59 @@
 //! Turns a [`Jail`] into the steps that build it inside a new user and mount namespace.
 
 use std::collections::BTreeSet;
-use std::ffi::CString;
-use std::io;
+use std::ffi::{CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fs, io};
 
 use super::c_string;
 use super::raw::Step;
-use crate::process::Jail;
+use crate::process::{Jail, Mount, Overlay};
+
+/// The slot in which [`pin_ancestors`] holds a subtree. Those after it are for [`Held`] ones.
+const SPARE_SLOT: usize = 0;
+
+/// A subtree that is taken before anything is covered, and attached later.
+struct Held<'a> {
+    slot: usize,
+    at: &'a Path,
+    writable: bool,
+}
+
+#[derive(Default)]
+struct Builder {
+    steps: Vec<Step>,
+    slots: usize,
+}
 
 pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
-    let uid = rustix::process::geteuid().as_raw();
-    let gid = rustix::process::getegid().as_raw();
-    let mut steps = vec![
-        Step::Write(c"/proc/self/setgroups", "deny".into()),
-        Step::Write(c"/proc/self/uid_map", format!("{uid} {uid} 1")),
-        Step::Write(c"/proc/self/gid_map", format!("{gid} {gid} 1")),
-        Step::StopPropagation,
-    ];
-    pin_ancestors(jail, &mut steps)?;
+    let mut builder = Builder::default();
+    builder.steps.extend(super::ids::steps());
+    builder.steps.push(Step::StopPropagation);
 
-    let exposed: Vec<&PathBuf> = jail.readable.iter().chain(&jail.writable).collect();
-    for (slot, path) in exposed.iter().enumerate() {
-        steps.push(Step::Hold(c_string(path)?, slot));
+    let layers = jail.layers.iter().map(|layer| builder.hold_layer(layer));
+    let layers = layers.collect::<io::Result<Vec<_>>>()?;
+    let mut exposed = Vec::new();
+    for (paths, writable) in [(&jail.readable, false), (&jail.writable, true)] {
+        for path in paths {
+            exposed.push(builder.hold(path, path, writable)?);
+        }
     }
+    for mount in &jail.mounts {
+        exposed.push(match mount {
+            Mount::Bind { from, at, writable } => builder.hold(from, at, *writable)?,
+            Mount::Overlay(overlay) => {
+                let (mount, merged) = mount_overlay(overlay)?;
+                builder.steps.push(mount);
+                builder.hold(&merged, &overlay.at, true)?
+            }
+        });
+    }
+
+    let mut steps = builder.steps;
+    attach(layers, &mut steps)?;
+    pin_ancestors(jail, &mut steps)?;
     for path in &jail.read_only {
         steps.extend([bind_to_itself(path)?, Step::Seal(c_string(path)?)]);
     }
@@ -33,14 +63,75 @@ pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
     for path in jail.hidden.iter().filter(is_outermost).collect::<BTreeSet<_>>() {
         hide(path, &exposed, &mut steps)?;
     }
-    for (slot, path) in exposed.iter().enumerate() {
-        steps.push(Step::Attach(c_string(path)?, slot));
-    }
-    for path in &jail.readable {
-        steps.push(Step::Seal(c_string(path)?));
-    }
+    attach(exposed, &mut steps)?;
     steps.push(Step::DropCapabilities);
     Ok(steps)
+}
+
+impl Builder {
+    fn hold<'a>(&mut self, from: &Path, at: &'a Path, writable: bool) -> io::Result<Held<'a>> {
+        self.slots += 1;
+        let slot = SPARE_SLOT + self.slots;
+        self.steps.push(Step::Hold(c_string(from)?, slot));
+        Ok(Held { slot, at, writable })
+    }
+
+    fn hold_layer<'a>(&mut self, layer: &'a Overlay) -> io::Result<Held<'a>> {
+        let (mount, merged) = mount_overlay(layer)?;
+        let read_only = vec![
+            Step::Bind(c_string(&layer.at)?, c_string(&merged)?),
+            Step::Seal(c_string(&merged)?),
+        ];
+        self.steps.push(Step::Either(Box::new(mount), read_only));
+        self.hold(&merged, &layer.at, true)
+    }
+}
+
+/// Outer paths go first, so that they do not cover the inner ones.
+fn attach(mut held: Vec<Held<'_>>, steps: &mut Vec<Step>) -> io::Result<()> {
+    held.sort_by_key(|held| held.at);
+    for Held { slot, at, writable } in held {
+        steps.push(Step::Attach(c_string(at)?, slot));
+        if !writable {
+            steps.push(Step::Seal(c_string(at)?));
+        }
+    }
+    Ok(())
+}
+
+/// The step that mounts an overlay out of the way, and the place where it does.
+///
+/// The mount is `volatile`, or else the end of each program would wait for the whole file system to
+/// be synced. Such a mount cannot use a work directory twice, so each gets a new one.
+fn mount_overlay(overlay: &Overlay) -> io::Result<(Step, PathBuf)> {
+    static MOUNTS: AtomicU64 = AtomicU64::new(0);
+    let dir = overlay.work.join(MOUNTS.fetch_add(1, Ordering::Relaxed).to_string());
+    let (work, merged) = (dir.join("work"), dir.join("merged"));
+    for dir in [&work, &merged] {
+        fs::create_dir_all(dir).map_err(io::Error::other)?;
+    }
+    let lower: Vec<_> = overlay.mask.iter().chain([&overlay.at]).map(|dir| escaped(dir)).collect();
+    let options = [
+        &b"userxattr,volatile,lowerdir="[..],
+        &lower.join(&b':'),
+        b",upperdir=",
+        &escaped(&overlay.upper),
+        b",workdir=",
+        &escaped(&work),
+    ];
+    let options = c_string(OsStr::from_bytes(&options.concat()))?;
+    Ok((Step::Overlay(c_string(&merged)?, options), merged))
+}
+
+fn escaped(path: &Path) -> Vec<u8> {
+    let mut escaped = Vec::new();
+    for byte in path.as_os_str().as_bytes() {
+        if b"\\,:".contains(byte) {
+            escaped.push(b'\\');
+        }
+        escaped.push(*byte);
+    }
+    escaped
 }
 
 /// Keeps the program from renaming a protected path's parent and putting another in
@@ -53,20 +144,20 @@ fn pin_ancestors(jail: &Jail, steps: &mut Vec<Step>) -> io::Result<()> {
     let protected = jail.read_only.iter().chain(&jail.hidden);
     let ancestors: BTreeSet<&Path> = protected.flat_map(|path| path.ancestors().skip(1)).collect();
     for top in ancestors.iter().filter(|path| path.parent() == Some(Path::new("/"))) {
-        steps.push(Step::Hold(c_string(top)?, 0));
+        steps.push(Step::Hold(c_string(top)?, SPARE_SLOT));
         for below in ancestors.iter().rev().filter(|path| path.starts_with(top) && *path != top) {
             steps.push(bind_to_itself(below)?);
         }
-        steps.push(Step::Attach(c_string(top)?, 0));
+        steps.push(Step::Attach(c_string(top)?, SPARE_SLOT));
     }
     Ok(())
 }
 
-fn hide(path: &Path, exposed: &[&PathBuf], steps: &mut Vec<Step>) -> io::Result<()> {
+fn hide(path: &Path, exposed: &[Held<'_>], steps: &mut Vec<Step>) -> io::Result<()> {
     if path.is_dir() {
         steps.push(Step::Cover(c_string(path)?));
         let below = |dir: &&Path| dir.starts_with(path) && *dir != path;
-        let mount_points = exposed.iter().flat_map(|inner| inner.ancestors().take_while(below));
+        let mount_points = exposed.iter().flat_map(|inner| inner.at.ancestors().take_while(below));
         for dir in mount_points.collect::<BTreeSet<_>>() {
             steps.push(Step::MakeDir(c_string(dir)?));
         }

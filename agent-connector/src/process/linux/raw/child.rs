@@ -73,6 +73,14 @@ fn apply(step: &Step) -> Outcome {
                 let file = open(path, libc::O_WRONLY)?;
                 syscall!(SYS_write, file, text.as_ptr(), text.len()).inspect(|_| close(file))
             }
+            Step::AskForIds => ask_for_ids(),
+            Step::Either(first, others) => {
+                apply(first).or_else(|_| others.iter().try_fold(0, |_, step| apply(step)))
+            }
+            Step::Overlay(path, options) => {
+                let kind = c"overlay".as_ptr();
+                syscall!(SYS_mount, kind, path.as_ptr(), kind, 0, options.as_ptr())
+            }
             Step::StopPropagation => mount(c"none", c"/", libc::MS_REC | libc::MS_PRIVATE),
             Step::Bind(source, target) => mount(source, target, libc::MS_REC | libc::MS_BIND),
             Step::Cover(path) => mount(c"tmpfs", path, libc::MS_NOSUID),
@@ -103,6 +111,27 @@ fn apply(step: &Step) -> Outcome {
     }
 }
 
+fn ask_for_ids() -> Outcome {
+    let (mut digits, mut answer) = ([0_u8; 16], 0_u8);
+    // The id is read from /proc, which may belong to another PID namespace than this process.
+    // SAFETY: the path is a C string, and the pointer and length describe `digits`.
+    let length = unsafe {
+        syscall!(
+            SYS_readlinkat,
+            libc::AT_FDCWD,
+            c"/proc/self".as_ptr(),
+            digits.as_mut_ptr(),
+            digits.len()
+        )
+    }?;
+    let add_digit =
+        |pid: i32, digit: &u8| pid.wrapping_mul(10).wrapping_add(i32::from(digit & 0xf));
+    tell_host(CONTROL, Message::NeedsIds(digits.iter().take(length).fold(0, add_digit)));
+    // SAFETY: the pointer is to one byte.
+    unsafe { syscall!(SYS_read, CONTROL, &raw mut answer, 1) }?;
+    if answer == 1 { Ok(0) } else { Err(libc::EPERM) }
+}
+
 /// `source` doubles as the file system type, which only a new mount looks at.
 fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> Outcome {
     // SAFETY: the pointers are to C strings.
@@ -110,7 +139,7 @@ fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> Outcome {
 }
 
 /// `exec` gives root its capabilities back, within the bounding set. Root keeps those
-/// over its own files, and the one that a nested sandbox needs; none can undo a mount.
+/// over files, and the one that a nested sandbox needs; none can undo a mount.
 fn drop_capabilities() -> Outcome {
     const CAP_CHOWN: usize = 0;
     const CAP_DAC_OVERRIDE: usize = 1;

@@ -35,7 +35,13 @@ pub(super) struct Plan<'a> {
 /// One step in furnishing a namespace.
 pub(super) enum Step {
     Write(&'static CStr, String),
+    /// Asks the host to map the namespace's ids, and waits for its answer.
+    AskForIds,
+    /// Takes the other steps if the first one fails.
+    Either(Box<Step>, Vec<Step>),
     StopPropagation,
+    /// Mounts an overlay at a path, with these options.
+    Overlay(CString, CString),
     /// Binds the first path, with all below it, over the second.
     Bind(CString, CString),
     /// Keeps a copy of a subtree in a numbered slot.
@@ -62,6 +68,8 @@ pub(super) enum Stage {
 /// What the keeper tells the host.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Message {
+    /// With the id by which `/proc` knows the keeper's child. It comes before all others.
+    NeedsIds(i32),
     Started,
     /// With the error number.
     Failed(Stage, i32),
@@ -79,6 +87,7 @@ impl Message {
     fn encode(self) -> [u8; Self::SIZE] {
         let (tag, value) = match self {
             Self::Failed(stage, errno) => (stage as u8, errno),
+            Self::NeedsIds(pid) => (b'I', pid),
             Self::Started => (b'S', 0),
             Self::Exited(status) => (b'E', status),
             Self::Done { clean } => (b'D', clean.into()),
@@ -90,6 +99,7 @@ impl Message {
     pub(super) fn decode([tag, value @ ..]: [u8; Self::SIZE]) -> Self {
         let value = i32::from_ne_bytes(value);
         match tag {
+            b'I' => Self::NeedsIds(value),
             b'S' => Self::Started,
             b'E' => Self::Exited(value),
             b'D' => Self::Done { clean: value != 0 },

@@ -1,0 +1,99 @@
+//! What all the sandboxes of one run have in common.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::{Mutex, MutexGuard};
+
+use super::twins::Twin;
+use super::{Access, Loans, Toolchain, View};
+use crate::gate::verdict::Confinement;
+use crate::process::Mechanism;
+
+/// A second path for a directory that a sandbox may cover, such as the workspace's `.git`.
+/// For the host it is a link, and in a namespace it is a read-only mount.
+#[derive(Clone, Debug)]
+pub(crate) struct Alias {
+    pub real: PathBuf,
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Blueprint {
+    pub workspace: PathBuf,
+    pub state: PathBuf,
+    pub scratch: PathBuf,
+    pub access: Access,
+    pub loans: Loans,
+    pub toolchain: Toolchain,
+    pub aliases: Vec<Alias>,
+    pub twins: Vec<Twin>,
+    /// Whether checks may install packages for an interpreter that is not in a virtual environment,
+    /// where Landlock could only forbid it. A contract's `setup` often does that in a container.
+    pub checks_may_install: bool,
+    pub mechanism: Option<Mechanism>,
+    pub has_overlay: bool,
+    /// Set once something that is lent has been found changed since the snapshot.
+    pub is_disturbed: AtomicBool,
+    /// Held by the check that is running, where checks have to take turns.
+    pub turn: Mutex<()>,
+}
+
+impl Blueprint {
+    pub(crate) fn confinement(&self) -> Confinement {
+        match self.mechanism {
+            Some(Mechanism::Namespace) => Confinement::Namespace,
+            Some(Mechanism::Landlock) => Confinement::Landlock,
+            None => Confinement::None,
+        }
+    }
+
+    /// Whether a process that the gate starts sees its tree at the workspace's path.
+    pub(crate) fn has_same_path(&self) -> bool {
+        self.mechanism == Some(Mechanism::Namespace)
+    }
+
+    /// The best view for a process that the gate starts. An overlay shows the workspace as it is
+    /// now, so it is given up as soon as that differs from what the snapshot saw.
+    pub(crate) fn view(&self) -> View {
+        let can_overlay = self.has_overlay && !self.is_disturbed();
+        if can_overlay && !self.loans.lent.is_empty() { View::Overlay } else { View::Copy }
+    }
+
+    /// Checks of different attempts run at once only if each has a network of its own, since their
+    /// tests may all want the same port.
+    fn checks_take_turns(&self) -> bool {
+        true
+    }
+
+    pub(crate) async fn wait_for_turn(&self) -> Option<MutexGuard<'_, ()>> {
+        if self.checks_take_turns() { Some(self.turn.lock().await) } else { None }
+    }
+
+    /// The name of the sandbox for the checks of one lane. Checks that take turns share one,
+    /// because a build cache that is not at the workspace's path holds the path of its sandbox.
+    pub(crate) fn check_sandbox(&self, lane: usize) -> String {
+        format!("check-{}", if self.checks_take_turns() { 0 } else { lane })
+    }
+
+    pub(crate) fn is_disturbed(&self) -> bool {
+        self.is_disturbed.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn set_disturbed(&self) {
+        self.is_disturbed.store(true, Ordering::Relaxed);
+    }
+
+    /// The directories of the user's toolchain that an agent can really change, and that therefore
+    /// have to be examined after its turn.
+    pub(crate) fn unguarded(&self) -> Vec<PathBuf> {
+        let Toolchain { environments, packages, .. } = &self.toolchain;
+        match self.mechanism {
+            Some(_) => Vec::new(),
+            None => {
+                let lent = self.loans.environments.iter().map(|path| self.workspace.join(path));
+                lent.chain(environments.iter().chain(packages).cloned()).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! What an agent wrote to places that no check will see.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::loans::holds_no_code;
+use super::{LoanKind, Sandbox, View};
+use crate::Result;
+use crate::gate::tree::platform::changed_at;
+use crate::gate::tree::{self, RelPath, Visit};
+
+/// More changes than this below one path are reported by their directories.
+const MOST_LISTED: usize = 20;
+
+impl Sandbox {
+    /// What has changed since `ready` in the paths that are lent or `carried`.
+    pub(crate) fn dropped(&self, carried: &[RelPath], ready: SystemTime) -> Result<Vec<RelPath>> {
+        let lent = self.blueprint.loans.lent.iter().filter(|(path, _)| !holds_no_code(path.name()));
+        // In an overlay a loan is absent until it is written, and a large cache may not be copied.
+        let lent =
+            lent.map(|(path, kind)| (path, self.view != View::Overlay && *kind != LoanKind::Cache));
+        let mut dropped = Vec::new();
+        for (path, was_present) in lent.chain(carried.iter().map(|path| (path, true))) {
+            let top = self.host_path.join(path);
+            let is_reachable =
+                path.parents().all(|dir| tree::is_real_dir(&self.host_path.join(dir)));
+            if !is_reachable || top.symlink_metadata().is_err() {
+                dropped.extend(was_present.then(|| path.clone()));
+                continue;
+            }
+            let changed = summarize(&top, changes(&top, ready)?);
+            dropped.extend(
+                changed
+                    .iter()
+                    .filter_map(|it| RelPath::parse(it.strip_prefix(&self.host_path).ok()?)),
+            );
+        }
+        dropped.sort();
+        Ok(dropped)
+    }
+
+    /// The directories of the user's toolchain in whose stand-in something has changed since `ready`.
+    pub(crate) fn dropped_from_toolchain(&self, ready: SystemTime) -> Result<Vec<PathBuf>> {
+        let mut dropped = Vec::new();
+        for (dir, stand_in) in self.stand_ins() {
+            if changes(&stand_in, ready)?.iter().any(|path| !tree::is_real_dir(path)) {
+                dropped.push(dir);
+            }
+        }
+        Ok(dropped)
+    }
+}
+
+/// The innermost paths at or below `top` that have changed. A directory stands for a deletion in it.
+fn changes(top: &Path, ready: SystemTime) -> Result<BTreeSet<PathBuf>> {
+    let is_new =
+        |metadata: std::io::Result<Metadata>| metadata.is_ok_and(|it| changed_at(&it) > ready);
+    let below = tree::scan(tree::is_real_dir(top).then(|| top.to_owned()), |entry| {
+        match (is_new(entry.metadata()), holds_no_code(&entry.file_name())) {
+            (true, true) => Visit::Found(entry.path()),
+            (true, false) => Visit::FoundAndEnter(entry.path()),
+            (false, true) => Visit::Skip,
+            (false, false) => Visit::Enter,
+        }
+    })?;
+    let mut changed: BTreeSet<_> = below.into_iter().collect();
+    changed.extend(is_new(fs::symlink_metadata(top)).then(|| top.to_owned()));
+    let parents: BTreeSet<_> =
+        changed.iter().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned).collect();
+    changed.retain(|path| !parents.contains(path) && !path.file_name().is_some_and(holds_no_code));
+    Ok(changed)
+}
+
+/// Cuts paths short, a level at a time, until few enough are left.
+fn summarize(top: &Path, mut paths: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let mut depth = paths.iter().map(|path| path.iter().count()).max().unwrap_or(0);
+    while paths.len() > MOST_LISTED && depth > top.iter().count() {
+        depth -= 1;
+        paths = paths.iter().map(|path| path.iter().take(depth).collect()).collect();
+    }
+    paths
+}

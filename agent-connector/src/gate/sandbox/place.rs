@@ -1,0 +1,261 @@
+//! One sandbox: its directories, what it is furnished with, and its jail.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::copy::Copier;
+use super::python::entries;
+use super::relocation::Relocation;
+use super::{Blueprint, LoanKind, Role, Stems, mask};
+use crate::gate::tree::platform::symlink;
+use crate::gate::tree::{self, Kind, Manifest};
+use crate::process::{Jail, Mechanism, Mount, Overlay};
+use crate::{Error, Result};
+
+/// A parent of the workspace with more entries than this is not a project's folder.
+const MOST_NEIGHBOURS: usize = 2000;
+
+/// How a sandbox gets the files that are lent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum View {
+    /// They show through from the workspace, copy-on-write. The host sees only what is written.
+    Overlay,
+    /// They are copied.
+    Copy,
+    /// They are copied, for code that runs in the host and so never sees the workspace's path.
+    ForHost,
+}
+
+/// The place where one process works. It is only a set of paths, and is cheap to make.
+#[derive(Clone, Debug)]
+pub(crate) struct Sandbox {
+    pub blueprint: Arc<Blueprint>,
+    pub view: View,
+    /// The tree, as the host reaches it. It ends in the workspace's whole path.
+    pub host_path: PathBuf,
+    /// A private directory, at the same path for the host and the process.
+    pub tmp: PathBuf,
+    /// Holds all that belongs to this sandbox.
+    dir: PathBuf,
+}
+
+impl Sandbox {
+    /// Sandboxes with the same `name` take turns at the same paths.
+    pub(crate) fn new(blueprint: &Arc<Blueprint>, name: &str, view: View) -> Self {
+        let dir = blueprint.scratch.join(name);
+        let below_root =
+            blueprint.workspace.components().filter(|it| matches!(it, Component::Normal(_)));
+        let host_path = dir.join("root").join(PathBuf::from_iter(below_root));
+        Self { blueprint: Arc::clone(blueprint), view, host_path, tmp: dir.join("tmp"), dir }
+    }
+
+    /// The tree, as a process that the gate starts sees it.
+    pub(crate) fn inner_path(&self) -> &Path {
+        if self.blueprint.has_same_path() { &self.blueprint.workspace } else { &self.host_path }
+    }
+
+    /// Removes all that an earlier process has left here.
+    pub(crate) fn clear(&self) -> Result<()> {
+        tree::remove(&self.dir)?;
+        let parent = self.host_path.parent().unwrap_or(&self.dir);
+        [parent, &self.tmp].into_iter().try_for_each(create_dir)
+    }
+
+    /// Adds what is lent to a tree that has just been written, and the sandbox's share of the
+    /// toolchain. `deleted` has the stems of the snapshot's files that the tree lacks.
+    pub(crate) fn furnish(&self, carried: &Manifest, deleted: &Stems) -> Result<()> {
+        let Blueprint { workspace, loans, .. } = &*self.blueprint;
+        let relocation = self.relocation();
+        let copier = Copier { workspace, loans, deleted, relocation: &relocation };
+        for (environment, copy) in self.environment_copies() {
+            self.note_change(copier.copy(&environment, &copy, LoanKind::Environment)?);
+        }
+        self.layers().iter().try_for_each(|layer| create_dir(&layer.upper))?;
+        if self.view == View::Overlay {
+            return mask::write(&self.dir.join("mask"), workspace, loans);
+        }
+
+        for (path, kind) in &loans.lent {
+            // The agent may have put a file in the place of a directory above the loan.
+            if tree::make_parents(&self.host_path, path).is_ok() {
+                self.note_change(copier.copy(
+                    &workspace.join(path),
+                    &self.host_path.join(path),
+                    *kind,
+                )?);
+            }
+        }
+        if !relocation.0.is_empty() {
+            for (path, entry) in carried {
+                let file = self.host_path.join(path);
+                if file.symlink_metadata().is_ok() {
+                    relocation
+                        .apply(&file, entry.kind == Kind::Link, true)
+                        .map_err(Error::at("rewrite", &file))?;
+                }
+            }
+            self.link_neighbours();
+        }
+        Ok(())
+    }
+
+    /// Whether a process that ran since `furnished` may have seen, through the overlay, something
+    /// that does not go with its tree. If so, the run lends by copy from now on.
+    pub(crate) fn saw_other_files(&self, furnished: SystemTime, deleted: &Stems) -> Result<bool> {
+        let Blueprint { workspace, loans, .. } = &*self.blueprint;
+        let saw = self.view == View::Overlay
+            && (mask::may_have_leaked(workspace, loans, furnished)
+                || loans.any_suspect(workspace, deleted)?);
+        self.note_change(saw);
+        Ok(saw)
+    }
+
+    pub(crate) fn jail(&self, role: Role) -> Option<Jail> {
+        let blueprint = &*self.blueprint;
+        let mut jail = blueprint.access.jail(blueprint.mechanism?, role);
+        jail.writable.push(self.tmp.clone());
+        if jail.mechanism == Mechanism::Landlock {
+            jail.writable.push(self.host_path.clone());
+            for (environment, copy) in self.environment_copies() {
+                jail.read_only.push(environment);
+                jail.writable.push(copy);
+            }
+            if role == Role::Agent || !blueprint.checks_may_install {
+                let writable = blueprint
+                    .toolchain
+                    .packages
+                    .iter()
+                    .filter(|dir| tree::platform::may_write(dir));
+                jail.read_only.extend(writable.cloned());
+            }
+            return Some(jail);
+        }
+
+        let bind = |from: &Path, at: &Path, writable| Mount::Bind {
+            from: from.into(),
+            at: at.into(),
+            writable,
+        };
+        jail.readable.retain(|path| !path.starts_with(&blueprint.workspace));
+        jail.layers = self.layers();
+        jail.mounts.push(match self.view {
+            View::Overlay => Mount::Overlay(Overlay {
+                at: blueprint.workspace.clone(),
+                mask: Some(self.dir.join("mask")),
+                upper: self.host_path.clone(),
+                work: self.dir.join("work"),
+            }),
+            View::Copy | View::ForHost => bind(&self.host_path, &blueprint.workspace, true),
+        });
+        if self.view == View::ForHost {
+            jail.writable.push(self.host_path.clone());
+        }
+        jail.mounts.push(bind(&self.tmp, &self.inner_tmp(), true));
+        jail.mounts
+            .extend(blueprint.aliases.iter().map(|alias| bind(&alias.real, &alias.path, false)));
+        jail.mounts.extend(self.environment_copies().iter().map(|(at, copy)| bind(copy, at, true)));
+        Some(jail)
+    }
+
+    /// In a namespace the private directory also has a short path, because a socket's path is
+    /// limited to about a hundred bytes.
+    pub(super) fn inner_tmp(&self) -> PathBuf {
+        if self.blueprint.has_same_path() {
+            self.blueprint.state.join("tmp")
+        } else {
+            self.tmp.clone()
+        }
+    }
+
+    /// A directory that lasts as long as the sandbox does, and that no process sees unless it is mounted.
+    pub(crate) fn own_dir(&self, name: &str) -> PathBuf {
+        self.dir.join(name)
+    }
+
+    /// The file that is really read when a process in this sandbox reads the host's `path`.
+    pub(super) fn backing_path(&self, path: &Path) -> PathBuf {
+        let mut copies = self.environment_copies();
+        if self.view != View::Overlay {
+            copies.push((self.blueprint.workspace.clone(), self.host_path.clone()));
+        }
+        Relocation(copies).path(path).unwrap_or_else(|| path.to_owned())
+    }
+
+    /// What a process here finds at another path than the user does.
+    pub(super) fn relocation(&self) -> Relocation {
+        let tree = (self.blueprint.workspace.clone(), self.host_path.clone());
+        match (self.blueprint.has_same_path(), self.view) {
+            (true, View::ForHost) => Relocation(vec![tree]),
+            (true, _) => Relocation::default(),
+            (false, _) => Relocation([vec![tree], self.environment_copies()].concat()),
+        }
+    }
+
+    /// Without an overlay, a virtual environment outside the workspace is protected by a copy.
+    fn environment_copies(&self) -> Vec<(PathBuf, PathBuf)> {
+        let environments =
+            self.blueprint.toolchain.environments.iter().filter(|_| !self.blueprint.has_overlay);
+        let copy =
+            |(index, dir): (usize, &PathBuf)| (dir.clone(), self.dir.join(format!("env-{index}")));
+        environments.enumerate().map(copy).collect()
+    }
+
+    /// In a namespace, each directory of the toolchain gets a layer that takes all writes to it.
+    fn layers(&self) -> Vec<Overlay> {
+        let blueprint = &*self.blueprint;
+        if !blueprint.has_same_path() {
+            return Vec::new();
+        }
+        let copied: BTreeSet<_> =
+            self.environment_copies().into_iter().map(|(dir, _)| dir).collect();
+        let needs_layer =
+            |dir: &&PathBuf| !copied.contains(*dir) && !blueprint.state.starts_with(dir);
+        let layer = |(index, dir): (usize, &PathBuf)| Overlay {
+            at: dir.clone(),
+            mask: None,
+            upper: self.dir.join(format!("layer-{index}")),
+            work: self.dir.join("work"),
+        };
+        blueprint
+            .toolchain
+            .writable()
+            .into_iter()
+            .filter(needs_layer)
+            .enumerate()
+            .map(layer)
+            .collect()
+    }
+
+    /// Each directory of the toolchain that is protected here, and where writes to it end up.
+    pub(super) fn stand_ins(&self) -> Vec<(PathBuf, PathBuf)> {
+        let layers = self.layers().into_iter().map(|layer| (layer.at, layer.upper));
+        layers.chain(self.environment_copies()).collect()
+    }
+
+    /// Gives a tree at another path the workspace's surroundings, as links, so that `../sibling`
+    /// and the settings of parent directories are found. Another repository's `.git` is left out.
+    fn link_neighbours(&self) {
+        let parents = self.blueprint.workspace.ancestors().zip(self.host_path.ancestors()).skip(1);
+        for (real, mirror) in parents {
+            let is_wanted =
+                |path: &PathBuf| !path.ends_with(".git") && *path != self.blueprint.state;
+            for neighbour in entries(real).filter(is_wanted).take(MOST_NEIGHBOURS) {
+                // This fails for the one name that is taken, by the way down to the tree.
+                let _ = symlink(&neighbour, mirror.join(neighbour.file_name().unwrap_or_default()));
+            }
+        }
+    }
+
+    fn note_change(&self, has_changed: bool) {
+        if has_changed {
+            self.blueprint.set_disturbed();
+        }
+    }
+}
+
+fn create_dir(dir: &Path) -> Result<()> {
+    fs::create_dir_all(dir).map_err(Error::at("create", dir))
+}

@@ -1,0 +1,47 @@
+//! Where Python keeps installed packages, and where its editable installs lead.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The entries of a directory, or none if it cannot be listed.
+pub(super) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The package directories of the interpreters that are installed under `prefix`.
+pub(crate) fn site_packages(prefix: &Path) -> Vec<PathBuf> {
+    let is_python =
+        |dir: &PathBuf| name(dir).starts_with("python") || name(dir).starts_with("pypy");
+    let versions = entries(&prefix.join("lib")).filter(is_python);
+    let candidates =
+        versions.flat_map(|dir| [dir.join("site-packages"), dir.join("dist-packages")]);
+    candidates.filter_map(|dir| dir.canonicalize().ok()).collect()
+}
+
+/// The directories from which the editable installs in `site` let packages be imported.
+pub(super) fn editable_roots(site: &Path) -> Vec<PathBuf> {
+    let mut roots = Vec::new();
+    for file in entries(site) {
+        let name = name(&file);
+        let is_list = name.ends_with(".pth") || name.ends_with(".egg-link");
+        let is_finder = name.contains("editable") && name.ends_with(".py");
+        if !(is_list || is_finder) {
+            continue;
+        }
+        let text = fs::read_to_string(&file).unwrap_or_default();
+        if is_list {
+            roots.extend(text.lines().filter(|line| line.starts_with('/')).map(PathBuf::from));
+        } else {
+            // A finder names each package by its own path, in quotes.
+            let quoted =
+                text.split(['\'', '"']).filter(|part| part.len() > 1 && part.starts_with('/'));
+            let packages = quoted.map(|path| Path::new(path.trim_end_matches("/__init__.py")));
+            roots.extend(packages.filter_map(|package| Some(package.parent()?.to_owned())));
+        }
+    }
+    roots
+}
+
+fn name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

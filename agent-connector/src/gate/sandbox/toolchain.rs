@@ -1,0 +1,201 @@
+//! The programs and packages outside the workspace that the checks rely on.
+//!
+//! An agent that could change them could break the user's own work, and could make a check pass.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::loans::holds_no_code;
+use super::python::{editable_roots, entries, site_packages};
+use crate::Result;
+use crate::gate::tree::platform::{changed_at, may_write};
+use crate::gate::tree::{self, Mark, Visit};
+
+/// Where Poetry, Pipenv, virtualenvwrapper and Hatch keep environments, below the home directory.
+const ENVIRONMENT_HOMES: [&str; 4] = [
+    ".cache/pypoetry/virtualenvs",
+    ".local/share/virtualenvs",
+    ".virtualenvs",
+    ".local/share/hatch",
+];
+
+/// All paths are canonical, and lie outside the workspace.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Toolchain {
+    /// The virtual environments that are active, or that the workspace links to.
+    pub environments: BTreeSet<PathBuf>,
+    /// The other directories of installed packages.
+    pub packages: BTreeSet<PathBuf>,
+    /// The directories on `PATH`.
+    pub programs: BTreeSet<PathBuf>,
+    /// What is protected only where that costs nothing, such as a shared build cache.
+    pub others: BTreeSet<PathBuf>,
+}
+
+impl Toolchain {
+    /// `variables` are the checks'. `leads` are further paths that may lead into the toolchain:
+    /// the checks' programs, and the links that are lent.
+    pub(crate) fn find(
+        workspace: &Path,
+        variables: &BTreeMap<OsString, OsString>,
+        leads: &[PathBuf],
+    ) -> Self {
+        let variable =
+            |name: &str| variables.get(OsStr::new(name)).map(|value| workspace.join(value));
+        let mut found = Self::default();
+        let path = variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        env::split_paths(&path)
+            .filter(|dir| dir.is_absolute())
+            .for_each(|dir| found.add_programs(&dir));
+        let active = ["VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"];
+        active.into_iter().filter_map(variable).for_each(|prefix| found.add_prefix(&prefix));
+        for lead in leads {
+            match (Mark::of(lead), lead.parent()) {
+                (Some(Mark::Environment), _) if !lead.ends_with("node_modules") => {
+                    found.add_prefix(lead)
+                }
+                _ if lead.is_dir() => found.others.extend(lead.canonicalize()),
+                (_, Some(dir)) if dir.ends_with("bin") => found.add_programs(dir),
+                _ => {}
+            }
+        }
+        if let Some(home) = variable("HOME") {
+            found.add_prefix(&home.join(".local"));
+            found
+                .others
+                .extend(ENVIRONMENT_HOMES.iter().flat_map(|dir| home.join(dir).canonicalize()));
+        }
+        for parent in workspace.ancestors().skip(1) {
+            found.others.extend(
+                ["node_modules", ".venv"].iter().flat_map(|name| parent.join(name).canonicalize()),
+            );
+        }
+        let cargo_home = variable("CARGO_HOME").or_else(|| Some(variable("HOME")?.join(".cargo")));
+        let named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].into_iter().filter_map(variable);
+        for dir in named.chain(cargo_build_dirs(workspace, cargo_home)) {
+            // A directory that does not exist yet could not be given a layer.
+            if !dir.starts_with(workspace) && fs::create_dir_all(&dir).is_ok() {
+                found.others.extend(dir.canonicalize());
+            }
+        }
+
+        let Self { environments, packages, programs, others } = &mut found;
+        for list in [environments, packages, programs, others] {
+            list.retain(|dir| {
+                dir.is_dir() && !dir.starts_with(workspace) && !workspace.starts_with(dir)
+            });
+        }
+        found
+    }
+
+    fn add_programs(&mut self, dir: &Path) {
+        let Ok(dir) = dir.canonicalize() else { return };
+        match dir.parent() {
+            // pyenv, asdf and mise keep the real programs beside their shims.
+            Some(manager) if dir.ends_with("shims") => {
+                let versions = ["versions", "installs/python"].map(|name| manager.join(name));
+                self.packages.extend(
+                    versions
+                        .iter()
+                        .flat_map(|dir| entries(dir))
+                        .flat_map(|prefix| site_packages(&prefix)),
+                );
+                self.others.insert(manager.to_owned());
+            }
+            Some(prefix) if dir.ends_with("bin") => self.add_prefix(prefix),
+            _ => {}
+        }
+        self.programs.insert(dir);
+    }
+
+    fn add_prefix(&mut self, prefix: &Path) {
+        let Ok(prefix) = prefix.canonicalize() else { return };
+        let Ok(settings) = fs::read_to_string(prefix.join("pyvenv.cfg")) else {
+            self.packages.extend(site_packages(&prefix));
+            self.others.extend(
+                ["bin", "lib/node_modules"]
+                    .iter()
+                    .flat_map(|name| prefix.join(name).canonicalize()),
+            );
+            return;
+        };
+        let base =
+            settings.lines().find_map(|line| Path::new(line.strip_prefix("home = ")?).parent());
+        self.packages.extend(base.into_iter().flat_map(site_packages));
+        self.environments.insert(prefix);
+    }
+
+    /// The outermost of all these directories that the user can write.
+    pub(super) fn writable(&self) -> Vec<&PathBuf> {
+        let all = [&self.environments, &self.packages, &self.programs, &self.others];
+        let mut outermost: Vec<&PathBuf> = Vec::new();
+        for dir in all.into_iter().flatten().filter(|dir| may_write(dir)).collect::<BTreeSet<_>>() {
+            if outermost.last().is_none_or(|outer| !dir.starts_with(outer)) {
+                outermost.push(dir);
+            }
+        }
+        outermost
+    }
+
+    /// A program on `PATH`, other than `agent`, or a file below `unguarded` that was written after
+    /// `since`. An agent's CLI may update itself.
+    pub(crate) fn first_change(
+        &self,
+        unguarded: Vec<PathBuf>,
+        agent: &OsStr,
+        since: SystemTime,
+    ) -> Result<Option<PathBuf>> {
+        let is_new =
+            |path: &Path| fs::symlink_metadata(path).is_ok_and(|it| changed_at(&it) > since);
+        let mut programs =
+            self.programs.iter().filter(|dir| may_write(dir)).flat_map(|dir| entries(dir));
+        if let Some(program) =
+            programs.find(|path| !path.ends_with(agent) && !path.is_dir() && is_new(path))
+        {
+            return Ok(Some(program));
+        }
+        let changed = tree::scan(unguarded.into_iter().filter(|dir| may_write(dir)), |entry| {
+            let (name, path) = (entry.file_name(), entry.path());
+            if holds_no_code(&name) || name == ".cache" || name == ".vite" {
+                Visit::Skip
+            } else if !tree::is_dir(entry) && is_new(&path) {
+                Visit::Found(path)
+            } else {
+                Visit::Enter
+            }
+        })?;
+        Ok(changed.into_iter().next())
+    }
+
+    /// A package directory of the user's that has an editable install of something below `dir`.
+    pub(crate) fn leading_into(&self, dir: &Path) -> Option<&PathBuf> {
+        self.packages
+            .iter()
+            .find(|site| editable_roots(site).iter().any(|root| root.starts_with(dir)))
+    }
+}
+
+/// Where Cargo builds, if its settings or an enclosing Cargo workspace move that elsewhere. What an
+/// agent built there would look fresh to the checks, and to the user's own next build.
+fn cargo_build_dirs(workspace: &Path, cargo_home: Option<PathBuf>) -> Vec<PathBuf> {
+    let read = |file: PathBuf| fs::read_to_string(file).ok()?.parse::<toml::Table>().ok();
+    if !workspace.join("Cargo.toml").exists() {
+        return Vec::new();
+    }
+    let is_root =
+        |dir: &&Path| read(dir.join("Cargo.toml")).is_some_and(|it| it.contains_key("workspace"));
+    let mut dirs =
+        Vec::from_iter(workspace.ancestors().find(is_root).map(|root| root.join("target")));
+    for settings_dir in workspace.ancestors().map(|dir| dir.join(".cargo")).chain(cargo_home) {
+        let Some(settings) = read(settings_dir.join("config.toml")) else { continue };
+        let setting =
+            |key| settings.get("build")?.get(key)?.as_str().filter(|dir| !dir.contains('{'));
+        let named = ["target-dir", "build-dir"].into_iter().filter_map(setting);
+        dirs.extend(named.filter_map(|dir| Some(settings_dir.parent()?.join(dir))));
+    }
+    dirs
+}

@@ -1,0 +1,95 @@
+//! The variables that point a process at its sandbox.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Sandbox;
+use super::python::editable_roots;
+use crate::process::Mechanism;
+
+/// These hold a path, or a list of paths, that may lead into the workspace or into an environment.
+const PATH_VARIABLES: [&str; 6] =
+    ["PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH"];
+
+impl Sandbox {
+    /// The variables to set for a process that would otherwise have those that `current` gives.
+    pub(crate) fn variables(
+        &self,
+        current: impl Fn(&str) -> Option<OsString>,
+    ) -> Vec<(&'static str, OsString)> {
+        let inner = self.inner_path();
+        let mut set = vec![
+            ("PWD", inner.into()),
+            ("TMPDIR", self.inner_tmp().into()),
+            // A tree without a repository of its own must not find one further up.
+            ("GIT_CEILING_DIRECTORIES", inner.parent().unwrap_or(inner).into()),
+        ];
+        if !self.blueprint.has_same_path() {
+            set.extend(
+                PATH_VARIABLES
+                    .into_iter()
+                    .filter_map(|name| Some((name, self.moved_list(name, current(name))?))),
+            );
+        }
+        let Some(home) = current("HOME").map(PathBuf::from) else { return set };
+        // Python loads code from the user's own package directory. One that does not exist yet
+        // cannot be protected, so the process gets a private one.
+        if !home.join(".local/lib").exists() && current("PYTHONUSERBASE").is_none() {
+            set.push(("PYTHONUSERBASE", self.inner_tmp().join("python-user").into()));
+        }
+        if self.closes_home(&home) {
+            // If one cannot be made, the program that needs it says so.
+            [".cache", ".config", ".local/share", ".local/state"]
+                .iter()
+                .for_each(|dir| _ = fs::create_dir_all(home.join(dir)));
+            for (name, usual, instead) in
+                [("npm_config_cache", ".npm", ".cache/npm"), ("GOPATH", "go", ".cache/go")]
+            {
+                if current(name).is_none() && !home.join(usual).exists() {
+                    set.push((name, home.join(instead).into()));
+                }
+            }
+        }
+        set
+    }
+
+    /// Where a process here finds what the user finds at `path`.
+    pub(crate) fn moved(&self, path: &Path) -> PathBuf {
+        if self.blueprint.has_same_path() || path.is_relative() {
+            return path.to_owned();
+        }
+        let relocation = self.relocation();
+        let resolved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        let moved = relocation.path(path).or_else(|| relocation.path(&resolved()?));
+        moved
+            .or_else(|| relocation.path(&path.canonicalize().ok().filter(|it| it.is_dir())?))
+            .unwrap_or_else(|| path.to_owned())
+    }
+
+    /// An interpreter without a virtual environment is not copied. Its editable installs are led to
+    /// the tree through `PYTHONPATH`, which is searched before them.
+    fn moved_list(&self, name: &str, list: Option<OsString>) -> Option<OsString> {
+        let mut paths: Vec<_> = list.iter().flat_map(env::split_paths).collect();
+        if name == "PYTHONPATH" {
+            let roots =
+                self.blueprint.toolchain.packages.iter().flat_map(|site| editable_roots(site));
+            paths.extend(roots.filter(|root| root.starts_with(&self.blueprint.workspace)));
+        }
+        let moved: Vec<_> = paths.iter().map(|path| self.moved(path)).collect();
+        (moved != paths).then(|| env::join_paths(moved).ok())?
+    }
+
+    /// Under Landlock, a directory above a protected path takes no new entries.
+    fn closes_home(&self, home: &Path) -> bool {
+        let blueprint = &*self.blueprint;
+        let toolchain =
+            blueprint.toolchain.environments.iter().chain(&blueprint.toolchain.packages);
+        let is_above_one = |home: PathBuf| {
+            blueprint.access.protected().chain(toolchain).any(|path| path.starts_with(&home))
+        };
+        blueprint.mechanism == Some(Mechanism::Landlock)
+            && home.canonicalize().is_ok_and(is_above_one)
+    }
+}

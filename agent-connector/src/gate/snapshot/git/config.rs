@@ -1,0 +1,81 @@
+//! A repository's own settings, as its copy gets them.
+
+use std::collections::BTreeSet;
+
+use super::fields;
+
+/// What would lead out of the copy, or describes a layout that the copy does not have.
+const DROPPED: [&str; 16] = [
+    "remote.",
+    "url.",
+    "credential.",
+    "http.",
+    "include.",
+    "includeif.",
+    "maintenance.",
+    "lfs.storage",
+    "lfs.url",
+    "lfs.pushurl",
+    "core.bare",
+    "core.worktree",
+    "core.fsmonitor",
+    "core.sharedrepository",
+    "extensions.refstorage",
+    "extensions.worktreeconfig",
+];
+
+/// Turns the output of `git config --list -z --show-scope` into the text of a config file.
+///
+/// The copy has no remote, so that it cannot push. The one exception is the remote of a partial
+/// clone, from which git fetches what is missing, and that gets an address for pushing that fails.
+pub(super) fn for_copy(listing: &[u8]) -> Vec<u8> {
+    let fields: Vec<_> = fields(listing).collect();
+    let own =
+        fields.as_chunks().0.iter().filter(|[scope, _]| matches!(*scope, b"local" | b"worktree"));
+    let settings: Vec<_> = own
+        .map(|[_, setting]| match memchr::memchr(b'\n', setting) {
+            Some(end) => (String::from_utf8_lossy(&setting[..end]), &setting[end + 1..]),
+            None => (String::from_utf8_lossy(setting), &b"true"[..]),
+        })
+        .collect();
+    let promisors: BTreeSet<_> =
+        settings.iter().filter_map(|(key, _)| key.strip_suffix(".promisor")).collect();
+
+    let mut text = Vec::new();
+    for (key, value) in &settings {
+        let (section, name) = key.rsplit_once('.').unwrap_or_default();
+        let is_dropped = DROPPED.iter().any(|start| key.starts_with(start));
+        if !is_dropped || (promisors.contains(section) && name != "pushurl") {
+            write_setting(&mut text, section, name, value);
+        }
+    }
+    for remote in promisors {
+        write_setting(&mut text, remote, "pushurl", b"/the-gate-allows-no-push");
+    }
+    text
+}
+
+fn write_setting(text: &mut Vec<u8>, section: &str, name: &str, value: &[u8]) {
+    let heading = match section.split_once('.') {
+        Some((section, subsection)) => {
+            [section.as_bytes(), b" ", &quoted(subsection.as_bytes())].concat()
+        }
+        None => section.into(),
+    };
+    text.extend(
+        [b"[", &heading[..], b"]\n\t", name.as_bytes(), b" = ", &quoted(value), b"\n"].concat(),
+    );
+}
+
+fn quoted(text: &[u8]) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for byte in text {
+        match byte {
+            b'\n' => quoted.extend(b"\\n"),
+            b'"' | b'\\' => quoted.extend([b'\\', *byte]),
+            _ => quoted.push(*byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted
+}

@@ -1,0 +1,20 @@
+//! The part of a verdict that says how far the run was kept from the rest of the machine.
+
+use serde::{Deserialize, Serialize};
+
+/// What a run's isolation achieved, beyond its confinement. By default that is nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Isolated {
+    /// Whether all four of the following held.
+    pub full: bool,
+    /// Whether writes outside the tree were thrown away or refused.
+    pub writes: bool,
+    /// Whether the usual credential stores were out of reach, apart from those in the contract.
+    pub credentials: bool,
+    /// Whether git held nothing but the history of `HEAD`.
+    pub history: bool,
+    /// Whether each process had a PID namespace, which nothing outlives.
+    pub processes: bool,
+}
