@@ -34,10 +34,10 @@ pub enum Progress {
     AttemptStarted { attempt: u32, agent: String },
     /// The agent said or did something.
     #[non_exhaustive]
-    Agent { event: Event },
+    Agent { attempt: u32, event: Event },
     /// The agent will be started again, at no cost in attempts.
     #[non_exhaustive]
-    Retrying { message: String },
+    Retrying { attempt: u32, message: String },
     /// An attempt has been judged.
     #[non_exhaustive]
     Judged { attempt: u32, reason: Reason, message: String },
@@ -70,8 +70,12 @@ impl fmt::Display for Progress {
             Self::AttemptStarted { attempt, agent } => {
                 format!("attempt {attempt}: starting {agent}")
             }
-            Self::Agent { event } => format!("agent: {}", serde_json::json!(event)),
-            Self::Retrying { message } => format!("trying again: {message}"),
+            Self::Agent { attempt, event } => {
+                format!("attempt {attempt}: agent: {}", serde_json::json!(event))
+            }
+            Self::Retrying { attempt, message } => {
+                format!("attempt {attempt}: trying again: {message}")
+            }
             Self::Judged { attempt, reason, message } => {
                 format!("attempt {attempt}: {}: {message}", reason.outcome())
             }

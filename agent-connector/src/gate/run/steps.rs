@@ -137,7 +137,7 @@ impl OpenRun {
             let fallback = Fallback { from: stand_in.replaces.into(), reason: reason.into() };
             recorder.log.record("fallback", RecordResult::Error, json!(fallback)).await?;
             let message = format!("falling back from {}: {reason}", fallback.from);
-            recorder.listener.emit(Progress::Retrying { message });
+            recorder.listener.emit(Progress::Retrying { attempt: attempt.number, message });
             recorder.history.fallback = Some(fallback);
             attempt.start_over().await?;
         }

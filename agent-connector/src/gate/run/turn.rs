@@ -81,7 +81,9 @@ impl Attempt {
                 }
                 _ => return Ok(turn),
             };
-            recorder.listener.emit(Progress::Retrying { message: error_of(&turn) });
+            recorder
+                .listener
+                .emit(Progress::Retrying { attempt: self.number, message: error_of(&turn) });
             let wait = recorder.history.time_left(contract).map_or(wait, |left| left.min(wait));
             let _ = tokio::time::timeout(wait, setup.watch.stopped()).await;
         }
@@ -89,12 +91,14 @@ impl Attempt {
 
     /// Points the invocation at the agent's sandbox.
     fn confine(&self, agent: &Invocation, listener: Listener) -> Result<Invocation, Fault> {
-        let (setup, sandbox) = (&self.setup, self.site()?.sandbox);
+        let (setup, sandbox, attempt) = (&self.setup, self.site()?.sandbox, self.number);
         let mut confined = agent
             .clone()
             .dir(sandbox.inner_path())
             .kill_switch(setup.kill_switch.clone())
-            .on_event(move |event| listener.emit(Progress::Agent { event: event.clone() }));
+            .on_event(move |event| {
+                listener.emit(Progress::Agent { attempt, event: event.clone() })
+            });
         for name in LEADING_OUT {
             confined = confined.env_remove(name);
         }
