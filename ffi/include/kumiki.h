@@ -942,6 +942,14 @@ void kumiki_server_free(kumiki_server *server);
 KUMIKI_MUST_USE kumiki_result kumiki_kill_switch_new(kumiki_kill_switch **out);
 
 /**
+ * Makes a switch that any process can also pull, by making a file named `pause`, `abort` or
+ * `halt` in the directory `dir`. The directory is made if it is missing.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_kill_switch_watching(kumiki_text dir,
+                                          kumiki_kill_switch **out);
+
+/**
  * Frees the handle. A gate that was given the switch keeps it at its present level.
  */
 void kumiki_kill_switch_free(kumiki_kill_switch *kill_switch);
@@ -1037,7 +1045,8 @@ kumiki_result kumiki_agent_quote(const kumiki_agent *agent,
  *
  * `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` go on top of the
  * agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
- * stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?}`.
+ * stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?, mcpServers?,
+ * permissions?, acceptLosses?}`. With servers or permissions, `out` also has a `translation`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_agent_invoke(const kumiki_agent *agent,

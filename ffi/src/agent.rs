@@ -198,7 +198,8 @@ pub extern "C" fn kumiki_agent_quote(
 ///
 /// `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` go on top of the
 /// agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
-/// stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?}`.
+/// stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?, mcpServers?,
+/// permissions?, acceptLosses?}`. With servers or permissions, `out` also has a `translation`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_agent_invoke(

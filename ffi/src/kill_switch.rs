@@ -43,6 +43,21 @@ pub extern "C" fn kumiki_kill_switch_new(
     })
 }
 
+/// Makes a switch that any process can also pull, by making a file named `pause`, `abort` or
+/// `halt` in the directory `dir`. The directory is made if it is missing.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_kill_switch_watching(
+    dir: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<Option<Box<kumiki_kill_switch>>>>,
+) -> kumiki_result {
+    entry(|| {
+        let out = output(out, "out")?;
+        *out = Some(Box::new(kumiki_kill_switch(KillSwitch::watching(dir.path("dir")?)?)));
+        Ok(())
+    })
+}
+
 /// Frees the handle. A gate that was given the switch keeps it at its present level.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_kill_switch_free(kill_switch: Option<Box<kumiki_kill_switch>>) {

@@ -89,7 +89,8 @@ impl Invocation {
         let files = tmp.join(format!("kumiki-{:016x}", RandomState::new().hash_one(())));
         let (permissions, args) = (permissions.as_ref(), &self.args);
         let request = ToolRequest { servers, permissions, args, dir, files: &files, env };
-        Ok(Some((self.agent.set_up_tools(&request)?, files)))
+        let setup = bypass_proxy(self.agent.set_up_tools(&request)?, &request);
+        Ok(Some((setup, files)))
     }
 
     pub(super) fn check_losses(&self, translation: &Translation) -> Result<()> {
@@ -107,6 +108,23 @@ impl Invocation {
             refused.join("; and ")
         )))
     }
+}
+
+/// A proxy cannot reach a server on this machine's loopback, and must not be sent its credentials.
+fn bypass_proxy(setup: ToolSetup, request: &ToolRequest<'_>) -> ToolSetup {
+    let hosts = BTreeSet::from_iter(request.servers.values().filter_map(McpServer::loopback_host));
+    let proxies = ["http_proxy", "https_proxy", "all_proxy"];
+    let is_set = |name: &str| request.var(name).or(request.var(&name.to_uppercase())).is_some();
+    let exempt = request.var("no_proxy").or(request.var("NO_PROXY"));
+    if hosts.is_empty() || !proxies.into_iter().any(is_set) || exempt.is_some_and(|it| it == "*") {
+        return setup;
+    }
+    let mut list = exempt.unwrap_or_default().to_owned();
+    for host in hosts {
+        list.push(if list.is_empty() { "" } else { "," });
+        list.push(host);
+    }
+    setup.env("no_proxy", &list).env("NO_PROXY", list)
 }
 
 /// The private directory of one turn. Dropping it removes the directory.

@@ -153,6 +153,20 @@ async fn opencodes_own_variable_is_kept() {
     assert_refused(opencode.env("OPENCODE_CONFIG", "mine.json"), "both are set");
 }
 
+#[tokio::test]
+async fn a_server_on_this_machine_is_not_reached_through_a_proxy() {
+    let dir = tempfile::tempdir().unwrap();
+    for (url, exempt) in [
+        ("http://127.0.0.1:8080/mcp", "corp.example,127.0.0.1"),
+        ("http://localhost.example/mcp", "corp.example"),
+    ] {
+        let claude = at_home(Cli::Claude, dir.path(), r#"printf %s "$NO_PROXY""#)
+            .env("HTTP_PROXY", "http://proxy.example")
+            .env("NO_PROXY", "corp.example");
+        assert_eq!(run(claude.mcp_server("a", McpServer::http(url))).await.stdout.text, exempt);
+    }
+}
+
 #[test]
 fn what_the_surroundings_add_is_a_loss_or_an_error() {
     let dir = tempfile::tempdir().unwrap();
@@ -168,6 +182,16 @@ fn what_the_surroundings_add_is_a_loss_or_an_error() {
     assert_eq!(losses(&agent(Cli::Codex)), "+any-command +configured-servers");
     let keyed = McpServer::http("https://example.com/mcp?key=s3cret");
     assert!(losses(&agent(Cli::Codex).mcp_server("a", keyed)).contains("+visible-url"));
+
+    for (cli, file, key) in [
+        (Cli::Claude, ".claude/settings.local.json", "additionalDirectories"),
+        (Cli::Gemini, ".gemini/settings.json", "includeDirectories"),
+    ] {
+        for (list, is_loss) in [("[ ]", false), ("[\n  \"../docs\"\n]", true)] {
+            write(file, &format!("{{\"section\": {{\"{key}\": {list}}}}}"));
+            assert_eq!(losses(&agent(cli)).contains("+configured-directories"), is_loss, "{cli}");
+        }
+    }
 
     write(".git/HEAD", "");
     assert_eq!(losses(&agent(Cli::Opencode)), "-protected-paths");

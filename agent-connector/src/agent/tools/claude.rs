@@ -1,9 +1,11 @@
 //! Claude Code takes a file of servers, and rules on its command line.
 
+use std::path::PathBuf;
+
 use serde_json::{Map, json};
 
 use super::syntax::{DOLLAR, escape_dollars};
-use super::{Permissions, ToolRequest, ToolSetup};
+use super::{Permissions, ToolRequest, ToolSetup, configured};
 use crate::Result;
 
 const PERMISSION_FLAGS: &[&str] = &[
@@ -45,9 +47,20 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     }
     if let Some(permissions) = request.permissions {
         setup = restrict(setup, permissions, &mut rules);
+        setup = configured::report_directories(
+            setup,
+            &settings_files(request),
+            "additionalDirectories",
+        );
     }
     // An organization's managed settings replace ours, and this flag is then what still counts.
     Ok(setup.args(rules.iter().map(|rule| format!("--allowedTools={rule}"))))
+}
+
+fn settings_files(request: &ToolRequest<'_>) -> Vec<PathBuf> {
+    let project = request.dir.ancestors().map(|dir| dir.join(".claude"));
+    let dirs = project.chain(request.home_dir("CLAUDE_CONFIG_DIR", ".claude"));
+    dirs.flat_map(|dir| [dir.join("settings.json"), dir.join("settings.local.json")]).collect()
 }
 
 fn escape_header(value: &str) -> String {
@@ -82,7 +95,11 @@ fn restrict(mut setup: ToolSetup, permissions: &Permissions, rules: &mut Vec<Str
 
     // Rules in the user's and the project's settings would add to ours. This sets them aside and
     // keeps the rest of those settings, such as the way to log in.
-    let managed = json!({"allowManagedPermissionRulesOnly": true, "permissions": {"allow": rules}});
+    let managed = json!({
+        "allowManagedPermissionRulesOnly": true,
+        "permissions": {"allow": rules},
+        "sandbox": {"autoAllowBashIfSandboxed": false},
+    });
     setup.args([
         "--permission-mode=dontAsk".into(),
         "--strict-mcp-config".into(),

@@ -1,12 +1,12 @@
 //! Codex takes overrides of its configuration on its command line, so each secret is put in a
 //! variable and only the variable's name is passed.
 
-use std::fs;
+use std::path::PathBuf;
 
 use super::server::SHELL;
 use super::setup::conflict;
 use super::syntax::toml;
-use super::{McpServer, Permissions, ToolRequest, ToolSetup};
+use super::{McpServer, Permissions, ToolRequest, ToolSetup, configured};
 use crate::Result;
 use crate::agent::flags::values_of;
 
@@ -129,21 +129,22 @@ fn restrict(
         );
     }
     if permissions.any_command || permissions.lists_commands() {
-        let reason = format!("Codex's commands can {reach}, and by default have no network");
+        let reason = format!("by default Codex's commands have no network and can {reach}");
         setup = setup.stricter("sandboxed-commands", reason);
     }
-    Ok(match configured_servers(request) {
-        Some(source) => setup.looser(
+    Ok(match configured::find(&config_files(request), |text| text.contains("mcp_servers")) {
+        Some(file) => setup.looser(
             "configured-servers",
-            format!("Codex keeps the MCP servers of {source} beside those that it is given"),
+            format!(
+                "Codex keeps the MCP servers of {} beside those that it is given",
+                file.display()
+            ),
         ),
         None => setup,
     })
 }
 
-/// Where Codex may find MCP servers of its own. A mention counts, because a needless loss is
-/// better than a missed one.
-fn configured_servers(request: &ToolRequest<'_>) -> Option<String> {
+fn config_files(request: &ToolRequest<'_>) -> Vec<PathBuf> {
     let mut files = vec!["/etc/codex/config.toml".into()];
     files.extend(request.dir.ancestors().map(|dir| dir.join(".codex/config.toml")));
     if let Some(home) = request.home_dir("CODEX_HOME", ".codex") {
@@ -153,9 +154,5 @@ fn configured_servers(request: &ToolRequest<'_>) -> Option<String> {
         let profiles = values_of(&["--profile", "-p"], request.args);
         files.extend(profiles.iter().map(|name| home.join(format!("{name}.config.toml"))));
     }
-    let found = files.into_iter().filter(|file| file.is_file()).find(|file| {
-        let text = fs::read_to_string(file).unwrap_or_default();
-        text.lines().any(|line| !line.trim_start().starts_with('#') && line.contains("mcp_servers"))
-    });
-    found.map(|file| file.display().to_string())
+    files
 }

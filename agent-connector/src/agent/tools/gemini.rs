@@ -4,12 +4,12 @@
 //! declares the servers. Its settings, login and sessions stay where they are.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, json};
 
 use super::syntax::{DOLLAR, escape_dollars, toml};
-use super::{Entry, Permissions, ToolRequest, ToolSetup};
+use super::{Entry, Permissions, ToolRequest, ToolSetup, configured};
 use crate::{Error, Result};
 
 const PERMISSION_FLAGS: &[&str] = &[
@@ -61,13 +61,17 @@ fn add_servers(mut setup: ToolSetup, request: &ToolRequest<'_>) -> Result<ToolSe
     let home = request.home_dir("GEMINI_CLI_HOME", "").ok_or_else(|| {
         Error::invalid_input("gemini needs a home directory to take MCP servers: set HOME")
     })?;
-    request
-        .refuse_taken_names(&[&*home, request.dir].map(|it| it.join(".gemini/settings.json")))?;
+    configured::refuse_taken_names(request, &settings_files(request))?;
     let manifest_path = format!("home/.gemini/extensions/{EXTENSION}/gemini-extension.json");
     Ok(link_home(setup, &home)
         .file(manifest_path, manifest.to_string())
         .env(DOLLAR, "$")
         .env("GEMINI_CLI_HOME", request.files.join("home")))
+}
+
+fn settings_files(request: &ToolRequest<'_>) -> Vec<PathBuf> {
+    let dirs = request.home_dir("GEMINI_CLI_HOME", "").into_iter().chain([request.dir.into()]);
+    dirs.map(|dir| dir.join(".gemini/settings.json")).collect()
 }
 
 fn link_home(mut setup: ToolSetup, home: &Path) -> ToolSetup {
@@ -105,6 +109,7 @@ fn restrict(
         allowed.push(format!("toolName = \"*\"\nmcpName = {}", toml(&**name)));
     }
     setup = setup.stricter("protected-paths", "Gemini CLI does not touch `.git` and `.env` files");
+    setup = configured::report_directories(setup, &settings_files(request), "includeDirectories");
     let lines = setup.command_lines(permissions, "");
     let refusal = format!(
         "Not permitted. Commands must be plain, without redirection or expansion, and start with: {}",

@@ -6,6 +6,7 @@
 
 pub(super) mod claude;
 pub(super) mod codex;
+mod configured;
 pub(super) mod gemini;
 pub(super) mod opencode;
 mod permissions;

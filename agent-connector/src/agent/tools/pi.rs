@@ -3,7 +3,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{ToolRequest, ToolSetup};
+use super::{ToolRequest, ToolSetup, configured};
 use crate::Result;
 
 const EXTENSION: &str = include_str!("pi_extension.ts");
@@ -12,8 +12,8 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     request.refuse_flags(&["--tools", "-t"])?;
     let dirs =
         [request.home_dir("PI_CODING_AGENT_DIR", ".pi/agent"), Some(request.dir.join(".pi"))];
-    request
-        .refuse_taken_names(&Vec::from_iter(dirs.iter().flatten().map(|it| it.join("mcp.json"))))?;
+    let files = Vec::from_iter(dirs.iter().flatten().map(|dir| dir.join("mcp.json")));
+    configured::refuse_taken_names(request, &files)?;
     let mut setup = ToolSetup::new();
     let mut servers = Map::new();
     for (name, server) in request.servers {

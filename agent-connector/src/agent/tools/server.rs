@@ -86,6 +86,15 @@ impl McpServer {
         self
     }
 
+    /// The host of a URL that leads to this machine.
+    pub(crate) fn loopback_host(&self) -> Option<&'static str> {
+        let (_, rest) = self.url.as_ref()?.split_once("://")?;
+        ["127.0.0.1", "localhost", "[::1]"].into_iter().find(|host| {
+            let after = rest.strip_prefix(host);
+            after.is_some_and(|after| after.is_empty() || after.starts_with([':', '/']))
+        })
+    }
+
     /// A shell script that becomes the program. Started through it, the program gets its arguments
     /// and variables whole, whatever the CLI would expand, filter or show.
     pub(super) fn script(&self) -> String {

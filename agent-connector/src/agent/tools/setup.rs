@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use super::syntax::shell_line;
 use super::{Fit, Loss, McpServer, Permissions};
@@ -46,25 +46,6 @@ impl ToolRequest<'_> {
             return Some(self.dir.join(dir));
         }
         Some(self.var("HOME").map(PathBuf::from).or_else(std::env::home_dir)?.join(default))
-    }
-
-    /// Refuses a server whose name is taken in one of `files`, for a CLI that would use the server
-    /// in the file and say nothing. The files may have comments, so they are searched as text.
-    pub(super) fn refuse_taken_names(&self, files: &[PathBuf]) -> Result<()> {
-        for file in files.iter().filter(|file| file.is_file()) {
-            let text =
-                fs::read_to_string(file).unwrap_or_default().replace(char::is_whitespace, "");
-            let Some((_, servers)) = text.split_once("\"mcpServers\"") else { continue };
-            if let Some(name) =
-                self.servers.keys().find(|it| servers.contains(&format!("\"{it}\":{{")))
-            {
-                return Err(Error::invalid_input(format!(
-                    "the name of the MCP server {name:?} is taken in {}: choose another",
-                    file.display()
-                )));
-            }
-        }
-        Ok(())
     }
 
     /// Refuses the caller's own `flags` beside permissions. They could widen what was translated,
