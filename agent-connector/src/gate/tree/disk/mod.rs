@@ -1,0 +1,162 @@
+//! File system work on trees that someone else may have prepared. Nothing here
+//! follows a link.
+
+mod remove_tree;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::thread;
+
+use self::remove_tree::remove_tree;
+use super::{Manifest, RelPath};
+use crate::{Error, Result};
+
+/// Runs file system work off the async runtime.
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let finished = tokio::task::spawn_blocking(work).await;
+    finished.unwrap_or_else(|cause| Err(Error::io("finish the gate's work", cause)))
+}
+
+/// Maps `work` over `items` on several threads, each with a buffer of its own. Each
+/// thread takes one run of neighbours, so threads seldom contend for a directory.
+pub(crate) fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&T, &mut Vec<u8>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    const MOST_THREADS: usize = 8;
+    const LEAST_PER_THREAD: usize = 32;
+    let run = |items: &[T]| {
+        let mut buffer = Vec::new();
+        items.iter().map(|item| work(item, &mut buffer)).collect::<Result<Vec<R>>>()
+    };
+    if items.len() <= LEAST_PER_THREAD {
+        return run(items);
+    }
+    let threads = thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
+    let share = items.len().div_ceil(threads).max(LEAST_PER_THREAD);
+    thread::scope(|scope| {
+        let spawn = |chunk| thread::Builder::new().spawn_scoped(scope, move || run(chunk));
+        let workers: Vec<_> = items.chunks(share).map(spawn).collect();
+        let mut results = Vec::with_capacity(items.len());
+        for worker in workers {
+            let worker = worker.map_err(|cause| Error::io("start a thread", cause))?;
+            results.extend(worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+        }
+        Ok(results)
+    })
+}
+
+/// Resolves a directory that the caller named. `what` says which one, for the error.
+pub(crate) fn existing_dir(what: &str, path: &Path) -> Result<PathBuf> {
+    match path.canonicalize() {
+        Ok(dir) if dir.is_dir() => Ok(dir),
+        Ok(_) => {
+            Err(Error::invalid_input(format_args!("{what} {} is not a directory", path.display())))
+        }
+        Err(cause) => Err(Error::invalid_input(format_args!(
+            "cannot open {what} {}: {cause}",
+            path.display()
+        ))),
+    }
+}
+
+pub(crate) fn is_real_dir(path: &Path) -> bool {
+    fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
+}
+
+/// Creates the directories above `path`, and refuses to pass through anything else.
+pub(crate) fn make_parents(root: &Path, path: &RelPath) -> Result<()> {
+    for dir in path.parents().map(|parent| root.join(parent)).filter(|dir| !is_real_dir(dir)) {
+        fs::create_dir(&dir).map_err(Error::at("create", &dir))?;
+    }
+    Ok(())
+}
+
+/// Removes a file, link or whole directory, if it is there.
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let removed = match fs::symlink_metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if metadata.is_dir() => remove_tree(path),
+        _ => fs::remove_file(path),
+    };
+    removed.map_err(Error::at("remove", path))
+}
+
+/// Removes whatever is not at, or on the way to, a path of `kept`.
+pub(crate) fn remove_all_but(root: &Path, kept: &Manifest) -> Result<()> {
+    if !is_real_dir(root) {
+        return Err(Error::at("list", root)(ErrorKind::NotADirectory.into()));
+    }
+    let mut pending = vec![RelPath::default()];
+    while let Some(dir) = pending.pop() {
+        for (path, kind) in super::walk::children(root, &dir, 0)? {
+            if kind.is_dir() && kept.range(path.below()).next().is_some() {
+                pending.push(path);
+            } else if !kept.contains_key(&path) {
+                remove(&root.join(path))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Copies a directory to a new one, keeping links, modes and modification times.
+pub(crate) fn copy_dir(from: &Path, to: &Path) -> Result<()> {
+    let mut files = Vec::new();
+    let mut pending = vec![(from.to_owned(), to.to_owned())];
+    while let Some((from, to)) = pending.pop() {
+        fs::create_dir(&to).map_err(Error::at("create", &to))?;
+        for entry in fs::read_dir(&from).map_err(Error::at("list", &from))? {
+            let entry = entry.map_err(Error::at("list", &from))?;
+            let (source, target) = (entry.path(), to.join(entry.file_name()));
+            let kind = entry.file_type().map_err(Error::at("examine", &source))?;
+            if kind.is_dir() {
+                pending.push((source, target));
+            } else if kind.is_symlink() {
+                let linked = fs::read_link(&source).and_then(|to| symlink(to, &target));
+                linked.map_err(Error::at("copy", &source))?;
+            } else if kind.is_file() {
+                files.push((source, target));
+            }
+        }
+    }
+    let copy = |source: &Path, target: &Path| {
+        // This shares blocks with the source on file systems that can.
+        fs::copy(source, target)?;
+        File::open(target)?.set_modified(fs::metadata(source)?.modified()?)
+    };
+    in_parallel(&files, |(source, target), _| {
+        copy(source, target).map_err(Error::at("copy", source))
+    })
+    .map(drop)
+}
+
+/// Replaces a file in one step that survives a crash.
+pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
+    stream_durably(path, |out| out.write_all(bytes))
+}
+
+/// Like [`write_durably`], for content that is too large to hold. A failure leaves nothing behind.
+pub(crate) fn stream_durably(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let staged = path.with_added_extension("tmp");
+    remove(&staged)?;
+    let write = || {
+        let mut out = BufWriter::with_capacity(1 << 16, File::create_new(&staged)?);
+        fill(&mut out)?;
+        out.into_inner()?.sync_all()?;
+        fs::rename(&staged, path)
+    };
+    write().inspect_err(|_| _ = fs::remove_file(&staged)).map_err(Error::at("write", path))?;
+    path.parent().map_or(Ok(()), sync_dir)
+}
+
+pub(crate) fn sync_dir(dir: &Path) -> Result<()> {
+    File::open(dir).and_then(|dir| dir.sync_all()).map_err(Error::at("sync", dir))
+}
