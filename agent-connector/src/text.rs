@@ -65,6 +65,20 @@ pub(crate) fn plain(text: &str) -> String {
     plain
 }
 
+/// Writes control characters as escapes, so that a name or a program's output can neither drive a
+/// terminal nor pass for a line of its own. So are the marks that reorder text or break a line.
+pub(crate) fn escape_controls(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for char in text.chars() {
+        if char.is_control() || matches!(char, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            escaped.extend(char.escape_default());
+        } else {
+            escaped.push(char);
+        }
+    }
+    escaped
+}
+
 /// Cuts the middle out of text that is longer than about `limit` bytes.
 pub(crate) fn shorten(text: &str, limit: usize) -> String {
     let mut capture = Capture::new(limit);
@@ -72,11 +86,14 @@ pub(crate) fn shorten(text: &str, limit: usize) -> String {
     capture.finish().text
 }
 
-/// The first few items, and how many more there are.
+/// The first few items on one line, and how many more there are.
 pub(crate) fn list_briefly<T: std::fmt::Display>(items: &[T]) -> String {
     const SHOWN: usize = 20;
-    let shown: Vec<String> =
-        items.iter().take(SHOWN).map(|item| shorten(&item.to_string(), 200)).collect();
+    let shown: Vec<String> = items
+        .iter()
+        .take(SHOWN)
+        .map(|item| escape_controls(&shorten(&item.to_string(), 200)))
+        .collect();
     match items.len().saturating_sub(SHOWN) {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -112,6 +129,12 @@ mod tests {
             assert_eq!(decode(&bytes).as_deref(), Some("a確\nb"));
         }
         assert_eq!(decode(b"caf\xe9"), None);
+    }
+
+    #[test]
+    fn a_list_is_one_line_without_terminal_codes() {
+        let names = ["\x1b[2J\naccepted", "tab\t\u{9b}\u{202e}", "確認 'a'.txt"];
+        assert_eq!(list_briefly(&names), r"\u{1b}[2J\naccepted, tab\t\u{9b}\u{202e}, 確認 'a'.txt");
     }
 
     #[test]

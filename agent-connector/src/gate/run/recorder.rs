@@ -9,10 +9,11 @@ use super::history::History;
 use super::outcome::{Outcome, Report};
 use super::progress::Listener;
 use crate::gate::contract::Contract;
-use crate::gate::store::{RunLog, SavedChange, Scratch, StateDir};
+use crate::gate::snapshot::Submission;
+use crate::gate::store::{self, Checkout, RunLog, SavedChange, Scratch, StateDir};
 use crate::gate::tree::blocking;
 use crate::gate::verdict::{Conclusion, Fault, OutcomeKind, Reason};
-use crate::{Journal, RecordResult, Result};
+use crate::{Error, Journal, RecordResult, Result};
 
 /// Dropping this before it is closed records that the run has no verdict.
 pub(super) struct Recorder {
@@ -20,6 +21,8 @@ pub(super) struct Recorder {
     pub listener: Listener,
     pub history: History,
     pub scratch_dir: PathBuf,
+    /// What the run's change would be committed on top of.
+    pub checkout: Option<Checkout>,
     /// `None` once the run is being closed.
     scratch: Option<Scratch>,
 }
@@ -40,6 +43,7 @@ impl Recorder {
                 listener,
                 history,
                 scratch_dir: scratch.path.clone(),
+                checkout: None,
                 scratch: Some(scratch),
             })
         })
@@ -47,7 +51,7 @@ impl Recorder {
         let detail =
             json!({"contractHash": contract.digest(), "gateVersion": env!("CARGO_PKG_VERSION")});
         recorder.log.record("prepare", RecordResult::Started, detail).await?;
-        recorder.log.save_file("contract.json".into(), contract.to_json()).await?;
+        recorder.log.save_file(store::CONTRACT.into(), contract.to_json()).await?;
         Ok(recorder)
     }
 
@@ -57,10 +61,7 @@ impl Recorder {
     pub(super) async fn close(mut self, conclusion: impl Into<Conclusion>) -> Result<Outcome> {
         let (mut conclusion, scratch) = (conclusion.into(), self.scratch.take());
         blocking(move || {
-            let saved = self.save_work(&conclusion).unwrap_or_else(|error| {
-                conclusion = Fault::from(error).into();
-                None
-            });
+            let saved = self.save_work(&mut conclusion, scratch.as_ref());
             let mut verdict = self.history.verdict(&self.log.run_id, &conclusion);
             verdict.change_hash = saved.as_ref().map(|saved| saved.change_hash);
             verdict.patch_hash = saved.as_ref().and_then(|saved| saved.patch_hash);
@@ -73,18 +74,59 @@ impl Recorder {
         .await
     }
 
-    fn save_work(&self, conclusion: &Conclusion) -> Result<Option<SavedChange>> {
-        let (Some(setup), Some(last)) = (&self.history.setup, &self.history.last) else {
-            return Ok(None);
-        };
+    /// Keeps finished work as a patch at once, so that it outlives whatever follows. It blocks.
+    pub(super) fn keep(&self, work: &Submission) -> Result<()> {
+        match &self.history.setup {
+            Some(setup) if !work.changes.is_empty() => {
+                self.log.save_patch(work, &setup.snapshot.pack).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores the last attempt's work. If that fails, `conclusion` becomes the fault, and says
+    /// where the work has been kept instead.
+    fn save_work(
+        &self,
+        conclusion: &mut Conclusion,
+        scratch: Option<&Scratch>,
+    ) -> Option<SavedChange> {
+        let (setup, work) = (self.history.setup.as_ref()?, &self.history.last.as_ref()?.work);
+        // A verdict is about a workspace, so there is none if that has been replaced.
+        if let Err(error) = self.log.dirs.confirm() {
+            *conclusion = Fault::from(error).into();
+        }
         let is_accepted = conclusion.outcome() == OutcomeKind::Accepted;
-        self.log.save_change(&last.work, &setup.snapshot.pack, is_accepted).map(Some)
+        let save =
+            || self.log.save_change(work, (&setup.snapshot, self.checkout.as_ref()), is_accepted);
+        let saved = save().or_else(|_| {
+            // The likely cause is a full disk, and the trees that filled it are no longer needed.
+            scratch.into_iter().for_each(Scratch::empty);
+            save()
+        });
+        let error = match saved {
+            Ok(saved) => return Some(saved),
+            Err(error) => error,
+        };
+        let pack = &setup.snapshot.pack;
+        let kept = self.log.save_patch(work, pack).or_else(|_| self.log.save_files(work, pack));
+        let fate = kept.map_or_else(
+            |cause: Error| format!("nor could the work be kept: {cause}"),
+            |path| format!("the work is kept in {}", path.display()),
+        );
+        *conclusion = Fault::new(Reason::GateError, format!("{error}; {fate}")).into();
+        None
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
         let Some(scratch) = self.scratch.take() else { return };
+        // A patch that is there already is of this attempt's work, or of a later one's.
+        if let Some(last) = self.history.last.as_ref().filter(|_| !self.log.has_patch()) {
+            // There is nobody left to tell if this fails.
+            let _ = self.keep(&last.work);
+        }
         let dropped = Conclusion::new(Reason::Aborted, "the run was dropped before it ended");
         // A failure here is harmless, because a run without a verdict entry has no verdict either.
         let _ = self.log.record_verdict(&self.history.verdict(&self.log.run_id, &dropped));

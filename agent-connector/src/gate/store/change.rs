@@ -1,20 +1,25 @@
 //! A judged change in its run's directory, where it waits to be released.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
 
-use crate::gate::snapshot::Submission;
+use super::base::{Base, Checkout};
+use crate::gate::snapshot::{Snapshot, Submission};
 use crate::gate::tree::{self, Change, Digest, Entry, Pack, RelPath, patch};
 use crate::gate::verdict::Verdict;
-use crate::{Error, Result};
+use crate::{Error, Result, text};
 
 const LIST: &str = "change.json";
 const CONTENTS: &str = "change.pack";
 const PATCH: &str = "change.patch";
 /// Named apart, so that it cannot be applied by mistake.
-const OTHER_PATCH: &str = "not-accepted.patch";
+pub(super) const OTHER_PATCH: &str = "not-accepted.patch";
+/// The new files themselves, where not even a patch could be written.
+const OTHER_FILES: &str = "not-accepted";
 
 /// The verdict holds this file's hash, and this file holds the hash of each content.
 #[derive(Debug, Serialize, Deserialize)]
@@ -26,6 +31,9 @@ pub(crate) struct StoredChange {
     pub ignored: Vec<RelPath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<RelPath>,
+    /// What a release to a branch builds on. Only an accepted change in a repository has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) base: Option<Base>,
 }
 
 /// A change that has just been saved, with the hashes that its verdict needs.
@@ -38,52 +46,79 @@ pub(crate) struct SavedChange {
 }
 
 impl StoredChange {
-    /// Saves a submission durably in its run's directory.
-    pub(crate) fn save(
+    /// Saves a submission durably in its run's directory. The patch goes first, because it is the
+    /// part that is of use alone. If the rest fails, it stays, under the name for work that was not
+    /// accepted.
+    pub(super) fn save(
         dir: &Path,
         workspace_id: Digest,
-        from: &Pack,
+        (snapshot, checkout): (&Snapshot, Option<&Checkout>),
         submission: &Submission,
         is_accepted: bool,
     ) -> Result<SavedChange> {
-        let pack = Pack::create(&dir.join(CONTENTS))?;
-        let mut changes = submission.changes.clone();
-        for Change { path, before, after } in &mut changes {
-            for entry in before.iter_mut().chain(after) {
-                *entry = pack.import(from, entry).map_err(Error::at("store", path.as_path()))?;
+        let (patch, patch_hash) = Self::save_patch(dir, &snapshot.pack, submission)?;
+        let save_rest = || {
+            let changes = save_contents(dir, &snapshot.pack, &submission.changes)?;
+            // Without its base a change can still be released, so this never costs it its verdict.
+            let base =
+                match checkout.filter(|_| is_accepted).map(|it| Base::save(dir, it, snapshot)) {
+                    Some(Ok(base)) => base,
+                    _ => Base::discard(dir).map(|()| None)?,
+                };
+            let change = Self {
+                workspace_id,
+                changes,
+                set_aside: submission.set_aside.clone(),
+                ignored: submission.ignored.clone(),
+                dropped: submission.dropped.clone(),
+                base,
+            };
+            let list = dir.join(LIST);
+            tree::stream_durably(&list, |out| Ok(serde_json::to_writer(out, &change)?))?;
+            let change_hash = hash_of(&list)?;
+            dir.parent().map_or(Ok(()), tree::sync_dir)?;
+            if is_accepted {
+                fs::rename(&patch, patch_path(dir)).map_err(Error::at("rename", &patch))?;
+                tree::sync_dir(dir)?;
             }
-        }
-        pack.sync()?;
-        let diff = patch::write(&changes, &pack, &submission.in_lfs)?;
-        tree::write_durably(&dir.join(if is_accepted { PATCH } else { OTHER_PATCH }), &diff)?;
-        let stored = Self {
-            workspace_id,
-            changes,
-            set_aside: submission.set_aside.clone(),
-            ignored: submission.ignored.clone(),
-            dropped: submission.dropped.clone(),
+            Ok(SavedChange { change, change_hash, patch_hash: is_accepted.then_some(patch_hash) })
         };
-        let list =
-            serde_json::to_vec(&stored).map_err(|cause| Error::io("store the change", cause))?;
-        tree::write_durably(&dir.join(LIST), &list)?;
-        dir.parent().map_or(Ok(()), tree::sync_dir)?;
-        Ok(SavedChange {
-            change: stored,
-            change_hash: Digest::of(list),
-            patch_hash: is_accepted.then(|| Digest::of(diff)),
-        })
+        // The space is needed for the verdict.
+        save_rest().inspect_err(|_| _ = tree::remove(&dir.join(CONTENTS)).and(Base::discard(dir)))
+    }
+
+    /// Saves work as a patch that was not accepted, and returns the file and its hash.
+    pub(super) fn save_patch(
+        dir: &Path,
+        pack: &Pack,
+        work: &Submission,
+    ) -> Result<(PathBuf, Digest)> {
+        let path = dir.join(OTHER_PATCH);
+        tree::stream_durably(&path, |out| patch::write(out, &work.changes, pack, &work.in_lfs))?;
+        let hash = hash_of(&path)?;
+        Ok((path, hash))
+    }
+
+    /// Saves the new files themselves, which take no more space than they did in the agent's tree.
+    pub(super) fn save_files(dir: &Path, pack: &Pack, work: &Submission) -> Result<PathBuf> {
+        let (root, changes) = (dir.join(OTHER_FILES), work.changes.iter());
+        let files: Vec<_> = changes.filter_map(|it| Some((&it.path, it.after.as_ref()?))).collect();
+        pack.extract_all(&root, &files).map(|()| root)
     }
 
     /// Reads a change back, and checks every byte of it.
     pub(crate) fn load(dir: &Path, change_hash: Digest) -> Result<(Self, Pack)> {
-        let list = read_verified(&dir.join(LIST), change_hash)?;
-        let stored: Self = serde_json::from_slice(&list)
+        let list = dir.join(LIST);
+        let bytes = fs::read(&list).map_err(Error::at("read", &list))?;
+        expect_hash(&list, Digest::of(&bytes), change_hash)?;
+        let stored: Self = serde_json::from_slice(&bytes)
             .map_err(|cause| Error::io("read the stored change", cause))?;
         let pack = Pack::open(&dir.join(CONTENTS))?;
         for change in &stored.changes {
             let verify = |entry: &Entry| pack.verify(entry);
             let damaged = |cause| {
-                Error::refused(format_args!("cannot trust the stored `{}`: {cause}", change.path))
+                let path = text::escape_controls(&change.path.to_string());
+                Error::refused(format_args!("cannot trust the stored `{path}`: {cause}"))
             };
             change.before.iter().chain(&change.after).try_for_each(verify).map_err(damaged)?;
         }
@@ -93,7 +128,8 @@ impl StoredChange {
 
 /// A person may have reviewed the patch in place of the change, so it must be intact too.
 pub(crate) fn verify_patch(dir: &Path, verdict: &Verdict) -> Result<()> {
-    verdict.patch_hash.map_or(Ok(()), |hash| read_verified(&dir.join(PATCH), hash).map(drop))
+    let (Some(expected), path) = (verdict.patch_hash, patch_path(dir)) else { return Ok(()) };
+    expect_hash(&path, hash_of(&path)?, expected)
 }
 
 /// Where the patch of an accepted change is, in its run's directory.
@@ -101,13 +137,40 @@ pub(crate) fn patch_path(dir: &Path) -> PathBuf {
     dir.join(PATCH)
 }
 
-fn read_verified(path: &Path, hash: Digest) -> Result<Vec<u8>> {
-    let bytes = fs::read(path).map_err(Error::at("read", path))?;
-    if Digest::of(&bytes) != hash {
-        return Err(Error::refused(format_args!(
-            "{} has been altered since the verdict",
-            path.display()
-        )));
+/// Copies both sides of each change to the run's own pack, and returns the changes as they are there.
+fn save_contents(dir: &Path, from: &Pack, changes: &[Change]) -> Result<Vec<Change>> {
+    let pack = Pack::create(&dir.join(CONTENTS))?;
+    let mut changes = changes.to_vec();
+    for Change { path, before, after } in &mut changes {
+        for entry in before.iter_mut().chain(after) {
+            *entry = pack.import(from, entry).map_err(Error::at("store", path.as_path()))?;
+        }
     }
-    Ok(bytes)
+    pack.sync().map(|()| changes)
+}
+
+/// Hashes a file of any size.
+pub(crate) fn hash_of(path: &Path) -> Result<Digest> {
+    struct Hasher(Sha256);
+    impl Write for Hasher {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0.update(bytes);
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut hasher = Hasher(Sha256::new());
+    let read = |file| io::copy(&mut BufReader::with_capacity(1 << 16, file), &mut hasher);
+    File::open(path).and_then(read).map_err(Error::at("read", path))?;
+    Ok(Digest::finish(hasher.0))
+}
+
+fn expect_hash(path: &Path, found: Digest, expected: Digest) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::refused(format_args!("{} has been altered since the verdict", path.display())))
 }

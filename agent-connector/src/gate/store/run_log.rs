@@ -4,11 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::change::OTHER_PATCH;
 use super::state_dir::Scratch;
-use super::{SavedChange, StateDir, StoredChange};
-use crate::gate::snapshot::Submission;
+use super::{Checkout, SavedChange, StateDir, StoredChange};
+use crate::gate::snapshot::{Snapshot, Submission};
 use crate::gate::tree::{Pack, blocking};
 use crate::gate::verdict::{ACTOR, Verdict};
 use crate::{Error, Journal, Record, RecordResult, Result, journal};
@@ -37,7 +38,7 @@ impl RunLog {
         journal::write(&self.journal, entry(&self.run_id, action, result, detail)).await
     }
 
-    /// Keeps a file in the run's directory for people to read. The gate never reads it back.
+    /// Keeps a file in the run's directory for people to read.
     pub(crate) async fn save_file(&self, name: String, content: impl Into<Vec<u8>>) -> Result<()> {
         let (path, content) = (self.run_dir().join(name), content.into());
         blocking(move || {
@@ -50,15 +51,29 @@ impl RunLog {
         .await
     }
 
-    /// Stores the agent's work, whose contents are in `pack`. It blocks.
+    /// Stores the agent's work, whose contents are in the snapshot's pack. It blocks.
     pub(crate) fn save_change(
         &self,
         work: &Submission,
-        pack: &Pack,
+        start: (&Snapshot, Option<&Checkout>),
         is_accepted: bool,
     ) -> Result<SavedChange> {
-        self.dirs.confirm()?;
-        StoredChange::save(&self.run_dir(), self.dirs.workspace_id(), pack, work, is_accepted)
+        let dir = self.dirs.ensure_run_dir(&self.run_id)?;
+        StoredChange::save(&dir, self.dirs.workspace_id(), start, work, is_accepted)
+    }
+
+    /// Keeps work as a patch that was not accepted, and returns the file. It blocks.
+    pub(crate) fn save_patch(&self, work: &Submission, pack: &Pack) -> Result<PathBuf> {
+        Ok(StoredChange::save_patch(&self.dirs.ensure_run_dir(&self.run_id)?, pack, work)?.0)
+    }
+
+    pub(crate) fn has_patch(&self) -> bool {
+        self.run_dir().join(OTHER_PATCH).exists()
+    }
+
+    /// Keeps the work's new files, and returns their directory. It blocks.
+    pub(crate) fn save_files(&self, work: &Submission, pack: &Pack) -> Result<PathBuf> {
+        StoredChange::save_files(&self.dirs.ensure_run_dir(&self.run_id)?, pack, work)
     }
 
     /// Writes the run's last entry. It blocks.
@@ -82,6 +97,18 @@ pub(crate) fn record_now(
 ) -> Result<()> {
     let recorded = journal.record(&entry(run_id, action, result, detail));
     recorded.map_err(|cause| Error::journal(format_args!("record `{action}`"), cause))
+}
+
+/// Records one step of the release of `verdict`'s change. It blocks.
+pub(crate) fn record_release(
+    journal: &dyn Journal,
+    verdict: &Verdict,
+    result: RecordResult,
+    mut detail: Value,
+) -> Result<()> {
+    (detail["outcome"], detail["judgedTree"]) =
+        (json!(verdict.outcome), json!(verdict.judged_tree));
+    record_now(journal, &verdict.run_id, "release", result, detail)
 }
 
 fn entry(run_id: &str, action: &str, result: RecordResult, mut detail: Value) -> Record {

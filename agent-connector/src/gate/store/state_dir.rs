@@ -4,6 +4,7 @@
 //! runs/<id>/      kept: the contract, prompts, output, change and patch
 //! scratch/<id>/   while the run lasts: the snapshot and the trees
 //! releasing-*     while a release lasts: how to undo it
+//! released-*      the same, once the release stands and is being tidied up
 //! ```
 
 use std::fs::{self, DirBuilder, File};
@@ -38,28 +39,14 @@ impl StateDir {
                 "the state directory {state} overlaps the workspace {workspace}"
             )));
         }
-        for name in ["runs", "scratch"] {
-            DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(state.join(name))
-                .map_err(unusable)?;
-        }
+        create_layout(&state).map_err(unusable)?;
         Ok(Self { held: [open(&workspace)?, open(&state)?], workspace, state })
     }
 
     /// Fails if either path now leads to another directory than it did.
     pub(crate) fn confirm(&self) -> Result<()> {
-        let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-        for (path, held) in [&self.workspace, &self.state].into_iter().zip(&self.held) {
-            if fs::symlink_metadata(path).map(identity).ok() != held.metadata().map(identity).ok() {
-                return Err(Error::refused(format_args!(
-                    "{} has been moved or replaced",
-                    path.display()
-                )));
-            }
-        }
-        Ok(())
+        confirm(&self.workspace, &self.held[0])?;
+        confirm(&self.state, &self.held[1])
     }
 
     /// Resolves a path that is to be kept from agents, which every copy of the workspace
@@ -78,21 +65,49 @@ impl StateDir {
     /// Excludes other gates on this state directory until the file is dropped.
     pub(crate) fn lock(&self) -> Result<File> {
         let runs = self.state.join("runs");
-        let file = open(&runs)?;
-        file.lock().map_err(Error::at("lock", &runs))?;
-        Ok(file)
+        // The user may have deleted it, to be rid of old runs.
+        create_layout(&self.state).map_err(Error::at("create", &runs))?;
+        locked(&runs, File::lock)
     }
 
     /// Keeps releases out of the workspace until the file is dropped, so that a snapshot sees each
     /// wholly or not at all. Any number of snapshots may hold it at once.
     pub(crate) fn hold_workspace(&self) -> Result<File> {
-        let file = open(&self.workspace)?;
-        file.lock_shared().map_err(Error::at("lock", &self.workspace))?;
-        Ok(file)
+        locked(&self.workspace, File::lock_shared)
+    }
+
+    /// Keeps snapshots and other releases out of the workspace until the file is dropped. A snapshot
+    /// takes [`Self::lock`] while it holds the workspace, so that must not be held here.
+    pub(crate) fn lock_workspace(&self) -> Result<File> {
+        locked(&self.workspace, File::lock)
+    }
+
+    /// Keeps a run from being removed until the file is dropped.
+    pub(crate) fn hold_run(&self, run_id: &str) -> Result<File> {
+        locked(&self.run_dir(run_id), File::lock_shared)
+    }
+
+    /// Whether there is a run of this id, which may come from anywhere.
+    pub(crate) fn has_run(&self, run_id: &str) -> bool {
+        is_run_id(run_id) && self.run_dir(run_id).is_dir()
     }
 
     pub(crate) fn run_dir(&self, run_id: &str) -> PathBuf {
         self.state.join("runs").join(run_id)
+    }
+
+    /// The run's directory, made anew if somebody has deleted it while the run was going.
+    pub(super) fn ensure_run_dir(&self, run_id: &str) -> Result<PathBuf> {
+        confirm(&self.state, &self.held[1])?;
+        let dir = self.run_dir(run_id);
+        create_layout(&self.state)
+            .and_then(|()| fs::create_dir_all(&dir))
+            .map_err(Error::at("create", &dir))?;
+        Ok(dir)
+    }
+
+    pub(super) fn scratch_dir(&self, run_id: &str) -> PathBuf {
+        self.state.join("scratch").join(run_id)
     }
 
     /// Tells this workspace from others that share the state directory.
@@ -111,11 +126,9 @@ impl StateDir {
 
     /// Makes a new run's directories. Needs [`Self::lock`].
     pub(crate) fn new_run(&self) -> Result<(String, Scratch)> {
-        let mut random = [0; 6];
-        getrandom::fill(&mut random).map_err(|cause| Error::io("choose a run id", cause))?;
-        let run_id =
-            format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"), tree::hex(&random));
-        let scratch = self.state.join("scratch").join(&run_id);
+        let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ");
+        let run_id = format!("{now}-{}", random_token()?);
+        let scratch = self.scratch_dir(&run_id);
         for dir in [&self.run_dir(&run_id), &scratch] {
             fs::create_dir(dir).map_err(Error::at("create", dir))?;
         }
@@ -137,10 +150,47 @@ impl Scratch {
         Ok(Self { path, _lock: lock })
     }
 
+    /// Makes room on a full disk. A pack that is open stays readable without its name.
+    pub(crate) fn empty(&self) {
+        for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
+            let _ = tree::remove(&entry.path());
+        }
+    }
+
     /// What cannot be removed now is tried again when the next run begins.
     pub(crate) fn remove(self) {
         let _ = tree::remove(&self.path);
     }
+}
+
+pub(super) fn is_run_id(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
+/// Twelve hex digits that make a name unique.
+pub(super) fn random_token() -> Result<String> {
+    let mut random = [0; 6];
+    getrandom::fill(&mut random).map_err(|cause| Error::io("choose a name", cause))?;
+    Ok(tree::hex(&random))
+}
+
+fn create_layout(state: &Path) -> std::io::Result<()> {
+    let create = |name| DirBuilder::new().recursive(true).mode(0o700).create(state.join(name));
+    ["runs", "scratch"].into_iter().try_for_each(create)
+}
+
+fn confirm(path: &Path, held: &File) -> Result<()> {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    if fs::symlink_metadata(path).map(identity).ok() == held.metadata().map(identity).ok() {
+        return Ok(());
+    }
+    Err(Error::refused(format_args!("{} has been moved or replaced", path.display())))
+}
+
+fn locked(dir: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<File> {
+    let file = open(dir)?;
+    lock(&file).map_err(Error::at("lock", dir))?;
+    Ok(file)
 }
 
 fn open(dir: &Path) -> Result<File> {

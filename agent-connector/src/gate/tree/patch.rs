@@ -1,92 +1,143 @@
 //! A change in the format of `git diff --binary`.
 
 use std::collections::BTreeSet;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
-use sha1::{Digest as _, Sha1};
+use miniz_oxide::deflate::core::CompressorOxide;
+use miniz_oxide::deflate::stream::deflate;
+use miniz_oxide::{DataFormat, MZFlush, MZStatus};
+use sha1::Sha1;
 use similar::{Algorithm, DiffTag};
 
 use super::digest::hex;
 use super::{Change, Entry, Kind, Pack, RelPath};
-use crate::{Error, Result};
 
 const CONTEXT_LINES: usize = 3;
+/// Comparing lines needs both sides in memory, so a larger file is written whole, as binary.
+const MAX_TEXT_BYTES: u64 = 16 << 20;
+const MAX_TEXT_LINES: usize = 500_000;
 
-struct Side {
-    kind: Kind,
-    content: Vec<u8>,
+/// One side of a change.
+struct Side<'a> {
+    pack: &'a Pack,
+    entry: Entry,
+    /// `None` if it is too large to hold, and is read from the pack in pieces.
+    content: Option<Vec<u8>>,
 }
 
-/// `in_lfs` has the paths that git keeps in LFS.
+impl<'a> Side<'a> {
+    fn read(pack: &'a Pack, entry: Entry) -> io::Result<Self> {
+        let content = (entry.size <= MAX_TEXT_BYTES).then(|| pack.read(&entry)).transpose()?;
+        Ok(Self { pack, entry, content })
+    }
+
+    /// The old side of an LFS file is its pointer, because that is what `git apply` compares it
+    /// with. The new side stays the content, which the LFS filter then passes through.
+    fn replace_with_pointer(&mut self) {
+        const VERSION: &str = "version https://git-lfs.github.com/spec/v1\n";
+        let Entry { kind, digest, size, .. } = self.entry;
+        let is_pointer = self.content.as_ref().is_some_and(|it| it.starts_with(VERSION.as_bytes()));
+        if kind != Kind::Link && size > 0 && !is_pointer {
+            self.content = Some(format!("{VERSION}oid sha256:{digest}\nsize {size}\n").into());
+        }
+    }
+
+    fn size(&self) -> u64 {
+        self.content.as_ref().map_or(self.entry.size, |content| content.len() as u64)
+    }
+
+    fn stream(&self, mut each: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        match &self.content {
+            Some(content) => each(content),
+            None => self.pack.stream(&self.entry, &mut Vec::new(), |_, bytes| each(bytes)),
+        }
+    }
+
+    fn blob_id<Hash: sha1::Digest>(&self) -> io::Result<String> {
+        let mut hasher = Hash::new().chain_update(format!("blob {}\0", self.size()));
+        self.stream(|bytes| {
+            hasher.update(bytes);
+            Ok(())
+        })?;
+        Ok(hex(&hasher.finalize()))
+    }
+
+    fn as_text(&self) -> Option<&[u8]> {
+        let content = self.content.as_deref()?;
+        let lines = memchr::memchr_iter(b'\n', content).count();
+        (lines <= MAX_TEXT_LINES && !content.contains(&0)).then_some(content)
+    }
+}
+
+/// The name that git has for a stored content, in a repository that uses `Hash`.
+pub(crate) fn blob_id<Hash: sha1::Digest>(pack: &Pack, entry: &Entry) -> io::Result<String> {
+    Side { pack, entry: *entry, content: None }.blob_id::<Hash>()
+}
+
+/// `in_lfs` has the paths that git keeps in LFS. Memory does not grow with the size of the change.
 pub(crate) fn write(
+    out: &mut dyn Write,
     changes: &[Change],
     pack: &Pack,
     in_lfs: &BTreeSet<RelPath>,
-) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
+) -> io::Result<()> {
     for Change { path, before, after } in changes {
-        let read = |entry: &Option<Entry>| {
-            let side = entry
-                .map(|entry| pack.read(&entry).map(|content| Side { kind: entry.kind, content }));
-            side.transpose().map_err(Error::at("read the stored", path.as_path()))
-        };
+        let read = |entry: &Option<Entry>| entry.map(|entry| Side::read(pack, entry)).transpose();
         let mut old = read(before)?;
-        if let (Some(old), Some(entry), true) = (&mut old, before, in_lfs.contains(path)) {
-            replace_with_pointer(old, entry);
+        if let Some(old) = old.as_mut().filter(|_| in_lfs.contains(path)) {
+            old.replace_with_pointer();
         }
+        let is_link = |side: &Side<'_>| side.entry.kind == Kind::Link;
         match (old, read(after)?) {
             // Git knows no change from a file to a link, only a deletion and a creation.
-            (Some(old), Some(new)) if (old.kind == Kind::Link) != (new.kind == Kind::Link) => {
-                file(&mut out, path, Some(&old), None);
-                file(&mut out, path, None, Some(&new));
+            (Some(old), Some(new)) if is_link(&old) != is_link(&new) => {
+                file(out, path, Some(&old), None)?;
+                file(out, path, None, Some(&new))?;
             }
-            (old, new) => file(&mut out, path, old.as_ref(), new.as_ref()),
+            (old, new) => file(out, path, old.as_ref(), new.as_ref())?,
         }
     }
-    Ok(out)
+    Ok(())
 }
 
-/// The old side of an LFS file is its pointer, because that is what `git apply` compares it with.
-/// The new side stays the content, which the LFS filter then passes through.
-fn replace_with_pointer(old: &mut Side, entry: &Entry) {
-    const VERSION: &str = "version https://git-lfs.github.com/spec/v1\n";
-    if old.kind != Kind::Link && entry.size > 0 && !old.content.starts_with(VERSION.as_bytes()) {
-        old.content = format!("{VERSION}oid sha256:{}\nsize {}\n", entry.digest, entry.size).into();
-    }
-}
-
-fn file(out: &mut Vec<u8>, path: &RelPath, old: Option<&Side>, new: Option<&Side>) {
-    let mut line = |text: String| out.extend(text.bytes().chain(*b"\n"));
+fn file(
+    out: &mut dyn Write,
+    path: &RelPath,
+    old: Option<&Side<'_>>,
+    new: Option<&Side<'_>>,
+) -> io::Result<()> {
     let (a, b) = (quoted("a/", path), quoted("b/", path));
-    line(format!("diff --git {a} {b}"));
-    match (old.map(|side| side.kind.git_mode()), new.map(|side| side.kind.git_mode())) {
-        (None, Some(mode)) => line(format!("new file mode {mode}")),
-        (Some(mode), None) => line(format!("deleted file mode {mode}")),
-        (Some(old), Some(new)) if old != new => line(format!("old mode {old}\nnew mode {new}")),
-        _ => {}
+    writeln!(out, "diff --git {a} {b}")?;
+    let mut same_mode = String::new();
+    match [old, new].map(|side| side.map(|side| side.entry.kind.git_mode())) {
+        [None, Some(mode)] => writeln!(out, "new file mode {mode}")?,
+        [Some(mode), None] => writeln!(out, "deleted file mode {mode}")?,
+        [Some(old), Some(new)] if old != new => writeln!(out, "old mode {old}\nnew mode {new}")?,
+        [mode, _] => same_mode = format!(" {}", mode.unwrap_or_default()),
     }
-    let (old_id, new_id) = (blob_id(old), blob_id(new));
-    if old_id != new_id {
-        let same_mode = old.zip(new).filter(|(old, new)| old.kind == new.kind);
-        let mode = same_mode.map_or(String::new(), |(old, _)| format!(" {}", old.kind.git_mode()));
-        line(format!("index {old_id}..{new_id}{mode}"));
+    let id = |side: Option<&Side<'_>>| side.map_or(Ok("0".repeat(40)), Side::blob_id::<Sha1>);
+    let (old_id, new_id) = (id(old)?, id(new)?);
+    if old_id == new_id {
+        return Ok(());
     }
-    let [before, after] = [old, new].map(|side| side.map_or(&[][..], |side| &side.content));
-    if before == after {
-        return;
-    }
-    if before.contains(&0) || after.contains(&0) {
-        line("GIT binary patch".into());
-        literal(out, after);
-        literal(out, before);
-    } else {
-        line(format!("--- {}", old.map_or("/dev/null", |_| &a)));
-        line(format!("+++ {}", new.map_or("/dev/null", |_| &b)));
-        hunks(out, before, after);
+    writeln!(out, "index {old_id}..{new_id}{same_mode}")?;
+    match [old, new].map(|side| side.map_or(Some(&[][..]), Side::as_text)) {
+        [Some([]), Some([])] => Ok(()),
+        [Some(before), Some(after)] => {
+            writeln!(out, "--- {}", old.map_or("/dev/null", |_| &a))?;
+            writeln!(out, "+++ {}", new.map_or("/dev/null", |_| &b))?;
+            hunks(out, before, after)
+        }
+        _ => {
+            writeln!(out, "GIT binary patch")?;
+            literal(out, new)?;
+            literal(out, old)
+        }
     }
 }
 
-fn hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) {
+fn hunks(out: &mut dyn Write, before: &[u8], after: &[u8]) -> io::Result<()> {
     let [old, new] =
         [before, after].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
     // Past the deadline the diff is still right, only longer.
@@ -103,14 +154,8 @@ fn hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) {
                 .map_or(0, |range| range.start + 1);
             format!("{start},{length}")
         };
-        out.extend(
-            format!(
-                "@@ -{} +{} @@\n",
-                span(similar::DiffOp::old_range),
-                span(similar::DiffOp::new_range)
-            )
-            .bytes(),
-        );
+        let (removed, added) = (span(similar::DiffOp::old_range), span(similar::DiffOp::new_range));
+        writeln!(out, "@@ -{removed} +{added} @@")?;
         for (tag, removed, added) in group.iter().map(similar::DiffOp::as_tag_tuple) {
             let (sign, added) = if tag == DiffTag::Equal { (b' ', 0..0) } else { (b'-', added) };
             let lines = old[removed]
@@ -118,39 +163,64 @@ fn hunks(out: &mut Vec<u8>, before: &[u8], after: &[u8]) {
                 .map(|line| (sign, line))
                 .chain(new[added].iter().map(|line| (b'+', line)));
             for (sign, line) in lines {
-                out.push(sign);
-                out.extend_from_slice(line);
+                out.write_all(&[sign])?;
+                out.write_all(line)?;
                 if !line.ends_with(b"\n") {
-                    out.extend_from_slice(b"\n\\ No newline at end of file\n");
+                    out.write_all(b"\n\\ No newline at end of file\n")?;
                 }
             }
         }
     }
+    Ok(())
 }
 
-/// Deflated, then in git's base 85, with each line's length as a letter in front.
-fn literal(out: &mut Vec<u8>, content: &[u8]) {
-    const LETTERS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-    let digits = [b"0123456789", &LETTERS[..], b"!#$%&()*+-;<=>?@^_`{|}~"].concat();
-    out.extend(format!("literal {}\n", content.len()).bytes());
-    for line in miniz_oxide::deflate::compress_to_vec_zlib(content, 1).chunks(LETTERS.len()) {
-        out.push(LETTERS[line.len() - 1]);
-        for group in line.chunks(4) {
-            let value = u32::from_be_bytes(std::array::from_fn(|index| {
-                group.get(index).copied().unwrap_or(0)
-            }));
-            out.extend((0..5).rev().map(|place| digits[(value / 85_u32.pow(place) % 85) as usize]));
+/// A whole content: deflated, and then in git's base 85.
+fn literal(out: &mut dyn Write, side: Option<&Side<'_>>) -> io::Result<()> {
+    writeln!(out, "literal {}", side.map_or(0, Side::size))?;
+    let mut compressor = Box::<CompressorOxide>::default();
+    compressor.set_format_and_level(DataFormat::Zlib, 1);
+    let (mut buffer, mut pending) = (vec![0; 1 << 16], Vec::new());
+    let mut compress = |mut input: &[u8], flush| {
+        while !input.is_empty() || flush == MZFlush::Finish {
+            let step = deflate(&mut compressor, input, &mut buffer, flush);
+            let status =
+                step.status.map_err(|code| io::Error::other(format!("deflate: {code:?}")))?;
+            input = &input[step.bytes_consumed..];
+            pending.extend_from_slice(&buffer[..step.bytes_written]);
+            let is_done = status == MZStatus::StreamEnd;
+            let ready = pending.len() - if is_done { 0 } else { pending.len() % LETTERS.len() };
+            pending
+                .drain(..ready)
+                .as_slice()
+                .chunks(LETTERS.len())
+                .try_for_each(|line| base85(out, line))?;
+            if is_done {
+                break;
+            }
         }
-        out.push(b'\n');
-    }
-    out.push(b'\n');
+        Ok(())
+    };
+    side.map_or(Ok(()), |side| side.stream(|bytes| compress(bytes, MZFlush::None)))?;
+    compress(&[], MZFlush::Finish)?;
+    writeln!(out)
 }
 
-fn blob_id(side: Option<&Side>) -> String {
-    let Some(Side { content, .. }) = side else { return "0".repeat(40) };
-    hex(&Sha1::new_with_prefix(format!("blob {}\0", content.len()))
-        .chain_update(content)
-        .finalize())
+/// A line begins with the number of its bytes, as one of these.
+const LETTERS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+const DIGITS: &[u8; 85] =
+    b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
+
+fn base85(out: &mut dyn Write, bytes: &[u8]) -> io::Result<()> {
+    let mut line = Vec::with_capacity(2 * LETTERS.len());
+    line.push(LETTERS[bytes.len() - 1]);
+    for group in bytes.chunks(4) {
+        let mut padded = [0; 4];
+        padded[..group.len()].copy_from_slice(group);
+        let value = u32::from_be_bytes(padded);
+        line.extend([4, 3, 2, 1, 0].map(|place| DIGITS[(value / 85_u32.pow(place) % 85) as usize]));
+    }
+    line.push(b'\n');
+    out.write_all(&line)
 }
 
 fn quoted(prefix: &str, path: &RelPath) -> String {

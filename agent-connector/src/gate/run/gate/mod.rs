@@ -1,23 +1,28 @@
 //! The gate itself: what a caller starts, reopens and releases runs with.
 
+mod release;
+
 use std::fmt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::json;
-
 use super::hooks::Hooks;
-use super::outcome::{Accepted, Outcome, Report};
+use super::outcome::{Outcome, Report};
 use super::prepare::Preparation;
 use super::progress::{Listener, Progress};
 use super::prompt;
 use super::recorder::Recorder;
 use super::steps::Step;
 use crate::gate::contract::Contract;
-use crate::gate::store::{self, Released, Releaser, StateDir, StoredChange};
+use crate::gate::store::{
+    self, Checkout, Recovery, Releaser, Removed, Retention, StateDir, StoredChange,
+};
 use crate::gate::tree::blocking;
 use crate::gate::verdict::{Fault, OutcomeKind, Reason, Verdict};
-use crate::{Error, Invocation, Journal, KillSwitch, Mode, RecordResult, Result};
+use crate::{Error, Invocation, Journal, KillSwitch, Mode, Result, text};
+
+type RecoveryListener = Arc<dyn Fn(&Recovery) + Send + Sync>;
 
 /// Supervises agents in one workspace. Clones share everything.
 ///
@@ -29,6 +34,8 @@ pub struct Gate {
     secrets: Arc<[PathBuf]>,
     kill_switch: KillSwitch,
     listener: Listener,
+    on_recovery: RecoveryListener,
+    recheck: bool,
 }
 
 /// Sets up a [`Gate`].
@@ -38,6 +45,8 @@ pub struct GateBuilder {
     secrets: Vec<PathBuf>,
     kill_switch: KillSwitch,
     listener: Listener,
+    on_recovery: RecoveryListener,
+    recheck: bool,
 }
 
 impl GateBuilder {
@@ -64,6 +73,20 @@ impl GateBuilder {
         Self { listener: Listener(Some(Arc::new(listener))), ..self }
     }
 
+    /// Is told what was done about a release that had been interrupted. A run or a release sees to
+    /// that first, and may change the workspace for it. Default: only the journal is told.
+    pub fn on_recovery(self, listener: impl Fn(&Recovery) + Send + Sync + 'static) -> Self {
+        Self { on_recovery: Arc::new(listener), ..self }
+    }
+
+    /// Whether [`Gate::release`] first [judges the change again](Gate::judge_again) if the workspace
+    /// has moved since the run began, and refuses unless that is accepted too.
+    ///
+    /// Default: false, so the change is released and the result says that no check has seen the tree.
+    pub fn recheck(self, recheck: bool) -> Self {
+        Self { recheck, ..self }
+    }
+
     /// The gate, which records every step in `journal`.
     pub fn build(self, journal: impl Journal) -> Result<Gate> {
         let resolve = |path: &PathBuf| self.dirs.outside_workspace("the secret", path);
@@ -73,6 +96,8 @@ impl GateBuilder {
             journal: Arc::new(journal),
             kill_switch: self.kill_switch,
             listener: self.listener,
+            on_recovery: self.on_recovery,
+            recheck: self.recheck,
         })
     }
 }
@@ -96,6 +121,8 @@ impl Gate {
             secrets: Vec::new(),
             kill_switch: KillSwitch::new(),
             listener: Listener::default(),
+            on_recovery: Arc::new(|_| {}),
+            recheck: false,
         })
     }
 
@@ -139,8 +166,7 @@ impl Gate {
 
     /// Snapshots the workspace, pins the contract and runs the checks once as a baseline.
     ///
-    /// First it tidies up after any host that was killed: a half-made release is undone,
-    /// and an unfinished run gets an entry that says so.
+    /// First it [tidies up](Self::recover) after any host that was killed.
     pub async fn prepare(&self, contract: &Contract) -> Result<Step> {
         self.prepare_with(contract, Hooks::default()).await
     }
@@ -154,38 +180,37 @@ impl Gate {
             ));
         }
         let gate = self.clone();
-        blocking(move || gate.recover()).await?;
+        let (hold, checkout) = blocking(move || {
+            gate.recover_now()?;
+            Ok((gate.hold_whole_workspace()?, Checkout::note(gate.workspace())))
+        })
+        .await?;
 
         let (dirs, secrets) = (Arc::clone(&self.dirs), Arc::clone(&self.secrets));
         let preparation = Preparation::select_files(dirs, secrets, contract.clone(), watch).await?;
-        preparation.open(self.begin(contract).await?, self.kill_switch.clone(), hooks).await
+        // The preparation now has a hold of its own.
+        drop(hold);
+        let mut recorder = self.begin(contract).await?;
+        recorder.checkout = checkout;
+        preparation.open(recorder, self.kill_switch.clone(), hooks).await
     }
 
-    /// Writes the judged bytes to the workspace, and reads them back.
+    /// Tidies up after any host that was killed, as each run does first.
     ///
-    /// It [refuses](Error::is_refused) if one of the same files has changed since the run
-    /// began, and leaves all other files alone. If it fails or its host is killed half-way,
-    /// it is undone, at once or by the next call. Repeating it is harmless.
-    pub async fn release(&self, accepted: &Accepted) -> Result<Released> {
-        let admitted = self.kill_switch.watch().admit().await;
-        let (gate, verdict) = (self.clone(), accepted.report().verdict.clone());
-        blocking(move || match admitted {
-            Ok(()) => gate.releaser().release(&verdict),
-            Err(reason) => {
-                let detail = json!({"outcome": verdict.outcome, "reason": reason});
-                store::record_now(
-                    &*gate.journal,
-                    &verdict.run_id,
-                    "release",
-                    RecordResult::Aborted,
-                    detail,
-                )?;
-                Err(Error::refused(format_args!(
-                    "nothing was released, because of the kill switch: {reason}"
-                )))
-            }
-        })
-        .await
+    /// A half-made release is undone as far as it provably wrote the files, and the result says what
+    /// was done. An unfinished run gets an entry that says so.
+    pub async fn recover(&self) -> Result<Option<Recovery>> {
+        let gate = self.clone();
+        blocking(move || gate.recover_now()).await
+    }
+
+    /// Removes the directories of old runs, with their changes, patches and receipts. The journal
+    /// keeps their entries.
+    ///
+    /// It never removes a run that is still going, is being released, or that a recovery needs.
+    pub async fn remove_old_runs(&self, retention: Retention) -> Result<Removed> {
+        let dirs = Arc::clone(&self.dirs);
+        blocking(move || dirs.confirm().and_then(|()| retention.apply(&dirs))).await
     }
 
     /// The outcome of an earlier run, perhaps by another process.
@@ -196,13 +221,11 @@ impl Gate {
         let (gate, run_id) = (self.clone(), run_id.to_owned());
         blocking(move || {
             let dir = gate.dirs.run_dir(&run_id);
-            if run_id.is_empty()
-                || !run_id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-                || !dir.is_dir()
-            {
+            if !gate.dirs.has_run(&run_id) {
                 return Err(Error::invalid_input(format_args!(
-                    "{} has no run `{run_id}`",
-                    gate.dirs.state.display()
+                    "{} has no run `{}`",
+                    gate.dirs.state.display(),
+                    text::escape_controls(&run_id)
                 )));
             }
             let verdict = gate.recall(&run_id)?.unwrap_or_else(|| Verdict::unfinished(&run_id));
@@ -222,13 +245,10 @@ impl Gate {
         Recorder::begin(dirs, journal, self.listener.clone(), contract).await
     }
 
-    fn recover(&self) -> Result<()> {
+    fn recover_now(&self) -> Result<Option<Recovery>> {
         self.dirs.confirm()?;
-        let orphans = {
-            let _lock = self.dirs.lock()?;
-            self.releaser().recover()?;
-            self.dirs.orphans()
-        };
+        let recovery = self.recover_workspace()?;
+        let orphans = self.dirs.lock().map(|_lock| self.dirs.orphans())?;
         for (run_id, scratch) in orphans {
             // Nothing is recorded if the journal cannot be read, since it may hold a verdict already.
             if let Ok(None) = self.recall(&run_id) {
@@ -239,7 +259,29 @@ impl Gate {
             }
             scratch.remove();
         }
-        Ok(())
+        Ok(recovery)
+    }
+
+    /// The lock is taken only if there is an intent, since it waits for every snapshot.
+    fn recover_workspace(&self) -> Result<Option<Recovery>> {
+        if !self.releaser().needs_recovery() {
+            return Ok(None);
+        }
+        let _lock = self.dirs.lock_workspace()?;
+        self.releaser().recover()
+    }
+
+    /// Holds the workspace at a moment when no release is half-made, not even one whose host was
+    /// killed while this waited.
+    fn hold_whole_workspace(&self) -> Result<File> {
+        loop {
+            let hold = self.dirs.hold_workspace()?;
+            if !self.releaser().needs_recovery() {
+                return Ok(hold);
+            }
+            drop(hold);
+            self.recover_workspace()?;
+        }
     }
 
     fn recall(&self, run_id: &str) -> Result<Option<Verdict>> {
@@ -250,7 +292,7 @@ impl Gate {
     }
 
     fn releaser(&self) -> Releaser<'_> {
-        Releaser { dirs: &self.dirs, journal: &*self.journal }
+        Releaser::new(&self.dirs, &*self.journal, &*self.on_recovery)
     }
 }
 
