@@ -33,5 +33,8 @@ mod mcp {}
 #[doc = include_str!("../docs/pev.md")]
 mod pev {}
 
+#[doc = include_str!("../docs/release.md")]
+mod release {}
+
 #[doc = include_str!("../docs/safety.md")]
 mod safety {}

@@ -18,8 +18,13 @@ pub(crate) fn exit_code(outcome: OutcomeKind) -> u8 {
 
 // Unlike `println!`, these two do not panic in the middle of a run if a pipe is closed.
 
+/// Control characters are escaped, because an agent chooses much of what a line quotes.
 pub(crate) fn say(line: impl Display) {
-    let _ = writeln!(stderr(), "{line}");
+    let escape = |char: char| match char.is_control() {
+        true => char.escape_default().to_string(),
+        false => char.to_string(),
+    };
+    let _ = writeln!(stderr(), "{}", line.to_string().chars().map(escape).collect::<String>());
 }
 
 pub(crate) fn print_json(value: &serde_json::Value) {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 
-use kumiki::agent_connector::gate::{Gate, Outcome, OutcomeKind, Progress};
+use kumiki::agent_connector::gate::{Accepted, Gate, Outcome, OutcomeKind, Progress, Recovery};
 use kumiki::agent_connector::{Event, KillSwitch};
 use kumiki::{ReceiptKey, Supervised, Supervisor};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::{USAGE, exit_code, print_json, say};
@@ -14,7 +15,7 @@ use crate::exit::{USAGE, exit_code, print_json, say};
 /// Where the gate works, and what becomes of an accepted change.
 #[derive(clap::Args)]
 pub(crate) struct Places {
-    /// The project. It is changed only by --release.
+    /// The project. It is changed only by --release, or to undo one that was interrupted.
     #[arg(long, value_name = "DIR")]
     pub workspace: PathBuf,
     /// Where runs, the audit log and the key are kept, outside the workspace.
@@ -26,13 +27,23 @@ pub(crate) struct Places {
     /// Write an accepted change to the workspace.
     #[arg(long)]
     release: bool,
+    /// With --release: if the workspace has changed since the run began, run the checks again first.
+    #[arg(long, requires = "release", conflicts_with = "branch")]
+    recheck: bool,
+    /// Release an accepted change as a commit on this new branch, and not to the workspace's files.
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    #[arg(skip)]
+    recovery: Arc<OnceLock<Recovery>>,
 }
 
 impl Places {
-    /// A supervisor that reports on stderr, and ends its run with no verdict on Ctrl-C.
+    /// A supervisor that reports on stderr, and ends its run with no verdict on Ctrl-C or when its
+    /// terminal closes. A release that has begun is finished first.
     pub(crate) fn open(&self, workspace: &Path) -> kumiki::Result<Supervisor> {
         let kill_switch = KillSwitch::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
+        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(*kind));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let (Ok(mut signals), kill_switch) = (signal(kind), kill_switch.clone()) else {
                 continue;
             };
@@ -49,7 +60,19 @@ impl Places {
                 _ => say(progress),
             },
         );
-        Supervisor::new(gate, self.signer.clone().map_or(ReceiptKey::InState, ReceiptKey::File))
+        let recovery = Arc::clone(&self.recovery);
+        let gate = gate.recheck(self.recheck).on_recovery(move |done| {
+            say(format_args!("warning: {done}"));
+            recovery.get_or_init(|| done.clone());
+        });
+        let key = self.signer.clone().map_or(ReceiptKey::InState, ReceiptKey::File);
+        let supervisor = Supervisor::new(gate, key)?;
+        match self.branch.as_ref().map(|name| supervisor.gate().check_branch(name)) {
+            // The work does not depend on the name, and can be released under another.
+            Some(Err(taken)) if taken.is_refused() => say(format_args!("warning: {taken}")),
+            checked => _ = checked.transpose()?,
+        }
+        Ok(supervisor)
     }
 
     /// Releases if that was asked for, and prints the result.
@@ -58,31 +81,87 @@ impl Places {
         supervisor: &Supervisor,
         Supervised { outcome, receipt, .. }: Supervised,
     ) -> ExitCode {
-        let release = match &outcome {
-            Outcome::Accepted(accepted) if self.release => {
-                Some(supervisor.gate().release(accepted).await)
-            }
-            _ => None,
-        };
         let verdict = outcome.verdict();
-        say(format_args!("{} ({}): {}", verdict.outcome, verdict.reason, verdict.message));
-        let mut reply = json!(outcome.report());
-        reply["released"] = json!(matches!(release, Some(Ok(_))));
+        let (mut reply, mut code) = (json!(outcome.report()), exit_code(verdict.outcome));
+        reply["released"] = json!(false);
         reply["auditDir"] = json!(supervisor.audit_dir().to_string_lossy());
         reply["receipt"] = json!(receipt.as_deref().map(Path::to_string_lossy));
         reply["verifierKey"] = json!(supervisor.verifier_key());
-        let mut code = exit_code(verdict.outcome);
-        if let Some(Err(error)) = release {
+        say(format_args!("{} ({}): {}", verdict.outcome, verdict.reason, verdict.message));
+        let released = match (&outcome, &self.branch) {
+            (Outcome::Accepted(accepted), Some(name)) => {
+                to_branch(supervisor, accepted, name, receipt.as_deref(), &mut reply).await
+            }
+            (Outcome::Accepted(accepted), None) if self.release => {
+                to_workspace(supervisor, accepted, &mut reply).await
+            }
+            _ => Ok(()),
+        };
+        if let Err(error) = released {
             say(format_args!("error: {error}"));
+            say(format_args!("the change is kept; to try again, use --reopen {}", verdict.run_id));
             reply["releaseError"] = json!(error.to_string());
             code = NOT_RELEASED;
+        }
+        if let Some(recovery) = self.recovery.get() {
+            reply["recovery"] = json!(recovery);
         }
         print_json(&reply);
         code.into()
     }
 }
 
-/// Exit 0 would tell a script that the workspace has the change.
+/// Whether this process was told to ignore a signal, as `nohup` does. Only Linux tells.
+fn is_ignored(signal: SignalKind) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+    mask.is_some_and(|mask| mask & (1 << (signal.as_raw_value() - 1)) != 0)
+}
+
+async fn to_workspace(
+    supervisor: &Supervisor,
+    accepted: &Accepted,
+    reply: &mut Value,
+) -> kumiki::Result<()> {
+    let released = supervisor.gate().release(accepted).await?;
+    let mut warnings = released.warnings;
+    if let Some(run_id) = &released.rechecked_by {
+        say(format_args!("the workspace had changed, and run {run_id} accepted the change again"));
+        let signed = async { supervisor.sign(supervisor.gate().reopen(run_id).await?).await }.await;
+        // The change is in the workspace, so a missing receipt must not read as a refusal.
+        let receipt = signed.inspect_err(|error| warnings.push(error.to_string())).ok();
+        let receipt = receipt.and_then(|signed| signed.receipt);
+        reply["recheck"] =
+            json!({"runId": run_id, "receipt": receipt.as_deref().map(Path::to_string_lossy)});
+    }
+    for warning in &warnings {
+        say(format_args!("warning: {warning}"));
+    }
+    reply["released"] = json!(true);
+    reply["releasedJudgedTree"] = json!(released.is_judged_tree);
+    reply["releaseWarnings"] = json!(warnings);
+    Ok(())
+}
+
+async fn to_branch(
+    supervisor: &Supervisor,
+    accepted: &Accepted,
+    name: &str,
+    receipt: Option<&Path>,
+    reply: &mut Value,
+) -> kumiki::Result<()> {
+    let branch = supervisor.gate().release_to_branch(accepted, name, receipt).await?;
+    say(format_args!("released to the branch {name} as {}", branch.commit));
+    if let Some(commit) = &branch.uncommitted_work {
+        say(format_args!("your uncommitted work is in the commit below it, {commit}"));
+    }
+    reply["released"] = json!(true);
+    reply["branch"] = json!(branch);
+    Ok(())
+}
+
+/// Exit 0 would tell a script that the change has been released.
 const NOT_RELEASED: u8 = 5;
 
 /// Bad input is a usage error. Any other failure leaves the work without a verdict.
