@@ -11,15 +11,15 @@ use core::marker::PhantomData;
 use core::str::FromStr;
 
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
-use serde::de::{self, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::error::quoted;
 use crate::tables::NAMED;
 use crate::{
-    BinaryTable, Completeness, Connective, CounterModel, Formula, OperatorSet, Tables, TruthTable,
-    UnaryTable, Value, Verdict, Witness,
+    BinaryTable, Completeness, Connective, CounterModel, Formula, Function, OperatorSet, Tables,
+    TruthTable, UnaryTable, Value, Verdict,
 };
 
 const MAX_OPERATORS: usize = 1024;
@@ -42,13 +42,13 @@ macro_rules! as_text {
 as_text!(Value, Connective, Formula);
 
 /// Either a name, or a list or map that spells the thing out.
-enum NameOr<N, T> {
+pub(crate) enum NameOr<N, T> {
     Name(N),
     Spelled(T),
 }
 
 /// What can stand in place of a name.
-trait Spelled {
+pub(crate) trait Spelled {
     /// Describes both alternatives, for error messages.
     const EXPECTED: &str;
     /// Whether it is a list. A derived struct would otherwise accept its fields as one.
@@ -176,15 +176,15 @@ impl<'de> Deserialize<'de> for Tables {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "{operators?, constants?, tables?}")]
-struct OperatorList {
-    operators: Option<Vec<NameOr<Connective, OwnOperator>>>,
-    constants: Option<Vec<Value>>,
-    tables: Option<Tables>,
+pub(crate) struct OperatorList {
+    pub(crate) operators: Option<Vec<NameOr<Connective, OwnOperator>>>,
+    pub(crate) constants: Option<Vec<Value>>,
+    pub(crate) tables: Option<Tables>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct OwnOperator {
+pub(crate) struct OwnOperator {
     name: Option<String>,
     /// Cells stay text until the operator is known, so that an error can name it.
     table: Vec<NameOr<String, Vec<String>>>,
@@ -199,68 +199,140 @@ impl Spelled for Vec<String> {
     const IS_LIST: bool = true;
 }
 
+enum AnyTable {
+    Unary(UnaryTable),
+    Binary(BinaryTable),
+}
+
+fn any_table(items: &[NameOr<String, Vec<String>>]) -> Result<AnyTable, String> {
+    let value = |text: &String| text.parse::<Value>().map_err(|error| error.to_string());
+    let (mut cells, mut rows) = (Vec::new(), Vec::new());
+    for item in items {
+        match item {
+            NameOr::Name(cell) => cells.push(value(cell)?),
+            NameOr::Spelled(row) => rows.push(row.iter().map(value).collect::<Result<_, _>>()?),
+        }
+    }
+    match (cells.len(), rows.len()) {
+        (8, 0) => unary_table(cells).map(AnyTable::Unary),
+        (0, 1..) => binary_table(rows).map(AnyTable::Binary),
+        (count, 0) => Err(format!("a table needs 8 values or 8 rows of 8, not {count} values")),
+        _ => Err("a table needs 8 values or 8 rows of 8, not a mix of values and rows".into()),
+    }
+}
+
+pub(crate) fn function_of(items: &[NameOr<String, Vec<String>>]) -> Result<Function, String> {
+    Ok(match any_table(items)? {
+        AnyTable::Unary(table) => Function::from(&table),
+        AnyTable::Binary(table) => Function::from(&table),
+    })
+}
+
 impl OwnOperator {
-    fn add_to(&self, set: OperatorSet) -> Result<OperatorSet, String> {
-        let value = |text: &String| text.parse::<Value>().map_err(|error| error.to_string());
-        let (mut cells, mut rows) = (Vec::new(), Vec::new());
-        for item in &self.table {
-            match item {
-                NameOr::Name(cell) => cells.push(value(cell)?),
-                NameOr::Spelled(row) => rows.push(row.iter().map(value).collect::<Result<_, _>>()?),
+    fn add_to(self, set: OperatorSet, number: usize) -> Result<OperatorSet, String> {
+        let set = match any_table(&self.table) {
+            Ok(AnyTable::Unary(table)) => set.unary(&table),
+            Ok(AnyTable::Binary(table)) => set.binary(&table),
+            Err(cause) => {
+                let name = self.name.map(|name| format!(" ({})", quoted(&name)));
+                return Err(format!("operator {number}{}: {cause}", name.unwrap_or_default()));
             }
+        };
+        Ok(match self.name {
+            Some(name) => set.named(name),
+            None => set,
+        })
+    }
+}
+
+impl OperatorList {
+    pub(crate) fn read(self) -> Result<OperatorSet, String> {
+        let tables = self.tables.unwrap_or_default();
+        let mut set = match self.operators {
+            Some(_) => OperatorSet::new(),
+            None => OperatorSet::from_tables(&tables),
+        };
+        let operators = self.operators.unwrap_or_default();
+        if operators.len() > MAX_OPERATORS {
+            let count = operators.len();
+            return Err(format!("there are {count} operators; the limit is {MAX_OPERATORS}"));
         }
-        match (cells.len(), rows.len()) {
-            (8, 0) => Ok(set.unary(&unary_table(cells)?)),
-            (0, 1..) => Ok(set.binary(&binary_table(rows)?)),
-            (count, 0) => Err(format!("a table needs 8 values or 8 rows of 8, not {count} values")),
-            _ => Err("a table needs 8 values or 8 rows of 8, not a mix of values and rows".into()),
+        for (number, operator) in (1..).zip(operators) {
+            set = match operator {
+                NameOr::Name(connective) => set.connective(connective, &tables),
+                NameOr::Spelled(own) => own.add_to(set, number)?,
+            };
         }
+        let constants = self.constants.unwrap_or_default();
+        Ok(set.constants(Value::ALL.into_iter().filter(|value| constants.contains(value))))
     }
 }
 
 impl<'de> Deserialize<'de> for OperatorSet {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let OperatorList { operators, constants, tables } =
-            OperatorList::deserialize(deserializer)?;
-        let tables = tables.unwrap_or_default();
-        let mut set = if operators.is_some() { Self::new() } else { Self::from_tables(&tables) };
-        let operators = operators.unwrap_or_default();
-        if operators.len() > MAX_OPERATORS {
-            return Err(de::Error::custom(format_args!(
-                "there are {} operators; the limit is {MAX_OPERATORS}",
-                operators.len()
-            )));
+        OperatorList::deserialize(deserializer)?.read().map_err(de::Error::custom)
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Function<V> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(FunctionVisitor(PhantomData))
+    }
+}
+
+struct FunctionVisitor<V>(PhantomData<V>);
+
+impl<'de, V: Deserialize<'de>> Visitor<'de> for FunctionVisitor<V> {
+    type Value = Function<V>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value, a list of values or a list of rows")
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<Self::Value, E> {
+        V::deserialize(name.into_deserializer()).map(Function::Constant)
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<Self::Value, E> {
+        V::deserialize(number.into_deserializer()).map(Function::Constant)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let (mut cells, mut rows) = (Vec::new(), Vec::new());
+        while let Some(item) = list.next_element()? {
+            match item {
+                Function::Constant(cell) if rows.is_empty() => cells.push(cell),
+                Function::Unary(row) if cells.is_empty() => rows.push(row),
+                _ => {
+                    return Err(de::Error::custom(
+                        "a table needs only values, or only rows of them",
+                    ));
+                }
+            }
         }
-        for (number, operator) in (1..).zip(operators) {
-            set = match operator {
-                NameOr::Name(connective) => set.connective(connective, &tables),
-                NameOr::Spelled(own) => own.add_to(set).map_err(|cause| {
-                    let name = own.name.map(|name| format!(" ({})", quoted(&name)));
-                    de::Error::custom(format!(
-                        "operator {number}{}: {cause}",
-                        name.unwrap_or_default()
-                    ))
-                })?,
-            };
-        }
-        let constants = constants.unwrap_or_default();
-        Ok(set.constants(Value::ALL.into_iter().filter(|value| constants.contains(value))))
+        Ok(if rows.is_empty() { Function::Unary(cells) } else { Function::Binary(rows) })
+    }
+}
+
+/// A proof with the sentence that explains it.
+#[derive(Serialize)]
+pub(crate) struct Explained<'a, T> {
+    #[serde(flatten)]
+    proof: &'a T,
+    explanation: String,
+}
+
+impl<'a, T: fmt::Display> Explained<'a, T> {
+    pub(crate) fn new(proof: &'a T) -> Self {
+        Self { proof, explanation: proof.to_string() }
     }
 }
 
 impl<V: Serialize + fmt::Display> Serialize for Completeness<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Explained<'a, V> {
-            #[serde(flatten)]
-            witness: &'a Witness<V>,
-            explanation: String,
-        }
-
-        let explain = |witness| Explained { witness, explanation: Witness::to_string(witness) };
         let mut form = serializer.serialize_struct("Completeness", 2)?;
         form.serialize_field("complete", &self.is_complete())?;
-        form.serialize_field("witness", &self.witness().map(explain))?;
+        form.serialize_field("witness", &self.witness().map(Explained::new))?;
         form.end()
     }
 }
@@ -287,5 +359,25 @@ impl Serialize for TruthTable {
         form.serialize_field("variables", self.formula().variables())?;
         form.serialize_field("results", self.results())?;
         form.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for TruthTable {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields, rename = "TruthTable")]
+        struct Form {
+            formula: Formula,
+            variables: Vec<String>,
+            results: Vec<Value>,
+        }
+
+        let Form { formula, variables, results } = Form::deserialize(deserializer)?;
+        if variables != formula.variables() {
+            return Err(de::Error::custom(
+                "the variables must be the formula's, in order of first appearance",
+            ));
+        }
+        Self::from_results(formula, results).map_err(de::Error::custom)
     }
 }

@@ -2,7 +2,8 @@ use crate::Value;
 
 /// The truth table of any operator with one operand.
 ///
-/// Its serde form is a list of 8 values, in the order of [`Value::ALL`].
+/// Its serde form is a list of 8 values, in the order of [`Value::ALL`]. It also
+/// [parses](#impl-FromStr-for-UnaryTable) from text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct UnaryTable([Value; 8]);
 

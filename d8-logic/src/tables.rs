@@ -7,6 +7,7 @@ use crate::Value::{
     Zero as Z,
 };
 use crate::error::{Error, Result, quoted};
+use crate::grid::read_tables;
 use crate::table::tabulate;
 use crate::value::is_blank;
 use crate::{BinaryTable, UnaryTable, Value};
@@ -14,7 +15,8 @@ use crate::{BinaryTable, UnaryTable, Value};
 /// A meaning for NOT, AND and OR, and with them for `a implies b`, which is `(not a) or b`.
 ///
 /// The author has published two sets that disagree, [`STANDARD`](Self::STANDARD) and
-/// [`LEAN`](Self::LEAN). They parse from their names. The serde form is such a name, or
+/// [`LEAN`](Self::LEAN). They parse from their names, and any tables from their
+/// [text](Self::to_text) or [Markdown](Self::to_markdown). The serde form is such a name, or
 /// `{not?, and, or}` with a table each.
 ///
 /// ```
@@ -144,12 +146,16 @@ impl Default for Tables {
     }
 }
 
-/// Reads `standard` or `lean`, in any letter case.
+/// Reads `standard` or `lean`, in any letter case, or three tables with `not`, `and` and `or` in
+/// their corners, in the forms that [`BinaryTable`] reads.
 impl FromStr for Tables {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let word = text.trim_matches(is_blank);
+        if word.contains(['\n', '\r']) {
+            return read_tables(text).map_err(|error| error.context("cannot read the tables"));
+        }
         let found = NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
         found.map(|(_, tables)| tables).ok_or_else(|| {
             Error::invalid(format!("unknown tables {}: expected standard or lean", quoted(word)))

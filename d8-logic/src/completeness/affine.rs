@@ -3,32 +3,76 @@
 //! An affine change of coordinates keeps the relation and can move any two values to 0 and 1. That
 //! leaves at most 720 ways to give the values coordinates, and all are tried.
 
+use alloc::vec::Vec;
+
+use super::operation::Operation;
 use super::permutation::{find_arrangement, prime_factors};
-use super::{Algebra, Witness, pairs};
+use super::{Algebra, Witness};
 
 pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
+    let (prime, elements) = find_group(algebra, |_| true)?;
+    Some(Witness::Affine { prime, elements })
+}
+
+/// The prime and the elements of the first accepted group over which every operation is affine.
+pub(crate) fn find_group(
+    algebra: &Algebra,
+    accept: impl Fn(&Group<'_>) -> bool,
+) -> Option<(usize, Vec<usize>)> {
     let size = algebra.size;
     let prime = prime_factors(size).find(|&prime| prime.pow(size.ilog(prime)) == size)?;
-    // Up to 8 values, only the prime 2 has more than one dimension.
-    let add = |u: usize, v: usize| if prime == 2 { u ^ v } else { (u + v) % prime };
     let elements = find_arrangement(
         size,
         |place| place < 2,
         |elements| {
-            let mut coordinates = [0; 8];
-            for (vector, &x) in elements.iter().enumerate() {
-                coordinates[x] = vector;
-            }
-            algebra.operations.iter().all(|operation| {
-                let f = |u: usize, v: usize| coordinates[operation.apply(elements[u], elements[v])];
-                // Affine means a constant plus an additive function of each operand.
-                pairs(size).all(|(u, v)| {
-                    add(f(u, v), f(0, 0)) == add(f(u, 0), f(0, v))
-                        && add(f(add(u, v), 0), f(0, 0)) == add(f(u, 0), f(v, 0))
-                        && add(f(0, add(u, v)), f(0, 0)) == add(f(0, u), f(0, v))
-                })
-            })
+            let group = Group::new(prime, elements);
+            algebra.operations.iter().all(|f| group.breach(f).is_none()) && accept(&group)
         },
     )?;
-    Some(Witness::Affine { prime, elements })
+    Some((prime, elements))
+}
+
+/// The values as vectors, whose coordinates are the digits of their positions in `elements`.
+pub(crate) struct Group<'a> {
+    prime: usize,
+    elements: &'a [usize],
+    vectors: [usize; 8],
+}
+
+impl<'a> Group<'a> {
+    pub(crate) fn new(prime: usize, elements: &'a [usize]) -> Self {
+        let mut vectors = [0; 8];
+        for (vector, &x) in elements.iter().enumerate() {
+            vectors[x] = vector;
+        }
+        Self { prime, elements, vectors }
+    }
+
+    /// Four pairs of operands with `a + b = c + d` whose results do not add up likewise. There are
+    /// none exactly when the operation is affine.
+    pub(crate) fn breach(&self, operation: &Operation) -> Option<[(usize, usize); 4]> {
+        // Up to 8 values, only the prime 2 has more than one dimension.
+        let add = |u: usize, v: usize| if self.prime == 2 { u ^ v } else { (u + v) % self.prime };
+        let values = |(u, v): (usize, usize)| (self.elements[u], self.elements[v]);
+        let f = |(u, v): (usize, usize)| {
+            self.vectors[operation.apply(self.elements[u], self.elements[v])]
+        };
+        // Affine means a constant plus an additive function of each operand. The conditions for
+        // that hold trivially where a vector is zero.
+        for u in 1..self.elements.len() {
+            for v in 1..self.elements.len() {
+                let sum = add(u, v);
+                for [a, c, d] in [
+                    [(u, v), (u, 0), (0, v)],
+                    [(sum, 0), (u, 0), (v, 0)],
+                    [(0, sum), (0, u), (0, v)],
+                ] {
+                    if add(f(a), f((0, 0))) != add(f(c), f(d)) {
+                        return Some([a, (0, 0), c, d].map(values));
+                    }
+                }
+            }
+        }
+        None
+    }
 }

@@ -33,10 +33,20 @@ pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
 fn least_family(algebra: &Algebra, arity: usize, center: usize) -> Option<Vec<Set>> {
     let sets = (1..=everything(algebra.size)).filter(|set| set.count_ones() as usize == arity);
     // Every smaller set lies within one that holds the center, so only size `arity` is listed.
-    let (mut family, mut excluded): (Vec<Set>, Vec<Set>) =
-        sets.partition(|set| set & 1 << center != 0);
+    let (mut family, excluded) = sets.partition(|set| set & 1 << center != 0);
+    close_family(algebra, &mut family, excluded, 0)
+}
+
+/// Moves sets from `excluded` to `family` until the operations preserve the family, and returns
+/// those that are left, if any are. The first `closed` sets are known to need no others.
+pub(crate) fn close_family(
+    algebra: &Algebra,
+    family: &mut Vec<Set>,
+    mut excluded: Vec<Set>,
+    closed: usize,
+) -> Option<Vec<Set>> {
     let mut seen = [false; 256];
-    let mut next = 0;
+    let mut next = closed;
     while let Some(&newer) = family.get(next) {
         for earlier in 0..=next {
             let older = family[earlier];

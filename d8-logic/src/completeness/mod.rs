@@ -5,16 +5,17 @@
 //! enough to list or to generate from one pair. Orders and central relations are not, but the
 //! preserved relations that contain a given seed have a least member, which a closure computes.
 
-mod affine;
-mod central;
+pub(crate) mod affine;
+pub(crate) mod central;
 mod equivalence;
-mod operation;
+pub(crate) mod operation;
 mod order;
 mod permutation;
 mod regular;
-mod verify;
+pub(crate) mod verify;
 mod witness;
 
+use alloc::borrow::Cow;
 use alloc::format;
 use alloc::vec::Vec;
 
@@ -64,7 +65,7 @@ impl<V> Completeness<V> {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct OperatorSet(Algebra);
+pub struct OperatorSet(pub(crate) Algebra);
 
 impl OperatorSet {
     /// The empty set.
@@ -74,30 +75,41 @@ impl OperatorSet {
 
     /// NOT, AND and OR from these tables.
     pub fn from_tables(tables: &Tables) -> Self {
-        Self::new().unary(tables.not()).binary(tables.and()).binary(tables.or())
+        [Connective::Not, Connective::And, Connective::Or]
+            .into_iter()
+            .fold(Self::new(), |set, connective| set.connective(connective, tables))
     }
 
     /// Adds constants.
     pub fn constants(self, values: impl IntoIterator<Item = Value>) -> Self {
-        values.into_iter().fold(self, |set, value| set.unary(&UnaryTable::new([value; 8])))
+        values
+            .into_iter()
+            .fold(self, |set, value| Self(set.0.add(0, |_, _| value.index())).named(value.name()))
     }
 
     /// Adds an operator with one operand.
     pub fn unary(self, table: &UnaryTable) -> Self {
-        self.binary(&table.widen())
+        Self(self.0.add(1, |x, _| table.cells()[x].index()))
     }
 
     /// Adds an operator with two operands.
     pub fn binary(self, table: &BinaryTable) -> Self {
-        Self(self.0.add(|x, y| table.rows()[x][y].index()))
+        Self(self.0.add(2, |x, y| table.rows()[x][y].index()))
     }
 
     /// Adds one of the operators of these tables.
     pub fn connective(self, connective: Connective, tables: &Tables) -> Self {
-        match tables.binary(connective) {
+        let set = match tables.binary(connective) {
             Some(table) => self.binary(table),
             None => self.unary(tables.not()),
-        }
+        };
+        set.named(connective.name())
+    }
+
+    /// Names the operator that was added last, for the terms that use it. By default, an operator
+    /// of your own is `f` and its number in the set, counted from 1.
+    pub fn named(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Self(self.0.named(name))
     }
 
     /// Decides, exactly, whether the set can express every function on the eight values.
@@ -141,10 +153,8 @@ impl Default for OperatorSet {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Algebra {
-    size: usize,
-    /// A constant or unary operation is held as a binary one that ignores operands, which preserves
-    /// the same relations.
-    operations: Vec<Operation>,
+    pub(crate) size: usize,
+    pub(crate) operations: Vec<Operation>,
 }
 
 impl Algebra {
@@ -168,7 +178,7 @@ impl Algebra {
     ///
     /// If it is not one of the values.
     pub fn constant(self, value: usize) -> Result<Self> {
-        self.binary(|_, _| value)
+        self.try_add(0, |_, _| value)
     }
 
     /// Adds an operation with one operand.
@@ -178,7 +188,7 @@ impl Algebra {
     /// If a result is not one of the values.
     pub fn unary(self, operation: impl FnMut(usize) -> usize) -> Result<Self> {
         let results: Vec<usize> = (0..self.size).map(operation).collect();
-        self.binary(|x, _| results[x])
+        self.try_add(1, |x, _| results[x])
     }
 
     /// Adds an operation with two operands.
@@ -186,16 +196,16 @@ impl Algebra {
     /// # Errors
     ///
     /// If a result is not one of the values.
-    pub fn binary(self, mut operation: impl FnMut(usize, usize) -> usize) -> Result<Self> {
-        let size = self.size;
-        let results: Vec<usize> = pairs(size).map(|(x, y)| operation(x, y)).collect();
-        match results.iter().find(|&&result| result >= size) {
-            None => Ok(self.add(|x, y| results[x * size + y])),
-            Some(result) => Err(Error::invalid(format!(
-                "cannot add the operation: it gives {result}, but the values are 0 to {}",
-                size - 1
-            ))),
+    pub fn binary(self, operation: impl FnMut(usize, usize) -> usize) -> Result<Self> {
+        self.try_add(2, operation)
+    }
+
+    /// Names the operation that was added last, as [`OperatorSet::named`] does.
+    pub fn named(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        if let Some(operation) = self.operations.last_mut() {
+            operation.name = Some(name.into());
         }
+        self
     }
 
     /// Decides, exactly, whether the operations can express every function on the values.
@@ -212,8 +222,24 @@ impl Algebra {
         verify::verify(self, witness).map_err(|cause| cause.context("the witness is wrong"))
     }
 
-    fn add(mut self, operation: impl Fn(usize, usize) -> usize) -> Self {
-        self.operations.push(Operation::new(self.size, operation));
+    fn try_add(
+        self,
+        arity: usize,
+        mut operation: impl FnMut(usize, usize) -> usize,
+    ) -> Result<Self> {
+        let size = self.size;
+        let results: Vec<usize> = pairs(size).map(|(x, y)| operation(x, y)).collect();
+        match results.iter().find(|&&result| result >= size) {
+            None => Ok(self.add(arity, |x, y| results[x * size + y])),
+            Some(result) => Err(Error::invalid(format!(
+                "cannot add the operation: it gives {result}, but the values are 0 to {}",
+                size - 1
+            ))),
+        }
+    }
+
+    fn add(mut self, arity: usize, operation: impl Fn(usize, usize) -> usize) -> Self {
+        self.operations.push(Operation::new(self.size, arity, operation));
         self
     }
 
@@ -230,6 +256,6 @@ impl Algebra {
 }
 
 /// Every ordered pair of values.
-fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
+pub(crate) fn pairs(size: usize) -> impl Iterator<Item = (usize, usize)> + Clone {
     (0..size).flat_map(move |x| (0..size).map(move |y| (x, y)))
 }

@@ -1,17 +1,18 @@
 //! Operations, and their effect on sets of values.
 
+use alloc::borrow::Cow;
 use alloc::boxed::Box;
 use core::{fmt, iter};
 
 /// A set of values, one bit each.
-pub(super) type Set = u8;
+pub(crate) type Set = u8;
 
 /// The set of all `size` values.
-pub(super) fn everything(size: usize) -> Set {
+pub(crate) fn everything(size: usize) -> Set {
     Set::MAX >> (8 - size)
 }
 
-pub(super) fn members(mut set: Set) -> impl Iterator<Item = usize> + Clone {
+pub(crate) fn members(mut set: Set) -> impl Iterator<Item = usize> + Clone {
     iter::from_fn(move || {
         let lowest = (set != 0).then(|| set.trailing_zeros() as usize)?;
         set &= set - 1;
@@ -19,15 +20,25 @@ pub(super) fn members(mut set: Set) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
-#[derive(Clone, PartialEq, Eq)]
-pub(super) struct Operation {
-    cells: [[u8; 8]; 8],
+/// A constant or unary operation is held as a binary one that ignores operands, which preserves
+/// the same relations.
+#[derive(Clone)]
+pub(crate) struct Operation {
+    /// What a term calls it.
+    pub(crate) name: Option<Cow<'static, str>>,
+    /// How many operands a term gives it.
+    pub(crate) arity: usize,
+    pub(crate) cells: [[u8; 8]; 8],
     /// For each set of right operands, byte `x` is the set of results with `x` on the left.
     row_images: Box<[u64; 256]>,
 }
 
 impl Operation {
-    pub(super) fn new(size: usize, operation: impl Fn(usize, usize) -> usize) -> Self {
+    pub(crate) fn new(
+        size: usize,
+        arity: usize,
+        operation: impl Fn(usize, usize) -> usize,
+    ) -> Self {
         let mut cells = [[0; 8]; 8];
         let mut row_images = Box::new([0; 256]);
         for y in 0..size {
@@ -40,15 +51,15 @@ impl Operation {
                 row_images[smaller | 1 << y] = row_images[smaller] | column;
             }
         }
-        Self { cells, row_images }
+        Self { name: None, arity, cells, row_images }
     }
 
-    pub(super) fn apply(&self, x: usize, y: usize) -> usize {
+    pub(crate) fn apply(&self, x: usize, y: usize) -> usize {
         self.cells[x][y].into()
     }
 
     /// The results for every `x` in `left` and `y` in `right`.
-    pub(super) fn image(&self, left: Set, right: Set) -> Set {
+    pub(crate) fn image(&self, left: Set, right: Set) -> Set {
         let mut rows = self.row_images[usize::from(right)] & BYTE_MASKS[usize::from(left)];
         rows |= rows >> 32;
         rows |= rows >> 16;
@@ -66,6 +77,15 @@ static BYTE_MASKS: [u64; 256] = {
     }
     masks
 };
+
+/// Operations with the same results are equal, however they were named or written.
+impl PartialEq for Operation {
+    fn eq(&self, other: &Self) -> bool {
+        self.cells == other.cells
+    }
+}
+
+impl Eq for Operation {}
 
 impl fmt::Debug for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -23,8 +23,17 @@ pub(super) fn verify(algebra: &Algebra, witness: &Witness<usize>) -> Result<()> 
         Witness::Central { arity, center, excluded } => central(size, *arity, center, excluded),
         Witness::Regular { blocks } => regular(size, blocks),
     }?;
+    require_preserved(algebra, &relation)
+}
+
+/// Checks that every operation preserves the relation that holds of all tuples but these sets.
+pub(crate) fn verify_all_but(algebra: &Algebra, excluded: &[Vec<usize>]) -> Result<()> {
+    require_preserved(algebra, &Relation::AllBut(excluded.iter().map(|set| mask(set)).collect()))
+}
+
+fn require_preserved(algebra: &Algebra, relation: &Relation) -> Result<()> {
     for (number, f) in (1..).zip(&algebra.operations) {
-        if !relation.is_preserved_by(size, &|x, y| f.apply(x, y)) {
+        if !relation.is_preserved_by(algebra.size, &|x, y| f.apply(x, y)) {
             return Err(Error::invalid(format!(
                 "operator {number} does not preserve the relation"
             )));
@@ -156,7 +165,7 @@ fn require_partition(size: usize, blocks: &[Vec<usize>]) -> Result<()> {
     require(blocks.iter().all(|block| !block.is_empty()), "a block is empty")
 }
 
-fn require(condition: bool, otherwise: &str) -> Result<()> {
+pub(crate) fn require(condition: bool, otherwise: &str) -> Result<()> {
     if condition { Ok(()) } else { Err(Error::invalid(otherwise)) }
 }
 
@@ -168,6 +177,6 @@ fn digit(tuple: usize, place: usize) -> usize {
     (tuple >> (3 * place)) % 8
 }
 
-fn mask(values: &[usize]) -> u8 {
+pub(crate) fn mask(values: &[usize]) -> u8 {
     values.iter().fold(0, |mask, x| mask | 1 << x)
 }

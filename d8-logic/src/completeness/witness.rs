@@ -1,9 +1,9 @@
 use alloc::format;
-use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
 
 use crate::Value;
+use crate::error::join;
 
 /// A relation that every operator of a set preserves, which proves the set incomplete.
 ///
@@ -141,8 +141,4 @@ impl<V: fmt::Display> fmt::Display for Witness<V> {
         };
         write!(f, "Every operator {property}, so no composition of them gives {inexpressible}.")
     }
-}
-
-fn join(items: impl IntoIterator<Item = impl fmt::Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }

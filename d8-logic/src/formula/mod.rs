@@ -4,6 +4,7 @@ mod machine;
 mod parser;
 mod print;
 mod truth_table;
+mod truth_table_reader;
 
 use alloc::format;
 use alloc::string::String;
@@ -81,7 +82,7 @@ impl Formula {
     /// The most variables, constants and operators in one formula, counting repeats.
     pub const MAX_SIZE: usize = 4096;
     /// The deepest nesting of brackets, negations and right-hand operands. A chain such as
-    /// `a & b & c` does not nest.
+    /// `a & b & c` does not nest, and a bracket right after an operator shares its level.
     pub const MAX_DEPTH: usize = 256;
     /// The most different variables in a question of validity, equivalence or entailment.
     pub const MAX_VARIABLES: usize = 10;

@@ -51,7 +51,7 @@ impl<'a> Parser<'a> {
 
     /// Reads the right-hand operand of `parent`, or with `None` as much as possible.
     fn expression(&mut self, parent: Option<Infix>, depth: usize) -> Result<()> {
-        self.operand(depth)?;
+        self.operand(depth, parent.is_some())?;
         while let Token::Infix(infix) = self.token
             && (Some(infix) > parent || Some(infix) == parent && infix.groups_right())
         {
@@ -62,7 +62,9 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn operand(&mut self, depth: usize) -> Result<()> {
+    /// A bracket right after an operator shares that operator's level. Otherwise `or(a, or(b, c))`
+    /// would nest deeper once printed as `a | (b | c)`, and might not read back.
+    fn operand(&mut self, depth: usize, follows_operator: bool) -> Result<()> {
         if depth > Formula::MAX_DEPTH {
             let cause = format!("it nests more than {} levels deep", Formula::MAX_DEPTH);
             return Err(Error::limit(cause).at(self.span.clone()));
@@ -72,12 +74,12 @@ impl<'a> Parser<'a> {
             Token::Variable(name) => self.variable(name),
             Token::Not => {
                 self.advance()?;
-                self.operand(depth + 1)?;
+                self.operand(depth + 1, true)?;
                 self.emit(Node::Not)
             }
             Token::Open(closer) => {
                 let opener = self.advance()?;
-                self.expression(None, depth + 1)?;
+                self.expression(None, depth + usize::from(!follows_operator))?;
                 self.close(opener, closer)
             }
             Token::Infix(infix) if self.at_call() => self.call(infix, depth),

@@ -9,14 +9,15 @@ use super::machine::{Machine, Operations, assignment};
 use crate::grid::{markdown_header, markdown_row};
 use crate::{Error, Result, Tables, Value};
 
-/// A formula's value under every assignment. It displays as aligned text.
+/// A formula's value under every assignment. It displays as aligned text, and
+/// [parses](#impl-FromStr-for-TruthTable) from that or from its Markdown.
 ///
 /// Rows count through [`Value::ALL`] with the last variable changing fastest. The serde form is
 /// `{formula, variables, results}`, with a result for each row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TruthTable {
-    formula: Formula,
-    results: Vec<Value>,
+    pub(super) formula: Formula,
+    pub(super) results: Vec<Value>,
 }
 
 impl Formula {

@@ -10,4 +10,5 @@ mod random;
 #[cfg(feature = "serde")]
 mod serde_forms;
 mod tables;
+mod terms;
 mod values;

@@ -1,7 +1,7 @@
 //! The vectorised paths against plain evaluation, on the crate's own strategies.
 
-use kumiki_d8_logic::strategies::{assignment, binary_table, formula, tables};
-use kumiki_d8_logic::{Formula, Tables, Value, Verdict};
+use kumiki_d8_logic::strategies::{assignment, binary_table, formula, tables, unary_table};
+use kumiki_d8_logic::{Formula, Tables, TruthTable, Value, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -40,9 +40,22 @@ proptest! {
     }
 
     #[test]
-    fn printed_tables_read_back(table in binary_table()) {
-        prop_assert_eq!(table.to_text("f").parse(), Ok(table));
-        prop_assert_eq!(table.to_markdown("").parse(), Ok(table));
+    fn printed_tables_read_back(binary in binary_table(), unary in unary_table(), tables in tables()) {
+        for title in ["f", "", "T", "a | b", "# 1", "```", "T F B N\nI Z W S", "x\ry"] {
+            prop_assert_eq!(binary.to_text(title).parse(), Ok(binary));
+            prop_assert_eq!(binary.to_markdown(title).parse(), Ok(binary));
+            prop_assert_eq!(unary.to_text(title).parse(), Ok(unary));
+            prop_assert_eq!(unary.to_markdown(title).parse(), Ok(unary));
+        }
+        prop_assert_eq!(&tables.to_text().parse::<Tables>()?, &tables);
+        prop_assert_eq!(&tables.to_markdown().parse::<Tables>()?, &tables);
+    }
+
+    #[test]
+    fn printed_truth_tables_read_back(formula in formula(3), tables in tables()) {
+        let table = formula.truth_table(&tables)?;
+        prop_assert_eq!(&table.to_string().parse::<TruthTable>()?, &table);
+        prop_assert_eq!(&table.to_markdown().parse::<TruthTable>()?, &table);
     }
 
     #[test]

@@ -1,4 +1,6 @@
-use kumiki_d8_logic::{Formula, Law, OperatorSet, Tables, Value, Witness};
+use kumiki_d8_logic::{
+    Algebra, Certificate, Formula, Law, OperatorSet, Tables, TruthTable, Value, Witness,
+};
 use serde_json::{from_value, json, to_value};
 
 use crate::random::Random;
@@ -16,6 +18,14 @@ fn values_tables_and_formulas_round_trip() {
 
     let formula: Formula = from_value(json!("p ∧ q")).unwrap();
     assert_eq!(json!(formula), json!("p & q"));
+
+    let table = formula.truth_table(&own).unwrap();
+    assert_eq!(from_value::<TruthTable>(json!(table)).unwrap(), table);
+    for (member, wrong) in [("variables", json!(["q", "p"])), ("results", json!(["TRUE"]))] {
+        let mut form = json!(table);
+        form[member] = wrong;
+        assert!(from_value::<TruthTable>(form).unwrap_err().to_string().contains(member));
+    }
 }
 
 #[test]
@@ -91,4 +101,14 @@ fn bad_operator_sets_name_the_cause() {
         let message = from_value::<OperatorSet>(form).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn a_certificate_on_numbered_values_can_be_sent_and_checked_elsewhere() {
+    let field = Algebra::new(5).unwrap().binary(|x, y| (x + y) % 5).unwrap();
+    let field = field.binary(|x, y| x * y % 5).unwrap().constant(1).unwrap();
+    let certificate = field.certificate().unwrap().unwrap();
+    let received: Certificate<usize> = from_value(json!(certificate)).unwrap();
+    assert_eq!(received, certificate);
+    assert_eq!(field.verify_certificate(&received), Ok(()));
 }

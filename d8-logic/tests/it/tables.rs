@@ -1,5 +1,5 @@
 use kumiki_d8_logic::Value::{self, *};
-use kumiki_d8_logic::{BinaryTable, Connective, Tables};
+use kumiki_d8_logic::{BinaryTable, Connective, Formula, Tables, TruthTable, UnaryTable};
 
 use crate::random::Random;
 
@@ -114,4 +114,77 @@ fn a_damaged_table_is_refused_with_the_line() {
     let short = LEAN_AND.replace("and", "").replace("N   | N F N N N N N N", "");
     assert!(short.parse::<BinaryTable>().is_err());
     assert!(" ".repeat(2 << 20).parse::<BinaryTable>().unwrap_err().is_limit());
+}
+
+#[test]
+fn unary_tables_and_sets_of_tables_are_read_however_they_were_saved() {
+    let lean = Tables::LEAN;
+    for saved in ["F T B N I Z W S", "\u{feff}not,S,W,Z,I,N,B,F,T\r\n,S,W,Z,I,N,B,T,F\r\n"] {
+        assert_eq!(saved.parse(), Ok(*lean.not()));
+    }
+    let [not, and, or] =
+        [lean.not().to_text("NOT"), lean.and().to_markdown("and"), lean.or().to_text("or")];
+    let saved = format!("My tables\n\n{or}\nNegation, as usual:\n{not}\n## And\n{and}\nThe end.");
+    assert_eq!(saved.replace('\n', "\r\n").parse(), Ok(lean));
+
+    for (text, expected) in [
+        (format!("{and}{or}"), "no table has not in its corner"),
+        (format!("{not}{and}{or}{and}"), "line 24: a second table of and"),
+        (
+            format!("{not}{}{or}", LEAN_AND.replace("B   | B F", "B   | B")),
+            "the table of and: line 8",
+        ),
+        (format!("{}{and}{or}", not.replace("NOT", "neg")), "line 1: unknown operator \"neg\""),
+    ] {
+        let message = text.parse::<Tables>().unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+    for damaged in ["not | T F B N I Z W S", "F T B N I Z W", LEAN_AND] {
+        assert!(damaged.parse::<UnaryTable>().is_err(), "{damaged}");
+    }
+}
+
+fn truth_table(formula: &str) -> TruthTable {
+    Formula::parse(formula).unwrap().truth_table(&Tables::LEAN).unwrap()
+}
+
+#[test]
+fn truth_tables_read_back_whatever_their_formula() {
+    let deep = format!("{}p{}", "!or(p, ".repeat(128), ")".repeat(128));
+    let long_name = "v".repeat(100);
+    for formula in ["BOTH", "B", "T | F", "p | p", "a_1 | b' | a_1'", "雨 → 傘", &long_name, &deep]
+    {
+        let table = truth_table(formula);
+        assert_eq!(table.to_string().parse().as_ref(), Ok(&table));
+        assert_eq!(table.to_markdown().parse().as_ref(), Ok(&table));
+    }
+}
+
+#[test]
+fn a_truth_table_is_read_however_it_was_saved() {
+    let table = truth_table("p -> q");
+    let mut rows: Vec<_> =
+        table.rows().map(|(at, result)| format!("{};{};{result:#}\r\n", at[1], at[0])).collect();
+    rows.reverse();
+    let saved =
+        format!("\u{feff}Table 2: implication\r\n\r\n\"q\";\"p\";\"p → q\"\r\n{}", rows.concat());
+    assert_eq!(saved.parse(), Ok(table));
+}
+
+#[test]
+fn a_damaged_truth_table_is_refused_with_the_cause() {
+    let text = truth_table("!p").to_string();
+    for (from, to, expected) in [
+        ("ZERO     | ZERO\n", "", "there is no row for p = ZERO"),
+        ("ZERO     |", "SELF |", "line 10: a second row for p = SELF"),
+        ("| ZERO", "", "line 8: expected 2 values, found 1"),
+        ("TRUE     |", "MAYBE |", "line 3: unknown logic value \"MAYBE\""),
+        ("!p", "!q", "line 1: the formula lacks \"p\""),
+        ("!p", "!p & q", "line 1: expected the variables and then the formula"),
+        ("p        | !p", "", "expected a header"),
+        ("p        | !p", "a b c d e f g | a & b & c & d & e & f & g", "more than 6 variables"),
+    ] {
+        let message = text.replace(from, to).parse::<TruthTable>().unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
 }

@@ -1,19 +1,19 @@
 mod brute_force;
-mod planted;
+pub(crate) mod planted;
 mod published;
 mod witnesses;
 
 use kumiki_d8_logic::{Algebra, Witness};
 
 /// A binary operation as its rows.
-type Table = Vec<Vec<usize>>;
+pub(crate) type Table = Vec<Vec<usize>>;
 
-fn tabulate(size: usize, mut cell: impl FnMut(usize, usize) -> usize) -> Table {
+pub(crate) fn tabulate(size: usize, mut cell: impl FnMut(usize, usize) -> usize) -> Table {
     (0..size).map(|x| (0..size).map(|y| cell(x, y)).collect()).collect()
 }
 
 /// Every binary operation on `size` values.
-fn all_tables(size: usize) -> impl Iterator<Item = Table> {
+pub(crate) fn all_tables(size: usize) -> impl Iterator<Item = Table> {
     let power = move |exponent: usize| size.pow(exponent as u32);
     (0..power(size * size)).map(move |n| tabulate(size, |x, y| n / power(x * size + y) % size))
 }

@@ -8,11 +8,11 @@ use kumiki_d8_logic::Witness;
 use super::{Table, tabulate, witness};
 use crate::random::{Random, cases};
 
-pub(super) const CLASSES: [&str; 7] =
+pub(crate) const CLASSES: [&str; 7] =
     ["subset", "equivalence", "order", "permutation", "affine", "central", "regular"];
 
 /// `count` operations that preserve one relation of the class, if it has any on `size` values.
-pub(super) fn plant(
+pub(crate) fn plant(
     class: &str,
     size: usize,
     count: usize,
