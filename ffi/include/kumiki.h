@@ -203,6 +203,35 @@ typedef uint32_t kumiki_value;
 #endif // __cplusplus
 
 /**
+ * Whether a set of operators can express a table.
+ */
+enum kumiki_expression
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  /**
+   * The search found no proof either way within its budget, or the call failed.
+   */
+  KUMIKI_EXPRESSION_UNDETERMINED = 0,
+  /**
+   * A term was found and checked.
+   */
+  KUMIKI_EXPRESSION_FOUND = 1,
+  /**
+   * There is provably no term.
+   */
+  KUMIKI_EXPRESSION_IMPOSSIBLE = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum kumiki_expression kumiki_expression;
+#else
+typedef uint32_t kumiki_expression;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
  * The verdict on an equation's dimensions.
  */
 enum kumiki_consistency
@@ -611,12 +640,33 @@ kumiki_result kumiki_logic_decide(kumiki_text request,
 
 /**
  * Decides whether `{operators?, constants?, tables?}` can express every function. `out` is
- * `{complete, witness}`.
+ * `{complete, witness}`. With `"certificate": true` in the request, it also has `certificate`,
+ * which proves a complete set complete.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_logic_completeness(kumiki_text request,
                                         bool *complete,
                                         kumiki_string *out);
+
+/**
+ * Finds a term for the table or formula `express` in
+ * `{operators?, constants?, tables?, express, budget?}`. `out` is `{complete, witness, expression}`,
+ * where `expression` holds the term, or the proof that there is none.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_logic_express(kumiki_text request,
+                                   kumiki_expression *outcome,
+                                   kumiki_string *out);
+
+/**
+ * Checks the proof `verify` in `{operators?, constants?, tables?, verify}`, which is
+ * `{certificate}`, `{witness}`, `{term, table}` or `{refutation, table}`. `out` is
+ * `{complete, witness, verification}`, where `verification` is `{valid, reason}`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_logic_verify(kumiki_text request,
+                                  bool *valid,
+                                  kumiki_string *out);
 
 /**
  * Checks `{equation, variables?, unknowns?, symbols?, units?}`. `out` is

@@ -1,10 +1,10 @@
-//! D-FUMT₈ values, formulas and completeness.
+//! D-FUMT₈ values, formulas, completeness and terms.
 
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
 
-use kumiki::d8_logic::{Connective, Formula, OperatorSet, Tables, Value};
+use kumiki::d8_logic::{Connective, Expression, Formula, Question, Tables, Value};
 use serde::Deserialize;
 
 use crate::boundary::{entry, output, outputs, unknown_constant};
@@ -60,6 +60,19 @@ pub enum kumiki_tables {
     Standard = 1,
     /// The tables of the Lean formalisation.
     Lean = 2,
+}
+
+/// Whether a set of operators can express a table.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum kumiki_expression {
+    /// The search found no proof either way within its budget, or the call failed.
+    #[default]
+    Undetermined = 0,
+    /// A term was found and checked.
+    Found = 1,
+    /// There is provably no term.
+    Impossible = 2,
 }
 
 /// In the order of [`Value::ALL`].
@@ -198,7 +211,8 @@ pub extern "C" fn kumiki_logic_decide(
 }
 
 /// Decides whether `{operators?, constants?, tables?}` can express every function. `out` is
-/// `{complete, witness}`.
+/// `{complete, witness}`. With `"certificate": true` in the request, it also has `certificate`,
+/// which proves a complete set complete.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_logic_completeness(
@@ -208,8 +222,53 @@ pub extern "C" fn kumiki_logic_completeness(
 ) -> kumiki_result {
     entry(|| {
         let (complete, out) = outputs(complete, "complete", out)?;
-        let answer = request.object::<OperatorSet>("request")?.completeness();
-        (*out, *complete) = (to_json(&answer)?, answer.is_complete());
+        let answer = request.object::<Question>("request")?.answer()?;
+        (*out, *complete) = (to_json(&answer)?, answer.completeness.is_complete());
+        Ok(())
+    })
+}
+
+/// Finds a term for the table or formula `express` in
+/// `{operators?, constants?, tables?, express, budget?}`. `out` is `{complete, witness, expression}`,
+/// where `expression` holds the term, or the proof that there is none.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_logic_express(
+    request: kumiki_text<'_>,
+    outcome: Option<&mut MaybeUninit<kumiki_expression>>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        let (outcome, out) = outputs(outcome, "outcome", out)?;
+        let answer = request.object::<Question>("request")?.answer()?;
+        let short = match answer.expression {
+            Some(Expression::Found { .. }) => kumiki_expression::Found,
+            Some(Expression::Impossible(_)) => kumiki_expression::Impossible,
+            Some(Expression::Undecided) => kumiki_expression::Undetermined,
+            None => return Err(Error::invalid("`request` has no `express`")),
+        };
+        (*out, *outcome) = (to_json(&answer)?, short);
+        Ok(())
+    })
+}
+
+/// Checks the proof `verify` in `{operators?, constants?, tables?, verify}`, which is
+/// `{certificate}`, `{witness}`, `{term, table}` or `{refutation, table}`. `out` is
+/// `{complete, witness, verification}`, where `verification` is `{valid, reason}`.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_logic_verify(
+    request: kumiki_text<'_>,
+    valid: Option<&mut MaybeUninit<bool>>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        let (valid, out) = outputs(valid, "valid", out)?;
+        let answer = request.object::<Question>("request")?.answer()?;
+        let Some(verification) = &answer.verification else {
+            return Err(Error::invalid("`request` has no `verify`"));
+        };
+        (*out, *valid) = (to_json(&answer)?, verification.is_ok());
         Ok(())
     })
 }

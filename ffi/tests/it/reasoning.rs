@@ -85,6 +85,43 @@ fn completeness_has_both_answers() {
 }
 
 #[test]
+fn a_certificate_is_made_and_verified() {
+    let mut request =
+        serde_json::json!({"tables": "lean", "constants": Value::ALL, "certificate": true});
+    let text = request.to_string();
+    let (complete, report) =
+        judged(|yes, out| kumiki_logic_completeness((&text).into(), yes, out)).unwrap();
+    assert!(complete);
+
+    let verify =
+        |request: &str| judged(|valid, out| kumiki_logic_verify(request.into(), valid, out));
+    request["certificate"] = false.into();
+    request["verify"] = serde_json::json!({"certificate": report["certificate"]});
+    assert!(verify(&request.to_string()).unwrap().0);
+    request["tables"] = "standard".into();
+    let (valid, report) = verify(&request.to_string()).unwrap();
+    assert!(
+        !valid && report["verification"]["reason"].as_str().unwrap().contains("not in the set")
+    );
+    assert_fails(verify("{}"), InvalidInput, "no `verify`");
+}
+
+#[test]
+fn the_search_for_a_term_has_three_outcomes() {
+    let express =
+        |request: &str| judged(|outcome, out| kumiki_logic_express(request.into(), outcome, out));
+    for (request, expected, name) in [
+        (r#"{"express": "x -> y"}"#, kumiki_expression::Found, "found"),
+        (r#"{"express": "x & BOTH"}"#, kumiki_expression::Impossible, "impossible"),
+        (r#"{"express": "x -> y", "budget": 1}"#, kumiki_expression::Undetermined, "undecided"),
+    ] {
+        let (outcome, report) = express(request).unwrap();
+        assert_eq!((outcome, report["expression"]["outcome"].as_str()), (expected, Some(name)));
+    }
+    assert_fails(express("{}"), InvalidInput, "no `express`");
+}
+
+#[test]
 fn dimensions_have_three_verdicts() {
     let check = |rest: &str| {
         let request = format!(r#"{{"variables": {{"F": "N", "m": "kg", "a": "m/s^2"}}, {rest}}}"#);

@@ -1,7 +1,7 @@
 //! The `d8-apply` and `d8-completeness` entries.
 
 use kumiki_catalog::{CatalogBuilder, Failure};
-use kumiki_d8_logic::{Connective, OperatorSet, Tables, Value};
+use kumiki_d8_logic::{Connective, Question, Tables, Value};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -49,13 +49,15 @@ pub fn d8_apply(inputs: &Json) -> Result<Json, Failure> {
     Ok(reply)
 }
 
-/// The `d8-completeness` entry, without a catalog: decides `{operators?, constants?, tables?}`.
+/// The `d8-completeness` entry, without a catalog: decides whether `{operators?, constants?, tables?}`
+/// is complete, and answers the rest of a [`Question`].
 ///
 /// # Errors
 ///
-/// `invalid-inputs`, for an unknown name, a table of the wrong shape or too many operators.
+/// `invalid-inputs`, for an unknown name, a table of the wrong shape, or a request past a limit.
 pub fn d8_completeness(inputs: &Json) -> Result<Json, Failure> {
-    Ok(serde_json::to_value(read::<OperatorSet>(inputs)?.completeness())?)
+    let answer = read::<Question>(inputs)?.answer().map_err(Failure::invalid_inputs)?;
+    Ok(serde_json::to_value(answer)?)
 }
 
 fn read<'a, T: Deserialize<'a>>(inputs: &'a Json) -> Result<T, Failure> {
