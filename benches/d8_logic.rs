@@ -1,13 +1,21 @@
-//! Bulk evaluation and equivalence beside their plain counterparts, and a search for the sets of
-//! operators that take the completeness checker longest.
+//! Bulk evaluation and equivalence beside their plain counterparts, a search for the sets of
+//! operators that take the completeness checker longest, and certificates for seeded sets.
+
+#[path = "../d8-logic/tests/it/terms/families.rs"]
+mod families;
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use kumiki_d8_logic::{BinaryTable, Formula, OperatorSet, Tables, Value};
+use kumiki_d8_logic::{
+    Algebra, BinaryTable, Expression, Formula, Function, OperatorSet, Tables, Value,
+};
 
 fn main() {
     println!("| Case | Kumiki | Baseline | Ratio | Target |\n| --- | --- | --- | --- | --- |");
+    // This comes first, so that the peak memory of the process is that of the certificates.
+    certificates();
+    terms();
     let mut random = Random(8);
     bulk_and(&mut random);
     equivalence();
@@ -36,6 +44,74 @@ fn report(case: &str, ours: Duration, baseline: Duration, target: Option<f64>) {
 
 fn met(is_met: bool) -> &'static str {
     if is_met { "met" } else { "MISSED" }
+}
+
+/// The time for each set covers deciding, constructing and verifying.
+fn certificates() {
+    const SETS: usize = 1000;
+    let (mut times, mut lengths) = (Vec::new(), Vec::new());
+    for sample in families::complete_sets().take(SETS) {
+        let algebra = families::algebra_of(8, &sample.operations);
+        let start = Instant::now();
+        let certificate = algebra.certificate();
+        times.push(start.elapsed());
+        match certificate {
+            Ok(Some(certificate)) => lengths.push(certificate.term.steps.len()),
+            other => eprintln!("{}: {other:?}", sample.family),
+        }
+    }
+    times.sort();
+    lengths.sort();
+    let (certified, median) = (lengths.len(), times[SETS / 2]);
+    let (enough, quick) = (met(100 * certified >= 99 * SETS), met(median < Duration::from_secs(1)));
+    println!("| certificates, of {SETS} complete sets | {certified} | | | ≥ 99%: {enough} |");
+    println!("| certificate, median | {median:.2?} | | | < 1 s: {quick} |");
+    println!("| certificate, slowest | {:.2?} | | | none |", times[SETS - 1]);
+    let (median, longest) = (lengths[certified / 2], lengths[certified - 1]);
+    println!("| certificate, median and most steps | {median}, {longest} | | | none |");
+    let small = peak_megabytes().map_or("not measured", |peak| met(peak < 200));
+    println!("| certificates, peak memory | {} | | | < 200 MB: {small} |", peak_memory());
+}
+
+fn terms() {
+    let lean = OperatorSet::from_tables(&Tables::LEAN).constants(Value::ALL);
+    let start = Instant::now();
+    let steps = lean.certificate().unwrap().unwrap().term.steps.len();
+    println!(
+        "| certificate, lean with constants | {:.2?}, {steps} steps | | | none |",
+        start.elapsed()
+    );
+
+    let (mut random, start) = (Random(24), Instant::now());
+    let expression = lean.express(&BinaryTable::from_fn(|_, _| random.value())).unwrap();
+    let steps = expression.term().unwrap().steps.len();
+    println!(
+        "| term for a random table, likewise | {:.2?}, {steps} steps | | | none |",
+        start.elapsed()
+    );
+
+    // Both keep even and odd values apart, and are otherwise random.
+    let mut with_parity = |x: usize, y: usize| 2 * random.below(4) + 1 - (x & y) % 2;
+    let algebra = Algebra::new(8).unwrap().binary(&mut with_parity).unwrap();
+    let (table, start) = (Function::binary(8, with_parity), Instant::now());
+    assert_eq!(algebra.express(&table), Ok(Expression::Undecided));
+    println!(
+        "| a search that uses its whole budget | {:.2?}, {} | | | none |",
+        start.elapsed(),
+        peak_memory()
+    );
+}
+
+/// The most memory that the process has held so far, where Linux reports it.
+fn peak_megabytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let kibibytes: u64 = line.trim_end_matches("kB").trim().parse().ok()?;
+    Some((kibibytes * 1024).div_ceil(1_000_000))
+}
+
+fn peak_memory() -> String {
+    peak_megabytes().map_or("unknown".into(), |peak| format!("{peak} MB"))
 }
 
 fn bulk_and(random: &mut Random) {
