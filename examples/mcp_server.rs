@@ -13,7 +13,7 @@ use std::time::Duration;
 use clap::Parser;
 use kumiki::agent_connector::KillSwitch;
 use kumiki::audit::Log;
-use kumiki::catalog::mcp::{Mounts, Server};
+use kumiki::catalog::mcp::{Mounts, MountsBuilder, Server, Tools};
 use kumiki::catalog::{AllowList, Catalog, LoadReport};
 use kumiki::entries::Agents;
 use kumiki::{AuditJournal, AuditedCalls};
@@ -35,9 +35,21 @@ struct Args {
     /// Let callers of agent-invoke run this machine's coding agents, in the current directory.
     #[arg(long, requires_all = ["agents", "audit"])]
     execute_agents: bool,
-    /// Mount the stdio servers of this mcpServers JSON file.
+    /// Mount the servers of this file of Claude, Cursor, VS Code, Gemini CLI, opencode or Codex.
     #[arg(long, value_name = "FILE")]
-    mounts: Option<PathBuf>,
+    mounts: Vec<PathBuf>,
+    /// Answer VS Code's ${input:ID} with the value of this environment variable.
+    #[arg(long, value_name = "ID=VARIABLE", requires = "mounts", value_parser = named_secret)]
+    input: Vec<(String, String)>,
+    /// Let mounted servers ask the client's model.
+    #[arg(long, requires = "mounts")]
+    sampling: bool,
+    /// Give clients just what a mounted tool answered, without the catalog's envelope.
+    #[arg(long)]
+    no_envelope: bool,
+    /// Also list these entries as ordinary tools; * stands for any text.
+    #[arg(long, value_name = "NAME")]
+    expose: Vec<String>,
     /// Record every call in the audit log in this directory.
     #[arg(long, value_name = "DIR")]
     audit: Option<PathBuf>,
@@ -53,10 +65,16 @@ struct Args {
     /// Also accept this name in the Host header.
     #[arg(long, value_name = "HOST", requires = "http")]
     allow_host: Vec<String>,
+    /// Require a bearer token, and let in CALLER with the one in this environment variable.
+    #[arg(long, value_name = "CALLER=VARIABLE", requires = "http", value_parser = named_secret)]
+    bearer: Vec<(String, String)>,
+    /// The largest result that is sent at once; a larger one comes in pages.
+    #[arg(long, value_name = "N", default_value_t = 4 << 20)]
+    max_result_bytes: usize,
     /// How long a call may run.
     #[arg(long, value_name = "N", default_value_t = 60_000, value_parser = clap::value_parser!(u64).range(1..))]
     timeout_ms: u64,
-    /// How often to look for changed specs; 0 is never.
+    /// How often to look for changed specs and mounts; 0 is never.
     #[arg(long, value_name = "N", default_value_t = 1000)]
     poll_ms: u64,
 }
@@ -75,18 +93,20 @@ async fn main() -> ExitCode {
 async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     let interrupted = interruption()?;
     tokio::pin!(interrupted);
-    let mounts = args.mounts.iter().fold(Mounts::builder(), |mounts, file| mounts.file(file));
     let mounts = tokio::select! {
-        mounts = mounts.start() => mounts?,
+        mounts = mounts(&args).start() => mounts?,
         () = &mut interrupted => return Ok(()),
     };
     let catalog = build(&args, &mounts)?;
     show(Ok(catalog.report()));
 
+    let tools = Tools::new(&catalog).envelope(!args.no_envelope).expose(&args.expose);
     let mut server = match args.http {
-        None => Server::stdio(&catalog).await?,
+        None => Server::stdio_with(tools).await?,
         Some(address) => {
-            let http = Server::http(&catalog).address(address);
+            let http = Server::http_with(tools).address(address);
+            let http =
+                args.bearer.iter().fold(http, |http, (who, token)| http.bearer_token(who, token));
             args.allow_host.iter().fold(http, |http, host| http.allow_host(host)).start().await?
         }
     };
@@ -104,8 +124,20 @@ async fn run(args: Args) -> Result<(), Box<dyn Error>> {
     Ok(outcome?)
 }
 
+fn mounts(args: &Args) -> MountsBuilder {
+    // The client is kept waiting only briefly. A slower server joins when it is ready.
+    let mounts = Mounts::builder()
+        .wait(Duration::from_secs(3))
+        .watch((args.poll_ms > 0).then(|| Duration::from_millis(args.poll_ms)))
+        .offer_sampling(args.sampling);
+    let mounts = args.mounts.iter().fold(mounts, |mounts, file| mounts.file(file));
+    args.input.iter().fold(mounts, |mounts, (id, value)| mounts.input(id, value))
+}
+
 fn build(args: &Args, mounts: &Mounts) -> Result<Catalog, Box<dyn Error>> {
-    let mut builder = Catalog::builder().timeout(Duration::from_millis(args.timeout_ms));
+    let mut builder = Catalog::builder()
+        .timeout(Duration::from_millis(args.timeout_ms))
+        .max_result_bytes(args.max_result_bytes);
     if !args.no_builtins {
         builder = kumiki::entries::builtins(builder);
     }
@@ -129,7 +161,10 @@ fn build(args: &Args, mounts: &Mounts) -> Result<Catalog, Box<dyn Error>> {
     if !args.allow.is_empty() {
         builder = builder.interceptor(AllowList::new(&args.allow));
     }
-    Ok(builder.mounts(mounts).build()?)
+    if !args.mounts.is_empty() {
+        builder = builder.mounts(mounts);
+    }
+    Ok(builder.build()?)
 }
 
 fn show(load: kumiki::catalog::Result<LoadReport>) {
@@ -146,6 +181,13 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
     let on_loopback = |_| port.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into());
     text.parse().or_else(on_loopback).map_err(|_| "expected IP:PORT, localhost:PORT or PORT")
+}
+
+/// A name, and the value of a variable. A secret on the command line would show in `ps`.
+fn named_secret(text: &str) -> Result<(String, String), String> {
+    let (name, variable) = text.split_once('=').ok_or("expected NAME=VARIABLE")?;
+    let value = std::env::var(variable).map_err(|_| "that environment variable is not set")?;
+    Ok((name.to_owned(), value))
 }
 
 /// Completes on Ctrl-C or, on Unix, SIGTERM.

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::failure::Failure;
 use crate::interceptor::{Attempt, Interceptor};
+use crate::pattern::fits;
 use crate::text::quoted;
 
 /// An [`Interceptor`] that denies, and hides from lists, every entry that it does not name.
@@ -36,15 +37,6 @@ impl Interceptor for AllowList {
     }
 
     fn lists(&self, name: &str) -> bool {
-        self.names.contains(name) || self.patterns.iter().any(|p| fits(p, name).is_some())
+        self.names.contains(name) || self.patterns.iter().any(|p| fits(p, name))
     }
-}
-
-fn fits(pattern: &str, name: &str) -> Option<()> {
-    let mut parts = pattern.split('*');
-    let mut rest = name.strip_prefix(parts.next()?)?.strip_suffix(parts.next_back()?)?;
-    for part in parts {
-        rest = rest.split_once(part)?.1;
-    }
-    Some(())
 }

@@ -8,16 +8,19 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::call::{Body, Registered};
-use crate::catalog::{Catalog, Settings};
-use crate::directory::Directory;
+use crate::call::{Body, Limits, Pipeline, Registered};
+use crate::catalog::{Catalog, Shared};
+use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 use crate::handler::{Call, Handler};
 use crate::interceptor::Interceptor;
-use crate::source::{Embedded, Source};
+use crate::registry::Registry;
+use crate::source::{Directory, Embedded, Source};
+use crate::spec::Header;
 
 /// Gathers specs, handlers, interceptors and limits. Made by [`Catalog::builder`].
 ///
@@ -25,42 +28,90 @@ use crate::source::{Embedded, Source};
 #[must_use]
 pub struct CatalogBuilder {
     embedded: Embedded,
-    sources: Vec<Box<dyn Source>>,
+    sources: Vec<Arc<dyn Source>>,
+    /// Each is also among the sources.
+    gateways: Vec<Arc<dyn Gateway>>,
     handlers: HashMap<String, Registered>,
     timeouts: Vec<(String, Duration)>,
     interceptors: Vec<Box<dyn Interceptor>>,
-    settings: Settings,
+    limits: Limits,
+    cached_specs: usize,
     /// Held for `build`, so that setters chain.
     first_mistake: Option<Error>,
 }
 
-impl CatalogBuilder {
-    pub(crate) fn new() -> Self {
-        Self {
+impl Catalog {
+    /// Starts a catalog with no entries and the default limits.
+    pub fn builder() -> CatalogBuilder {
+        CatalogBuilder {
             embedded: Embedded::default(),
             sources: Vec::new(),
+            gateways: Vec::new(),
             handlers: HashMap::new(),
             timeouts: Vec::new(),
             interceptors: Vec::new(),
-            settings: Settings {
+            limits: Limits {
                 timeout: Duration::from_secs(60),
                 max_input_bytes: 4 << 20,
                 max_result_bytes: 4 << 20,
                 max_in_flight: 64,
-                cached_specs: 1024,
                 isolate: false,
             },
+            cached_specs: 1024,
             first_mistake: None,
         }
     }
+}
 
-    /// Adds every `.json` file under `path`, at any depth, apart from hidden ones.
+impl CatalogBuilder {
+    /// Adds an entry from a name, a description and an async function. Its `inputSchema` is that
+    /// of `I`, and its handler's key is its name.
+    ///
+    /// ```
+    /// # use kumiki_catalog::Catalog;
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Greeting {
+    ///     /// Whom to greet.
+    ///     who: String,
+    /// }
+    ///
+    /// let catalog = Catalog::builder()
+    ///     .tool("greet", "Welcomes a visitor.", |Greeting { who }, _call| async move {
+    ///         Ok(format!("Hello, {who}!"))
+    ///     })
+    ///     .build()?;
+    /// assert_eq!(catalog.report().entries, 1);
+    /// # Ok::<(), kumiki_catalog::Error>(())
+    /// ```
+    pub fn tool<I, O, F, Fut>(self, name: &str, description: &str, function: F) -> Self
+    where
+        I: DeserializeOwned + JsonSchema,
+        O: Serialize,
+        F: Fn(I, Call) -> Fut + Send + Sync + 'static,
+        Fut: Future<Output = Result<O, Failure>> + Send + 'static,
+    {
+        self.typed_fn(name.trim(), function).describe(name.trim(), description)
+    }
+
+    /// [`tool`](Self::tool) for a function that blocks, as in [`blocking_fn`](Self::blocking_fn).
+    pub fn blocking_tool<I, O, F>(self, name: &str, description: &str, function: F) -> Self
+    where
+        I: DeserializeOwned + JsonSchema,
+        O: Serialize,
+        F: Fn(I, Call) -> Result<O, Failure> + Send + Sync + 'static,
+    {
+        self.typed_blocking_fn(name.trim(), function).describe(name.trim(), description)
+    }
+
+    /// Adds every `.json` file under `path`, at any depth, apart from hidden ones. The `toml` and
+    /// `yaml` features add the files that end in `.toml`, and in `.yaml` or `.yml`.
     pub fn directory(self, path: impl Into<PathBuf>) -> Self {
         self.source(Directory::new(path.into()))
     }
 
     /// Embeds a spec given as JSON text, such as that of `include_str!`. `path` is what lists
     /// and the load report call it, and must differ from that of every other embedded spec.
+    /// If it ends as a TOML or YAML file does, and that feature is on, the text may be in that format.
     pub fn spec(mut self, path: impl Into<String>, json: impl Into<Cow<'static, str>>) -> Self {
         let path = path.into();
         if self.embedded.0.insert(path.clone(), json.into()).is_some() {
@@ -72,7 +123,7 @@ impl CatalogBuilder {
 
     /// Adds specs from a source of your own.
     pub fn source(mut self, source: impl Source) -> Self {
-        self.sources.push(Box::new(source));
+        self.sources.push(Arc::new(source));
         self
     }
 
@@ -138,7 +189,7 @@ impl CatalogBuilder {
     /// How long a handler may run. The same limit applies, separately, to waiting for a place
     /// among the calls in flight and to each interceptor. Default: 60 seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.settings.timeout = limit;
+        self.limits.timeout = limit;
         self
     }
 
@@ -150,27 +201,27 @@ impl CatalogBuilder {
 
     /// The largest inputs, as compact JSON. Default: 4 MiB.
     pub fn max_input_bytes(mut self, limit: usize) -> Self {
-        self.settings.max_input_bytes = limit;
+        self.limits.max_input_bytes = limit;
         self
     }
 
     /// The largest result, as compact JSON. A page of a list also ends early to stay near it.
-    /// Default: 4 MiB.
+    /// An MCP client is given a larger result in pages. Default: 4 MiB.
     pub fn max_result_bytes(mut self, limit: usize) -> Self {
-        self.settings.max_result_bytes = limit;
+        self.limits.max_result_bytes = limit;
         self
     }
 
     /// How many calls run at once; others wait their turn. A call that a handler makes shares
-    /// that handler's place. Default: 64.
+    /// that handler's place. Each mounted server has this many places of its own. Default: 64.
     pub fn max_in_flight(mut self, limit: usize) -> Self {
-        self.settings.max_in_flight = limit;
+        self.limits.max_in_flight = limit;
         self
     }
 
     /// How many whole specs, with their compiled validators, stay in memory. Default: 1,024.
     pub fn cached_specs(mut self, limit: usize) -> Self {
-        self.settings.cached_specs = limit;
+        self.cached_specs = limit;
         self
     }
 
@@ -178,7 +229,7 @@ impl CatalogBuilder {
     /// mistake is timed out and stalls nothing. It costs tens of microseconds a call.
     /// Default: `false`, except for calls that arrive over MCP, which are always isolated.
     pub fn isolate(mut self, isolate: bool) -> Self {
-        self.settings.isolate = isolate;
+        self.limits.isolate = isolate;
         self
     }
 
@@ -192,16 +243,32 @@ impl CatalogBuilder {
         if let Some(mistake) = self.first_mistake {
             return Err(mistake);
         }
-        if self.settings.max_in_flight == 0 {
+        if self.limits.max_in_flight == 0 {
             return Err(Error::new("build the catalog", "max_in_flight must be at least 1"));
         }
-        for (key, limit) in self.timeouts {
-            let unknown = || Error::new(format!("set the timeout of {key:?}"), "no such handler");
-            self.handlers.get_mut(&key).ok_or_else(unknown)?.timeout = Some(limit);
+        self.sources.insert(0, Arc::new(self.embedded));
+        let registry =
+            Registry::new(self.handlers, self.gateways, self.timeouts, self.limits.max_in_flight)?;
+        let entries = Entries::load(self.sources, registry, self.cached_specs)?;
+        let pipeline = Pipeline::new(self.limits, self.interceptors);
+        Ok(Catalog(Arc::new(Shared { entries, pipeline })))
+    }
+
+    #[cfg(feature = "mcp")]
+    pub(crate) fn gateway(mut self, gateway: Arc<dyn Gateway>) -> Self {
+        self.sources.push(gateway.clone());
+        self.gateways.push(gateway);
+        self
+    }
+
+    /// Embeds the spec of a tool that is written in code, where a bad name is the program's mistake.
+    fn describe(mut self, name: &str, description: &str) -> Self {
+        let spec = json!({"name": name, "description": description, "handler": name}).to_string();
+        if let Err(fault) = Header::from_bytes("", spec.as_bytes()) {
+            let mistake = Error::new(format!("add the tool {name:?}"), fault.cause);
+            self.first_mistake.get_or_insert(mistake);
         }
-        self.sources.insert(0, Box::new(self.embedded));
-        let handlers = self.handlers.into_iter().map(|(key, handler)| (key, Arc::new(handler)));
-        Catalog::load(self.sources.into(), handlers.collect(), self.interceptors, self.settings)
+        self.spec(format!("tool:{name}"), spec)
     }
 
     fn register(mut self, key: String, body: Body, schema: Option<fn() -> Value>) -> Self {
@@ -220,7 +287,7 @@ impl fmt::Debug for CatalogBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CatalogBuilder")
             .field("handlers", &self.handlers.keys())
-            .field("settings", &self.settings)
+            .field("limits", &self.limits)
             .finish_non_exhaustive()
     }
 }

@@ -1,22 +1,19 @@
-use std::collections::HashMap;
 use std::convert::Infallible;
 use std::fmt;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Semaphore;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
-use crate::builder::CatalogBuilder;
-use crate::cache::Cache;
-use crate::call::{Prepared, Registered};
+use crate::call::{Caller, Inputs, Pipeline, Prepared, Reply};
+use crate::entries::{Entries, Snapshot};
 use crate::error::{Error, Result};
-use crate::failure::Failure;
-use crate::index::{Index, Record};
-use crate::interceptor::Interceptor;
+use crate::failure::{Code, Failure};
+use crate::gateway::Client;
+use crate::json::Raw;
+use crate::list::{ListRequest, Lister, Page};
 use crate::report::LoadReport;
-use crate::source::Source;
-use crate::spec::Spec;
 
 /// Polling rests at least this many times as long as it worked.
 const POLL_REST: u32 = 10;
@@ -27,63 +24,145 @@ const POLL_REST: u32 = 10;
 pub struct Catalog(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
-    pub(crate) settings: Settings,
-    pub(crate) handlers: HashMap<String, Arc<Registered>>,
-    pub(crate) interceptors: Vec<Box<dyn Interceptor>>,
-    pub(crate) in_flight: Semaphore,
-    pub(crate) next_call: AtomicU64,
-    sources: Arc<[Box<dyn Source>]>,
-    current: RwLock<Current>,
-    /// Held through a reload, so that a slow one cannot overwrite a later one.
-    reloading: Mutex<()>,
+    pub(crate) entries: Entries,
+    pub(crate) pipeline: Pipeline,
 }
 
-#[derive(Debug)]
-pub(crate) struct Settings {
-    pub(crate) timeout: Duration,
-    pub(crate) max_input_bytes: usize,
-    pub(crate) max_result_bytes: usize,
-    pub(crate) max_in_flight: usize,
-    pub(crate) cached_specs: usize,
-    pub(crate) isolate: bool,
-}
-
-/// What a reload replaces.
-struct Current {
-    index: Arc<Index>,
-    cache: Cache<Arc<Prepared>>,
-    report: LoadReport,
+/// What a call is made to.
+pub(crate) enum Target<'a> {
+    Named(&'a str),
+    /// Something that is not listed but is intercepted like an entry, such as reading a resource.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+    Unlisted(Arc<Prepared>),
 }
 
 impl Catalog {
-    /// Starts a catalog with no entries and the default limits.
-    pub fn builder() -> CatalogBuilder {
-        CatalogBuilder::new()
+    /// Lists, filters or searches the entries.
+    ///
+    /// A query or a request for detail reads specs, and the first query after a load reads all
+    /// of them to build the search index, so in async code call this through `spawn_blocking`.
+    ///
+    /// # Errors
+    ///
+    /// `invalid-inputs`, for a limit of 0, a query over 64 KiB or a cursor from other filters.
+    pub fn list(&self, request: &ListRequest) -> Result<Page, Failure> {
+        self.with_lister(|lister| lister.list(request))
     }
 
-    pub(crate) fn load(
-        sources: Arc<[Box<dyn Source>]>,
-        handlers: HashMap<String, Arc<Registered>>,
-        interceptors: Vec<Box<dyn Interceptor>>,
-        settings: Settings,
-    ) -> Result<Self> {
-        let (index, report) = Index::load(sources.clone())?;
-        let cache = Cache::new(settings.cached_specs);
-        Ok(Self(Arc::new(Shared {
-            in_flight: Semaphore::new(settings.max_in_flight.min(Semaphore::MAX_PERMITS)),
-            next_call: AtomicU64::new(0),
-            current: RwLock::new(Current { index: Arc::new(index), cache, report }),
-            reloading: Mutex::new(()),
-            settings,
-            handlers,
-            interceptors,
-            sources,
-        })))
+    pub(crate) fn with_lister<T>(&self, list: impl FnOnce(&Lister<'_>) -> T) -> T {
+        let Shared { entries, pipeline } = &*self.0;
+        entries.follow_mounts();
+        let Snapshot { index, searcher } = entries.snapshot();
+        list(&Lister { index: &index, searcher: &searcher, registry: &entries.registry, pipeline })
+    }
+
+    /// Validates `inputs` and runs the entry called `name`. Dropping the future cancels the call.
+    ///
+    /// `inputs` sent as a string of JSON are decoded, and `null` stands for `{}`, unless the
+    /// schema's `type` asks for just that. So is a string inside them where the schema wants an
+    /// object or an array. It needs a Tokio runtime with timers.
+    ///
+    /// # Errors
+    ///
+    /// See [`Code`]. A failure touches no other call.
+    pub fn execute(
+        &self,
+        name: &str,
+        inputs: Value,
+    ) -> impl Future<Output = Result<Reply, Failure>> + Send {
+        self.call(Target::Named(name), inputs.into(), None, None)
+    }
+
+    /// [`execute`](Self::execute), which ends as `cancelled` once `cancel` is triggered.
+    pub fn execute_until(
+        &self,
+        name: &str,
+        inputs: Value,
+        cancel: &CancellationToken,
+    ) -> impl Future<Output = Result<Reply, Failure>> + Send {
+        self.call(Target::Named(name), inputs.into(), Some(cancel), None)
+    }
+
+    /// [`execute`](Self::execute) for inputs that are JSON text, which is measured before it is
+    /// built. A mounted tool gets the text as it is, with the order of its keys and every digit.
+    ///
+    /// # Errors
+    ///
+    /// Also `invalid-inputs` if the text is not JSON, or if a handler of this process would get an
+    /// integer rounded because it does not fit in 64 bits.
+    pub async fn execute_json(&self, name: &str, inputs: &str) -> Result<Reply, Failure> {
+        let inputs: Raw = serde_json::from_str(inputs)
+            .map_err(|error| Failure::invalid_inputs(format!("inputs are not JSON: {error}")))?;
+        self.call(Target::Named(name), inputs.into(), None, None).await
+    }
+
+    pub(crate) async fn call(
+        &self,
+        target: Target<'_>,
+        inputs: Inputs,
+        cancel: Option<&CancellationToken>,
+        client: Option<&Arc<dyn Client>>,
+    ) -> Result<Reply, Failure> {
+        let caller = Caller::new(cancel, client);
+        let (name, known) = match &target {
+            Target::Named(name) => (*name, self.0.entries.cached(name)),
+            Target::Unlisted(entry) => (entry.spec.name(), Some(entry.clone())),
+        };
+        if !self.0.pipeline.interceptors.is_empty() {
+            return Box::pin(self.call_as_task(name.to_owned(), known, inputs, caller)).await;
+        }
+        let entry = match known {
+            Some(entry) => entry,
+            None => Box::pin(self.find(name, caller)).await?,
+        };
+        self.0.pipeline.call(name, Ok(entry), inputs, caller).await
+    }
+
+    /// A task goes on when the caller leaves, so that interceptors hear how the call ended.
+    async fn call_as_task(
+        &self,
+        name: String,
+        known: Option<Arc<Prepared>>,
+        inputs: Inputs,
+        caller: Caller<'_>,
+    ) -> Result<Reply, Failure> {
+        let cancel =
+            caller.cancel.map_or_else(CancellationToken::new, CancellationToken::child_token);
+        let _cancel_on_drop = cancel.clone().drop_guard();
+        let (catalog, client, depth) = (self.clone(), caller.client.cloned(), caller.depth);
+        let task = tokio::spawn(async move {
+            let caller = Caller { cancel: Some(&cancel), client: client.as_ref(), depth };
+            let entry = match known {
+                Some(entry) => Ok(entry),
+                None => catalog.find(&name, caller).await,
+            };
+            catalog.0.pipeline.call(&name, entry, inputs, caller).await
+        });
+        task.await.map_err(Failure::handler_failed)?
+    }
+
+    /// The entry called `name`, once its server, if it has one, has said what tools it has.
+    async fn find(&self, name: &str, caller: Caller<'_>) -> Result<Arc<Prepared>, Failure> {
+        let Shared { entries, pipeline } = &*self.0;
+        let settled = entries.registry.settle(name, pipeline.limits.timeout);
+        let settled = caller.until_cancelled(settled).await?;
+        if let Some(entry) = entries.cached(name) {
+            return Ok(entry);
+        }
+        let (shared, name) = (self.0.clone(), name.to_owned());
+        let loading = tokio::task::spawn_blocking(move || {
+            shared.entries.prepare(&name, |name| shared.pipeline.is_listed(name))
+        });
+        match loading.await.map_err(|error| Failure::new(Code::InvalidSpec, error))? {
+            // A like name on another server is the wrong advice for one that is only not ready.
+            Err(missing) if missing.code() == Code::EntryNotFound => settled.and(Err(missing)),
+            found => found,
+        }
     }
 
     /// What the latest load or reload found. Show its `problems` to whoever keeps the specs.
     pub fn report(&self) -> LoadReport {
-        self.0.current().report.clone()
+        self.0.entries.report()
     }
 
     /// Reads every source again, and switches to the new entries all at once. Calls in flight
@@ -93,19 +172,7 @@ impl Catalog {
     ///
     /// A whole source cannot be read, in which case the catalog stays as it was.
     pub fn reload(&self) -> Result<LoadReport> {
-        let shared = &self.0;
-        let _alone = shared.reloading.lock().unwrap_or_else(PoisonError::into_inner);
-        let (index, mut report) = Index::load(shared.sources.clone())?;
-        // Also keeps the old index from being freed while the lock is held.
-        let old = shared.index();
-        let outdated = index.compare(&old, &mut report);
-        let mut current = shared.current_mut();
-        if outdated {
-            current.index = Arc::new(index);
-            current.cache = Cache::new(shared.settings.cached_specs);
-        }
-        current.report = report.clone();
-        Ok(report)
+        self.0.entries.reload()
     }
 
     /// Reloads whenever a source has changed, looking every `interval`, until this future is
@@ -126,8 +193,7 @@ impl Catalog {
             tokio::time::sleep(rest).await;
             let (catalog, before, started) = (self.clone(), seen.take(), Instant::now());
             let look = tokio::task::spawn_blocking(move || {
-                let now: Option<Vec<u64>> =
-                    catalog.0.sources.iter().map(|s| s.revision()).collect();
+                let now = catalog.0.entries.snapshot().index.revisions();
                 let reloaded = (now.is_none() || now != before).then(|| catalog.reload());
                 reloaded.transpose().map(|report| (now, report))
             });
@@ -153,64 +219,11 @@ impl Catalog {
     }
 }
 
-impl Shared {
-    fn current(&self) -> RwLockReadGuard<'_, Current> {
-        self.current.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn current_mut(&self) -> RwLockWriteGuard<'_, Current> {
-        self.current.write().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub(crate) fn index(&self) -> Arc<Index> {
-        self.current().index.clone()
-    }
-
-    pub(crate) fn is_listed(&self, name: &str) -> bool {
-        self.interceptors.iter().all(|interceptor| interceptor.lists(name))
-    }
-
-    pub(crate) fn handler(&self, key: Option<&str>) -> Option<&Arc<Registered>> {
-        self.handlers.get(key?)
-    }
-
-    /// The whole spec, with the schema of a typed handler filled in.
-    pub(crate) fn spec(&self, index: &Index, record: &Record) -> Result<Spec, Failure> {
-        let mut spec = index.read(record)?;
-        if spec.input_schema().is_none()
-            && let Some(schema) = self.handler(spec.handler()).and_then(|handler| handler.schema)
-        {
-            spec.set_input_schema(schema());
-        }
-        Ok(spec)
-    }
-
-    #[inline]
-    pub(crate) fn cached(&self, name: &str) -> Option<Arc<Prepared>> {
-        self.current().cache.get(name).cloned()
-    }
-
-    /// Reads and compiles an entry, and caches it. This blocks.
-    pub(crate) fn prepare(&self, name: &str) -> Result<Arc<Prepared>, Failure> {
-        let index = self.index();
-        let record = index.find(name).ok_or_else(|| index.missing(name, |n| self.is_listed(n)))?;
-        let spec = self.spec(&index, record)?;
-        let handler = self.handler(spec.handler()).cloned();
-        let entry = Arc::new(Prepared::new(spec, handler, &record.location)?);
-        let mut current = self.current_mut();
-        // After a reload, this entry may be stale.
-        if Arc::ptr_eq(&current.index, &index) {
-            current.cache.insert(name, entry.clone());
-        }
-        Ok(entry)
-    }
-}
-
 impl fmt::Debug for Catalog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Catalog")
-            .field("entries", &self.0.index().records.len())
-            .field("settings", &self.0.settings)
+            .field("entries", &self.0.entries.snapshot().index.records.len())
+            .field("limits", &self.0.pipeline.limits)
             .finish_non_exhaustive()
     }
 }

@@ -54,12 +54,30 @@ impl fmt::Display for Code {
 
 /// Why one call gave no result. It serialises as `{"error": {"code", "message"}}`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure(Box<(Code, String)>);
+pub struct Failure(Box<Inner>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Inner {
+    code: Code,
+    message: String,
+    payload: Option<Payload>,
+}
+
+/// What a mounted server answered, as it wrote it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "mcp"), allow(dead_code))]
+pub(crate) enum Payload {
+    /// A tool's result, which has `isError` or is too large.
+    Result(Box<str>),
+    /// A JSON-RPC error.
+    Error(Box<str>),
+}
 
 impl Failure {
     /// A failure with any code. A message longer than 16 KiB is cut.
     pub fn new(code: Code, message: impl fmt::Display) -> Self {
-        Self(Box::new((code, shorten(message.to_string(), MAX_MESSAGE_BYTES))))
+        let message = shorten(message.to_string(), MAX_MESSAGE_BYTES);
+        Self(Box::new(Inner { code, message, payload: None }))
     }
 
     /// The inputs are wrong. Say where and what was expected, so that a model can correct itself.
@@ -79,12 +97,27 @@ impl Failure {
 
     /// The kind of failure.
     pub fn code(&self) -> Code {
-        self.0.0
+        self.0.code
     }
 
     /// What went wrong, without the code.
     pub fn message(&self) -> &str {
-        &self.0.1
+        &self.0.message
+    }
+
+    /// The mounted server's whole answer, as JSON text, if it gave one: a result that has
+    /// `isError` or is too large, or a JSON-RPC error.
+    pub fn payload_json(&self) -> Option<&str> {
+        self.payload().map(|(Payload::Result(json) | Payload::Error(json))| &**json)
+    }
+
+    pub(crate) fn payload(&self) -> Option<&Payload> {
+        self.0.payload.as_ref()
+    }
+
+    pub(crate) fn with_payload(mut self, payload: Payload) -> Self {
+        self.0.payload = Some(payload);
+        self
     }
 
     pub(crate) fn to_json(&self) -> Value {

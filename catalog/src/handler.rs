@@ -6,7 +6,6 @@ use async_trait::async_trait;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::call::Prepared;
 use crate::failure::Failure;
 use crate::spec::Spec;
 
@@ -39,20 +38,27 @@ impl<H: Handler + ?Sized> Handler for Box<H> {
 pub struct Call(Arc<State>);
 
 struct State {
-    entry: Arc<Prepared>,
+    spec: Arc<Spec>,
+    caller: Option<Arc<str>>,
     // Cheaper to make than a `CancellationToken`, and one is made for every call.
     cancelled: AtomicBool,
     on_cancel: Notify,
 }
 
 impl Call {
-    pub(crate) fn new(entry: Arc<Prepared>) -> Self {
-        Self(Arc::new(State { entry, cancelled: AtomicBool::new(false), on_cancel: Notify::new() }))
+    pub(crate) fn new(spec: Arc<Spec>, caller: Option<Arc<str>>) -> Self {
+        let (cancelled, on_cancel) = (AtomicBool::new(false), Notify::new());
+        Self(Arc::new(State { spec, caller, cancelled, on_cancel }))
     }
 
     /// The entry being run, which tells apart the entries that share a handler.
     pub fn spec(&self) -> &Spec {
-        &self.0.entry.spec
+        &self.0.spec
+    }
+
+    /// Whose bearer token the call came with, if it came over HTTP with one.
+    pub fn caller(&self) -> Option<&str> {
+        self.0.caller.as_deref()
     }
 
     /// Whether the call was cancelled or timed out, so that nobody waits for its result.

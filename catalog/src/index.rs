@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
 use crate::failure::{Code, Failure};
 use crate::parallel::map_chunks;
 use crate::report::{LoadReport, Problem};
-use crate::search::SearchIndex;
 use crate::source::{Scan, Source};
 use crate::spec::{Header, MAX_NAME_BYTES, Spec, claimed_name};
 use crate::text::{self, Fault, quoted};
@@ -27,9 +26,18 @@ pub(crate) struct Record {
 
 pub(crate) struct Index {
     /// In name order.
-    pub(crate) records: Vec<Record>,
-    pub(crate) search: OnceLock<SearchIndex>,
-    sources: Arc<[Box<dyn Source>]>,
+    pub(crate) records: Vec<Arc<Record>>,
+    /// What each source gave, so that one can be read again without the others.
+    parts: Vec<Arc<Part>>,
+    /// Specs that lost their name to an earlier one.
+    duplicates: Vec<Problem>,
+}
+
+struct Part {
+    source: Arc<dyn Source>,
+    records: Vec<Arc<Record>>,
+    problems: Vec<Problem>,
+    ignored: Vec<String>,
     /// Specs that did not load, under the names that a caller might try.
     broken: HashMap<String, Problem>,
     /// Some read found a spec gone or changed, so what was derived from it must not be kept.
@@ -39,58 +47,86 @@ pub(crate) struct Index {
 /// A spec that did not load, and the name it claims.
 type Rejected = Box<(Problem, Option<String>)>;
 
-impl Index {
-    pub(crate) fn load(sources: Arc<[Box<dyn Source>]>) -> Result<(Self, LoadReport)> {
-        let mut report = LoadReport::default();
-        let mut records = Vec::new();
+impl Part {
+    fn load(source: Arc<dyn Source>, number: usize) -> Result<Self> {
+        let mut scan = Scan::default();
+        source.scan(&mut scan).map_err(|error| Error::new("load specs", error))?;
+        let Scan { locations, mut problems, ignored } = scan;
+        let mut records = Vec::with_capacity(locations.len());
         let mut broken = HashMap::new();
-        for (number, source) in sources.iter().enumerate() {
-            let mut scan = Scan::default();
-            source.scan(&mut scan).map_err(|error| Error::new("load specs", error))?;
-            report.problems.append(&mut scan.problems);
-            report.ignored.append(&mut scan.ignored);
-            records.reserve_exact(scan.locations.len());
-            let read = |chunk: &[Box<str>]| -> Vec<_> {
-                chunk.iter().map(|location| read_record(&**source, number, location)).collect()
-            };
-            for outcome in map_chunks(&scan.locations, read).into_iter().flatten() {
-                match outcome.map_err(|rejected| *rejected) {
-                    Ok(record) => records.push(record),
-                    Err((problem, name)) => {
-                        broken.extend(name.map(|name| (name, problem.clone())));
-                        report.problems.push(problem);
-                    }
+        let read = |chunk: &[Box<str>]| -> Vec<_> {
+            chunk.iter().map(|location| read_record(&*source, number, location)).collect()
+        };
+        for outcome in map_chunks(&locations, read).into_iter().flatten() {
+            match outcome.map_err(|rejected| *rejected) {
+                Ok(record) => records.push(record),
+                Err((problem, name)) => {
+                    broken.extend(name.map(|name| (name, problem.clone())));
+                    problems.push(problem);
                 }
             }
         }
+        Ok(Self { source, records, problems, ignored, broken, drifted: AtomicBool::new(false) })
+    }
+}
 
+impl Index {
+    pub(crate) fn load(sources: Vec<Arc<dyn Source>>) -> Result<Self> {
+        let load = |(number, source)| Part::load(source, number).map(Arc::new);
+        sources.into_iter().enumerate().map(load).collect::<Result<_>>().map(Self::merge)
+    }
+
+    /// Reads again the sources whose positions are `chosen`, and keeps what the others gave.
+    pub(crate) fn reload(&self, chosen: impl Fn(usize) -> bool) -> Result<Self> {
+        let load = |(number, part): (usize, &Arc<Part>)| match chosen(number) {
+            true => Part::load(part.source.clone(), number).map(Arc::new),
+            false => Ok(part.clone()),
+        };
+        self.parts.iter().enumerate().map(load).collect::<Result<_>>().map(Self::merge)
+    }
+
+    fn merge(parts: Vec<Arc<Part>>) -> Self {
+        let mut records: Vec<_> = parts.iter().flat_map(|part| &part.records).cloned().collect();
+        let mut duplicates = Vec::new();
         // The sort is stable, so of two specs with one name the one found first stays.
         records.sort_by(|a, b| a.header.name.cmp(&b.header.name));
         records.dedup_by(|later, first| {
             let same_name = later.header.name == first.header.name;
             if same_name {
-                report.problems.push(duplicate(&*sources[later.source], later, first));
+                duplicates.push(duplicate(&*parts[later.source].source, later, first));
             }
             same_name
         });
-        report.entries = records.len();
-        report.added = records.len();
-        let (search, drifted) = Default::default();
-        Ok((Self { records, search, sources, broken, drifted }, report))
+        Self { records, parts, duplicates }
     }
 
-    /// Counts in `report` how this index differs from `old`, and tells whether `old` is outdated.
-    pub(crate) fn compare(&self, old: &Self, report: &mut LoadReport) -> bool {
-        let kept = old.records.iter().filter_map(|was| Some((was, self.find(&was.header.name)?)));
+    /// Each source's revision, unless one of them cannot tell.
+    pub(crate) fn revisions(&self) -> Option<Vec<u64>> {
+        self.parts.iter().map(|part| part.source.revision()).collect()
+    }
+
+    /// What was found, and how it differs from the load `before`.
+    pub(crate) fn report(&self, before: Option<&Self>) -> LoadReport {
+        let before = before.map_or(&[][..], |before| &before.records);
+        let kept = before.iter().filter_map(|was| Some((&**was, self.find(&was.header.name)?)));
         let (kept, changed) = kept.fold((0, 0), |(kept, changed), (was, now)| {
             (kept + 1, changed + usize::from(was != now))
         });
-        report.added = self.records.len() - kept;
-        report.removed = old.records.len() - kept;
-        report.changed = changed;
-        report.added + report.removed + changed > 0
-            || self.broken != old.broken
-            || old.drifted.load(Ordering::Relaxed)
+        let problems = self.parts.iter().flat_map(|part| &part.problems).chain(&self.duplicates);
+        LoadReport {
+            entries: self.records.len(),
+            added: self.records.len() - kept,
+            changed,
+            removed: before.len() - kept,
+            problems: problems.cloned().collect(),
+            ignored: self.parts.iter().flat_map(|part| &part.ignored).cloned().collect(),
+        }
+    }
+
+    /// Whether what was derived from `old`, such as a search index, is wrong for this one.
+    pub(crate) fn outdates(&self, old: &Self) -> bool {
+        self.records != old.records
+            || old.parts.iter().any(|part| part.drifted.load(Ordering::Relaxed))
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
@@ -98,16 +134,18 @@ impl Index {
     }
 
     pub(crate) fn find(&self, name: &str) -> Option<&Record> {
-        self.position(name).map(|position| &self.records[position])
+        self.position(name).map(|position| &*self.records[position])
     }
 
     /// Reads the whole spec. One edited since the load is used as it now is, if it kept its name.
     pub(crate) fn read(&self, record: &Record) -> Result<Spec, Failure> {
-        let bytes = self.sources[record.source].read(&record.location);
+        let part = &self.parts[record.source];
+        let bytes = part.source.read(&record.location);
         if !bytes.as_ref().is_ok_and(|bytes| fingerprint(bytes) == record.fingerprint) {
-            self.drifted.store(true, Ordering::Relaxed);
+            part.drifted.store(true, Ordering::Relaxed);
         }
-        let fault = match bytes.map_err(Fault::from).and_then(|bytes| Spec::from_bytes(&bytes)) {
+        let parse = |bytes: Vec<u8>| Spec::from_bytes(&record.location, &bytes);
+        let fault = match bytes.map_err(Fault::from).and_then(parse) {
             Ok(spec) if *spec.name() == *record.header.name => return Ok(spec),
             Ok(_) => Fault::new(None, "its name has changed since the catalog was loaded"),
             Err(fault) => fault,
@@ -117,7 +155,7 @@ impl Index {
 
     /// Explains why there is no entry called `name`, suggesting those that `is_listed`.
     pub(crate) fn missing(&self, name: &str, is_listed: impl Fn(&str) -> bool) -> Failure {
-        if let Some(problem) = self.broken.get(name) {
+        if let Some(problem) = self.parts.iter().find_map(|part| part.broken.get(name)) {
             return invalid_spec(name, problem);
         }
         let near: Vec<_> =
@@ -150,19 +188,24 @@ impl Index {
     }
 }
 
-fn read_record(source: &dyn Source, number: usize, location: &str) -> Result<Record, Rejected> {
+fn read_record(
+    source: &dyn Source,
+    number: usize,
+    location: &str,
+) -> Result<Arc<Record>, Rejected> {
     let reject = |fault, name: Option<String>| {
         let stem = || Some(Path::new(location).file_stem()?.to_str()?.to_owned());
         Box::new((problem(location, fault), name.or_else(stem)))
     };
     let bytes = source.read(location).map_err(|error| reject(error.into(), None))?;
-    let header = Header::from_bytes(&bytes).map_err(|fault| reject(fault, claimed_name(&bytes)))?;
-    Ok(Record {
+    let header = Header::from_bytes(location, &bytes)
+        .map_err(|fault| reject(fault, claimed_name(location, &bytes)))?;
+    Ok(Arc::new(Record {
         header,
         location: location.into(),
         source: number,
         fingerprint: fingerprint(&bytes),
-    })
+    }))
 }
 
 fn fingerprint(bytes: &[u8]) -> u64 {

@@ -51,6 +51,7 @@ pub struct Attempt<'a> {
     pub(crate) id: u64,
     pub(crate) name: &'a str,
     pub(crate) spec: Option<&'a Spec>,
+    pub(crate) caller: Option<&'a str>,
     pub(crate) ran: bool,
 }
 
@@ -68,6 +69,11 @@ impl<'a> Attempt<'a> {
     /// The entry's spec, unless there is no such entry or it is broken.
     pub fn spec(&self) -> Option<&'a Spec> {
         self.spec
+    }
+
+    /// Whose bearer token the call came with, if it came over HTTP with one.
+    pub fn caller(&self) -> Option<&'a str> {
+        self.caller
     }
 
     /// Whether the handler was started, and so may have had effects.

@@ -6,23 +6,27 @@ mod builder;
 mod cache;
 mod call;
 mod catalog;
-mod directory;
+mod entries;
 mod error;
 mod failure;
+mod gateway;
 mod handler;
 mod index;
 mod interceptor;
+mod json;
 mod list;
-mod list_request;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod parallel;
+mod pattern;
+mod registry;
 mod report;
 mod search;
 mod source;
 mod spec;
 #[cfg(feature = "proptest")]
 pub mod strategies;
+mod sync;
 mod text;
 
 pub use async_trait::async_trait;
@@ -30,17 +34,14 @@ pub use tokio_util::sync::CancellationToken;
 
 pub use crate::allow_list::AllowList;
 pub use crate::builder::CatalogBuilder;
-pub use crate::call::Reply;
+pub use crate::call::{Reply, parse_exact};
 pub use crate::catalog::Catalog;
 pub use crate::error::{Error, Result};
 pub use crate::failure::{Code, Failure};
+pub use crate::gateway::ServerNote;
 pub use crate::handler::{Call, Handler};
 pub use crate::interceptor::{Attempt, Interceptor};
-pub use crate::list::{Entry, Page};
-pub use crate::list_request::ListRequest;
+pub use crate::list::{Domain, Entry, ListRequest, Page};
 pub use crate::report::{LoadReport, Problem};
 pub use crate::source::{Scan, Source};
 pub use crate::spec::Spec;
-
-/// The `source` member of both tools' replies.
-const REPLY_SOURCE: &str = "catalog-executor";

@@ -16,7 +16,7 @@ pub struct LoadReport {
     pub removed: usize,
     /// Specs and mounts that were left out, and why.
     pub problems: Vec<Problem>,
-    /// Paths that were not read: hidden ones, and files that do not end in `.json`.
+    /// Paths that were not read: hidden ones, and files whose ending is not that of a spec.
     pub ignored: Vec<String>,
 }
 

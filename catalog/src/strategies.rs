@@ -19,7 +19,7 @@ use proptest::sample::select;
 use proptest::{option, strategy::Union};
 use serde_json::{Map, Value, json};
 
-use crate::Spec;
+use crate::spec::Spec;
 
 /// The `handler` of every spec made here, so that one registration runs them all.
 pub const HANDLER: &str = "generated_v1";

@@ -32,18 +32,24 @@ impl From<std::io::Error> for Fault {
 
 impl From<serde_json::Error> for Fault {
     fn from(error: serde_json::Error) -> Self {
-        let (line, column) = (error.line(), error.column());
-        let message = error.to_string();
-        match message.strip_suffix(&format!(" at line {line} column {column}")) {
-            Some(cause) => Self::new(Some(line), format!("{cause} (column {column})")),
-            None => Self::new(None, message),
+        let cause = without_place(&error);
+        match error.line() {
+            0 => Self::new(None, cause),
+            line => Self::new(Some(line), format!("{cause} (column {})", error.column())),
         }
     }
 }
 
-/// Decodes a JSON file saved as UTF-8 or UTF-16, with or without a byte-order mark.
+/// The message of `error`, without the line and column that serde_json appends.
+pub(crate) fn without_place(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let place = format!(" at line {} column {}", error.line(), error.column());
+    message.strip_suffix(&place).unwrap_or(&message).to_owned()
+}
+
+/// Decodes a file saved as UTF-8 or UTF-16, with or without a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    // JSON starts with an ASCII character, so a zero byte shows UTF-16 even without a mark.
+    // Each format starts with an ASCII character, so a zero byte shows UTF-16 even without a mark.
     match bytes {
         [0xFF, 0xFE, rest @ ..] | rest @ [_, 0, ..] => utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] | rest @ [0, _, ..] => utf16(rest, u16::from_be_bytes),
@@ -68,6 +74,38 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Fa
         text.push(character.map_err(|_| broken(&text))?);
     }
     if odd_byte.is_empty() { Ok(text.into()) } else { Err(broken(&text)) }
+}
+
+/// A TOML document as JSON. Dates become strings, as JSON Schema has them.
+#[cfg(any(feature = "mcp", feature = "toml"))]
+pub(crate) fn toml_as_json(text: &str) -> Result<String, Fault> {
+    use serde_json::Value;
+
+    fn convert(value: toml::Value) -> Result<Value, Fault> {
+        Ok(match value {
+            toml::Value::String(text) => text.into(),
+            toml::Value::Integer(number) => number.into(),
+            toml::Value::Float(number) if number.is_finite() => number.into(),
+            toml::Value::Float(number) => {
+                return Err(Fault::new(None, format!("JSON has no number {number}")));
+            }
+            toml::Value::Boolean(flag) => flag.into(),
+            toml::Value::Datetime(date) => date.to_string().into(),
+            toml::Value::Array(items) => {
+                items.into_iter().map(convert).collect::<Result<_, _>>()?
+            }
+            toml::Value::Table(members) => members
+                .into_iter()
+                .map(|(key, member)| Ok((key, convert(member)?)))
+                .collect::<Result<_, Fault>>()?,
+        })
+    }
+
+    let table = toml::from_str(text).map_err(|error: toml::de::Error| {
+        let before = error.span().and_then(|span| text.get(..span.start));
+        Fault::new(before.map(|before| before.split('\n').count()), error.message())
+    })?;
+    Ok(convert(toml::Value::Table(table))?.to_string())
 }
 
 /// Cuts `text` to about `max_bytes`, marking the cut.

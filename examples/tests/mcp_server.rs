@@ -20,6 +20,10 @@ struct Client {
 
 impl Client {
     fn start(dir: &Path, args: &[&str]) -> Self {
+        Self::start_on("2025-06-18", dir, args)
+    }
+
+    fn start_on(revision: &str, dir: &Path, args: &[&str]) -> Self {
         let mut command = example("mcp_server");
         // So that no real agent can be found.
         command.env_clear().env("PATH", dir).env("HOME", dir);
@@ -27,7 +31,7 @@ impl Client {
         let mut server = command.stderr(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();
         let mut client = Self { server, replies };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {},
+        let hello = json!({"protocolVersion": revision, "capabilities": {},
                            "clientInfo": {"name": "test", "version": "1"}});
         // PowerShell puts a byte-order mark before what it pipes, and ends lines with CRLF.
         client.ask(&format!(
@@ -185,6 +189,122 @@ fn mounted_calls_and_refusals_reach_the_audit_log() {
     let log = Log::open(dir.path().join("log")).unwrap();
     let results = log.reader().entries(Query::new()).map(|entry| entry.unwrap().result().as_str());
     assert_eq!(results.collect::<Vec<_>>(), ["started", "success", "started", "aborted"]);
+}
+
+#[test]
+fn a_batch_is_answered_as_the_agreed_revision_requires() {
+    let dir = tempdir().unwrap();
+    let batch = r#"[{"jsonrpc":"2.0","id":1,"method":"ping"},{"jsonrpc":"2.0","method":"x"},{"jsonrpc":"2.0","id":2,"method":"y"}]"#;
+    let mut client = Client::start_on("2025-03-26", dir.path(), &[]);
+    let replies = client.ask(batch);
+    assert_eq!([&replies[0]["result"], &replies[1]["error"]["code"]], [&json!({}), &json!(-32601)]);
+    assert_eq!(client.ask("[]")["error"]["code"], -32600);
+    client.finish();
+
+    let mut client = Client::start(dir.path(), &[]);
+    let refusal = client.ask(batch);
+    assert!(refusal["id"] == 1 && refusal["error"]["code"] == -32600, "{refusal}");
+    client.finish();
+}
+
+#[test]
+fn exposed_entries_are_ordinary_tools_and_their_changes_are_announced() {
+    let dir = with_specs(&["say it", "hidden"]);
+    let flags = ["--catalog", "specs", "--expose", "s*", "--poll-ms", "10"];
+    let mut client = Client::start(dir.path(), &flags);
+    let listed = client.ask(r#"{"jsonrpc":"2.0","id":1,"method":"tools/list"}"#);
+    let names: Vec<_> =
+        listed["result"]["tools"].as_array().unwrap().iter().map(|t| &t["name"]).collect();
+    assert_eq!(names, ["catalog_list", "catalog_execute", "say_it"]);
+    assert_eq!(client.call("say_it", json!({"a": 1})), json!({"a": 1}));
+    assert_eq!(client.ask(&request("hidden", "{}"))["error"]["code"], -32602);
+
+    add_spec(dir.path(), "second");
+    assert_eq!(client.ask("")["method"], "notifications/tools/list_changed");
+    client.finish();
+}
+
+#[test]
+fn a_large_result_comes_in_pages() {
+    let dir = with_specs(&["echo"]);
+    let mut client =
+        Client::start(dir.path(), &["--catalog", "specs", "--max-result-bytes", "1000"]);
+    let inputs = json!({"text": "天気".repeat(500)});
+    let paged = client.execute("echo", inputs.clone())["paged"].take();
+    let uri = paged["uri"].as_str().unwrap();
+    let mut whole = String::new();
+    for number in 1..=paged["pages"].as_u64().unwrap() {
+        let page = json!({"name": format!("{uri}/{number}")}).to_string();
+        whole += client.ask(&request("catalog_execute", &page))["result"]["content"][1]["text"]
+            .as_str()
+            .unwrap();
+    }
+    assert_eq!(whole, inputs.to_string());
+    let read =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "resources/read", "params": {"uri": uri}});
+    assert_eq!(client.ask(&read.to_string())["result"]["contents"][0]["text"], whole);
+    client.finish();
+}
+
+#[cfg(target_os = "linux")]
+fn peak_bytes(server: &Child) -> usize {
+    let status = fs::read_to_string(format!("/proc/{}/status", server.id())).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmHWM:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap() << 10
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_request_of_many_small_values_is_refused_before_it_is_built() {
+    let dir = with_specs(&["echo"]);
+    let mut client = Client::start(dir.path(), &["--catalog", "specs"]);
+    client.execute("echo", json!({}));
+    let before = peak_bytes(&client.server);
+    let line = request(
+        "catalog_execute",
+        &format!(r#"{{"name":"echo","inputs":[{}0]}}"#, r#"{"":0},"#.repeat(300_000)),
+    );
+    assert_eq!(client.ask(&line)["result"]["structuredContent"]["error"]["code"], "invalid-inputs");
+    assert!(peak_bytes(&client.server) - before < 10 * line.len());
+    client.finish();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_mounted_server_outlives_a_killed_gateway() {
+    let dir = tempdir().unwrap();
+    // It has a child, and neither of them ends when its input does.
+    let script = r#"trap '' TERM; /bin/sleep 600 & echo $$ $! >pids; "$0"; exec /bin/sleep 600"#;
+    let stubborn =
+        json!({"command": "/bin/sh", "args": ["-c", script, example_path("mcp_server")]});
+    fs::write(dir.path().join("m.json"), json!({"mcpServers": {"s": stubborn}}).to_string())
+        .unwrap();
+    let mut client = Client::start(dir.path(), &["--mounts", "m.json"]);
+    assert_eq!(client.execute("s.catalog_list", json!({}))["name"], "s.catalog_list");
+    let pids = fs::read_to_string(dir.path().join("pids")).unwrap();
+    let is_running = |pid: &str| {
+        fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+    };
+    assert!(pids.split_whitespace().all(is_running));
+
+    client.server.kill().and_then(|()| client.server.wait()).unwrap();
+    let all_ended = |_| {
+        std::thread::sleep(Duration::from_millis(10));
+        !pids.split_whitespace().any(is_running)
+    };
+    assert!((0..6000).any(all_ended));
+}
+
+#[test]
+fn a_file_that_mounts_the_gateway_itself_starts_it_once() {
+    let dir = tempdir().unwrap();
+    let itself = json!({"command": example_path("mcp_server"), "args": ["--mounts", "m.json"]});
+    fs::write(dir.path().join("m.json"), json!({"mcpServers": {"me": itself}}).to_string())
+        .unwrap();
+    let mut client = Client::start(dir.path(), &["--mounts", "m.json"]);
+    let reply = client.execute("me.catalog_list", json!({}));
+    assert!(reply["error"]["message"].as_str().unwrap().contains("gateway itself"), "{reply}");
+    client.finish();
 }
 
 #[test]

@@ -914,7 +914,8 @@ kumiki_result kumiki_catalog_list(const kumiki_catalog *catalog,
 
 /**
  * Validates the JSON `inputs` and runs the entry `name`, as the tool `catalog_execute` does.
- * `out` is `{name, handler, result, source, version, step}`.
+ * `out` is `{name, handler, result, source, version, step}`. An integer that would be rounded,
+ * because it does not fit in 64 bits, is `KUMIKI_RESULT_INVALID_INPUT`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_execute(const kumiki_catalog *catalog,
@@ -956,8 +957,10 @@ kumiki_result kumiki_server_stdio(const kumiki_catalog *catalog,
                                   kumiki_server **out);
 
 /**
- * Serves streamable HTTP, with no authentication and no TLS. The optional `options` are
- * `{address?, allowHosts?, allowOrigins?}`, and the default address is a free port of 127.0.0.1.
+ * Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
+ * allowOrigins?, bearerTokens?, expose?}`, and the default address is a free port of 127.0.0.1.
+ * `bearerTokens` has each caller's token under its name; without any, whoever can connect can call.
+ * `expose` names the entries that are also listed as ordinary tools.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_server_http(const kumiki_catalog *catalog,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use kumiki::catalog::{Catalog, ListRequest};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::runtime::Runtime;
 
 use crate::boundary::{entry, free, output, required};
@@ -78,7 +79,8 @@ pub extern "C" fn kumiki_catalog_list(
 }
 
 /// Validates the JSON `inputs` and runs the entry `name`, as the tool `catalog_execute` does.
-/// `out` is `{name, handler, result, source, version, step}`.
+/// `out` is `{name, handler, result, source, version, step}`. An integer that would be rounded,
+/// because it does not fit in 64 bits, is `KUMIKI_RESULT_INVALID_INPUT`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_execute(
@@ -90,8 +92,9 @@ pub extern "C" fn kumiki_catalog_execute(
     entry(|| {
         write_json(output(out, "out")?, || {
             let Shared { catalog, runtime, .. } = &*required(catalog, "catalog")?.0;
+            let (name, inputs): (_, &RawValue) = (name.str("name")?, inputs.json("inputs")?);
             // On this thread, which is how the catalog knows a call that a handler makes.
-            Ok(runtime.block_on(catalog.execute(name.str("name")?, inputs.json("inputs")?))?)
+            Ok(runtime.block_on(catalog.execute_json(name, inputs.get()))?)
         })
     })
 }

@@ -3,8 +3,9 @@
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use kumiki::catalog::{Call, Code, Failure};
+use kumiki::catalog::{Call, Code, Failure, parse_exact};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::boundary::{UserData, entry, required, unknown_constant};
 use crate::catalog::{Shared, kumiki_catalog};
@@ -87,7 +88,14 @@ pub extern "C" fn kumiki_call_reply(
     call: Option<&kumiki_call>,
     result: kumiki_text<'_>,
 ) -> kumiki_result {
-    entry(|| required(call, "call")?.answer(|| result.json("result").map(Ok)))
+    entry(|| {
+        required(call, "call")?.answer(|| {
+            let exact = parse_exact(result.json::<&RawValue>("result")?.get());
+            let unusable =
+                |failure: Failure| Error::invalid(format_args!("`result`: {}", failure.message()));
+            exact.map(Ok).map_err(unusable)
+        })
+    })
 }
 
 /// Answers with a failure. `code` is `KUMIKI_RESULT_INVALID_INPUT` if other inputs could succeed,

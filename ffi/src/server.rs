@@ -1,11 +1,12 @@
 //! Serving a catalog over MCP.
 
+use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use kumiki::catalog::mcp::{HttpBuilder, Server};
+use kumiki::catalog::mcp::{HttpBuilder, Server, Tools};
 use kumiki::catalog::{self, CancellationToken};
 use serde::Deserialize;
 use tokio::sync::watch;
@@ -93,10 +94,14 @@ struct HttpOptions {
     address: Option<SocketAddr>,
     allow_hosts: Vec<String>,
     allow_origins: Vec<String>,
+    bearer_tokens: BTreeMap<String, String>,
+    expose: Vec<String>,
 }
 
-/// Serves streamable HTTP, with no authentication and no TLS. The optional `options` are
-/// `{address?, allowHosts?, allowOrigins?}`, and the default address is a free port of 127.0.0.1.
+/// Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
+/// allowOrigins?, bearerTokens?, expose?}`, and the default address is a free port of 127.0.0.1.
+/// `bearerTokens` has each caller's token under its name; without any, whoever can connect can call.
+/// `expose` names the entries that are also listed as ordinary tools.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_server_http(
@@ -106,8 +111,13 @@ pub extern "C" fn kumiki_server_http(
 ) -> kumiki_result {
     entry(|| {
         let (out, shared) = (output(out, "out")?, &required(catalog, "catalog")?.0);
-        let HttpOptions { address, allow_hosts, allow_origins } = options.options("options")?;
-        let http = address.into_iter().fold(Server::http(&shared.catalog), HttpBuilder::address);
+        let HttpOptions { address, allow_hosts, allow_origins, bearer_tokens, expose } =
+            options.options("options")?;
+        let http = Server::http_with(Tools::new(&shared.catalog).expose(expose));
+        let http = address.into_iter().fold(http, HttpBuilder::address);
+        let http = bearer_tokens
+            .iter()
+            .fold(http, |http, (caller, token)| http.bearer_token(caller, token));
         let http = allow_hosts.into_iter().fold(http, HttpBuilder::allow_host);
         let http = allow_origins.into_iter().fold(http, HttpBuilder::allow_origin);
         *out = Some(kumiki_server::start(shared, http.start())?);

@@ -16,7 +16,8 @@ const MAX_NAME_BYTES: usize = 512;
 /// A call is two entries: `started`, which is durable before the handler runs, and then
 /// `success`, `error`, or `aborted` if it was denied or cancelled. A call that was refused before
 /// this interceptor's turn is one entry. If `started` cannot be written, the call is `denied`; if
-/// the second entry cannot, the call's error says whether it ran.
+/// the second entry cannot, the call's error says whether it ran. Both entries of a call that came
+/// with a bearer token have its `caller`.
 ///
 /// ```
 /// use kumiki::{AuditedCalls, audit::Log, catalog::Catalog};
@@ -147,9 +148,13 @@ impl Interceptor for AuditedCalls {
 
 fn describe(attempt: &Attempt<'_>) -> Value {
     let (name, spec) = (attempt.name(), attempt.spec());
-    json!({
+    let mut detail = json!({
         "name": name[..name.floor_char_boundary(MAX_NAME_BYTES)],
         "handler": spec.and_then(|spec| spec.handler()),
         "step": spec.and_then(|spec| spec.step()),
-    })
+    });
+    if let Some(caller) = attempt.caller() {
+        detail["caller"] = caller.into();
+    }
+    detail
 }

@@ -1,52 +1,48 @@
-//! An entry made ready to run, and the checks on its inputs.
+//! An entry made ready to run.
 
 use std::sync::Arc;
 
 use jsonschema::Validator;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::run::Registered;
-use super::{explain, size};
 use crate::failure::{Code, Failure};
 use crate::spec::Spec;
 use crate::text::quoted;
 
 pub(crate) struct Prepared {
-    pub(crate) spec: Spec,
-    validator: Option<Validator>,
+    pub(crate) spec: Arc<Spec>,
+    pub(super) validator: Option<Validator>,
     handler: Option<Arc<Registered>>,
 }
 
 impl Prepared {
+    /// A schema that does not compile is an error, unless a mounted server will check the inputs.
     pub(crate) fn new(
         spec: Spec,
         handler: Option<Arc<Registered>>,
         location: &str,
     ) -> Result<Self, Failure> {
-        // `offline` holds even if another crate in the build turns on jsonschema's retrievers.
-        // Drafts differ on whether `format` is checked; here it never is.
-        let compile =
-            |schema| jsonschema::options().offline().should_validate_formats(false).build(schema);
-        let validator = spec.input_schema().map(compile).transpose().map_err(|error| {
-            let (name, path) = (quoted(spec.name()), error.instance_path());
-            let message = format!(
-                "cannot compile the schema of {name}: {location}: inputSchema{path}: {error}"
-            );
-            Failure::new(Code::InvalidSpec, message)
-        })?;
-        Ok(Self { spec, validator, handler })
+        let mut entry = Self { spec: Arc::new(spec), validator: None, handler };
+        match entry.spec.input_schema().map(compile) {
+            Some(Err(cause)) if !entry.is_forwarded() => {
+                let name = quoted(entry.spec.name());
+                let message = format!("cannot compile the schema of {name}: {location}: {cause}");
+                return Err(Failure::new(Code::InvalidSpec, message));
+            }
+            compiled => entry.validator = compiled.and_then(Result::ok),
+        }
+        Ok(entry)
     }
 
-    /// The handler, if there is one and `inputs` are fit for it.
     #[inline]
-    pub(super) fn accept(&self, inputs: &Value) -> Result<&Arc<Registered>, Failure> {
-        let handler = self.handler.as_ref().ok_or_else(|| self.unregistered())?;
-        match &self.validator {
-            Some(validator) if !validator.is_valid(inputs) => {
-                Err(explain::invalid(&self.spec, validator, inputs))
-            }
-            _ => Ok(handler),
-        }
+    pub(super) fn handler(&self) -> Result<&Arc<Registered>, Failure> {
+        self.handler.as_ref().ok_or_else(|| self.unregistered())
+    }
+
+    #[inline]
+    pub(super) fn is_forwarded(&self) -> bool {
+        self.handler.as_ref().is_some_and(|handler| handler.gateway().is_some())
     }
 
     #[cold]
@@ -61,7 +57,7 @@ impl Prepared {
         )
     }
 
-    fn asks_for(&self, kind: &str) -> bool {
+    pub(super) fn asks_for(&self, kind: &str) -> bool {
         match self.spec.input_schema().and_then(|schema| schema.get("type")) {
             Some(Value::Array(kinds)) => kinds.iter().any(|listed| listed == kind),
             only => only.is_some_and(|only| only == kind),
@@ -69,47 +65,10 @@ impl Prepared {
     }
 }
 
-/// Decodes inputs as clients really send them, and enforces the limits. Inputs past a limit are
-/// replaced by `null`, so that nothing else has to cope with them.
-#[inline]
-pub(super) fn take_in(
-    inputs: &mut Value,
-    entry: Option<&Prepared>,
-    limit: usize,
-) -> Result<(), Failure> {
-    enforce(inputs, limit)?;
-    if inputs.is_string() || inputs.is_null() {
-        decode(inputs, |kind| entry.is_some_and(|entry| entry.asks_for(kind)))?;
-        enforce(inputs, limit)?;
-    }
-    Ok(())
-}
-
-#[inline]
-fn enforce(inputs: &mut Value, limit: usize) -> Result<(), Failure> {
-    size::enforce(inputs, limit)
-        .map_err(|excess| Failure::invalid_inputs(format_args!("inputs are {excess}")))
-}
-
-fn decode(inputs: &mut Value, asks_for: impl Fn(&str) -> bool) -> Result<(), Failure> {
-    // A loop, because some clients encode twice. Each round shortens the text.
-    while let Value::String(text) = inputs
-        && !asks_for("string")
-    {
-        let text = text.trim();
-        *inputs = match serde_json::from_str(text) {
-            Ok(decoded) => decoded,
-            Err(_) if text.is_empty() => Value::Null,
-            Err(error) if text.starts_with(['{', '[']) => {
-                return Err(Failure::invalid_inputs(format_args!(
-                    "inputs are a string that is not valid JSON: {error}; send a JSON object"
-                )));
-            }
-            Err(_) => break,
-        };
-    }
-    if inputs.is_null() && !asks_for("null") {
-        *inputs = Value::Object(Map::new());
-    }
-    Ok(())
+/// Compiles an `inputSchema`, or says where it is faulty.
+pub(crate) fn compile(schema: &Value) -> Result<Validator, String> {
+    // `offline` holds even if another crate in the build turns on jsonschema's retrievers.
+    // Drafts differ on whether `format` is checked; here it never is.
+    let options = jsonschema::options().offline().should_validate_formats(false);
+    options.build(schema).map_err(|error| format!("inputSchema{}: {error}", error.instance_path()))
 }

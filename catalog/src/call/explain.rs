@@ -5,10 +5,13 @@ use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
 use crate::failure::Failure;
+use crate::json::json_bytes;
 use crate::spec::Spec;
 use crate::text::{quoted, shorten};
 
 const MAX_VIOLATIONS: usize = 8;
+/// The validator gathers every violation at once, so of larger inputs only the first is sought.
+const MAX_SEARCHED_BYTES: usize = 16 << 10;
 const MAX_SHOWN_INPUT_BYTES: usize = 80;
 const MAX_SHOWN_SCHEMA_BYTES: usize = 1000;
 /// How far to follow `anyOf` within `anyOf`.
@@ -17,10 +20,13 @@ const MAX_BRANCH_DEPTH: usize = 2;
 #[cold]
 pub(super) fn invalid(spec: &Spec, validator: &Validator, inputs: &Value) -> Failure {
     let schema = spec.input_schema().unwrap_or(&Value::Null);
-    let mut errors = validator.iter_errors(inputs);
+    let errors: Vec<_> = match json_bytes(inputs) > MAX_SEARCHED_BYTES {
+        true => validator.validate(inputs).err().into_iter().collect(),
+        false => validator.iter_errors(inputs).take(MAX_VIOLATIONS + 1).collect(),
+    };
     let mut parts: Vec<_> =
-        errors.by_ref().take(MAX_VIOLATIONS).map(|error| describe(&error, schema, 0)).collect();
-    if errors.next().is_some() {
+        errors.iter().take(MAX_VIOLATIONS).map(|error| describe(error, schema, 0)).collect();
+    if errors.len() > MAX_VIOLATIONS {
         parts.push("and more".to_owned());
     }
     let name = quoted(spec.name());

@@ -9,14 +9,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio::sync::{SemaphorePermit, oneshot};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
-use super::guard::{Guarded, Work, guarded};
-use super::{Caller, Prepared, size};
-use crate::catalog::Shared;
-use crate::failure::{Code, Failure};
+use super::guard::{self, Guarded, Work, guarded};
+use crate::failure::{Code, Failure, Payload};
+use crate::gateway::{Client, Forwarded, Gateway};
 use crate::handler::{Call, Handler};
+use crate::json::{self, Excess, Raw};
+use crate::spec::Spec;
 
 /// How long an async handler has to wind down once told to stop.
 const GRACE: Duration = Duration::from_millis(100);
@@ -24,12 +26,72 @@ const GRACE: Duration = Duration::from_millis(100);
 const MAX_NESTING: u32 = 16;
 /// What a main thread usually has, so that a handler behaves as it would there.
 const STACK_BYTES: usize = 8 << 20;
+/// However low the limit on calls in flight, a few hung calls do not shut a handler off.
+const MIN_ABANDONED: usize = 64;
+/// A client is given a large result in pages, so for it the limit is only what can be kept.
+const MAX_PAGED_BYTES: usize = 64 << 20;
 
 type Outcome = Result<Value, Failure>;
+
+#[derive(Debug)]
+pub(crate) struct Limits {
+    pub(crate) timeout: Duration,
+    pub(crate) max_input_bytes: usize,
+    pub(crate) max_result_bytes: usize,
+    pub(crate) max_in_flight: usize,
+    pub(crate) isolate: bool,
+}
+
+/// What differs between callers.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
+    pub(crate) cancel: Option<&'a CancellationToken>,
+    /// Present for a call that came over the wire.
+    pub(crate) client: Option<&'a Arc<dyn Client>>,
+    /// How many handlers this call was made from inside.
+    pub(crate) depth: u32,
+}
+
+impl<'a> Caller<'a> {
+    #[inline]
+    pub(crate) fn new(
+        cancel: Option<&'a CancellationToken>,
+        client: Option<&'a Arc<dyn Client>>,
+    ) -> Self {
+        Self { cancel, client, depth: guard::depth() }
+    }
+
+    #[inline]
+    pub(super) fn name(self) -> Option<&'a Arc<str>> {
+        self.client?.caller()
+    }
+
+    /// Waits for `work`, unless the caller gives up first.
+    pub(crate) async fn until_cancelled<T>(
+        self,
+        work: impl Future<Output = T>,
+    ) -> Result<T, Failure> {
+        tokio::select! {
+            biased;
+            () = given_up(self) => Err(cancelled()),
+            done = work => Ok(done),
+        }
+    }
+
+    #[inline]
+    fn max_result_bytes(self, limits: &Limits) -> usize {
+        match self.client {
+            Some(_) => limits.max_result_bytes.max(MAX_PAGED_BYTES),
+            None => limits.max_result_bytes,
+        }
+    }
+}
 
 pub(crate) enum Body {
     Async(Box<dyn Handler>),
     Blocking(Box<dyn Fn(Value, Call) -> Outcome + Send + Sync>),
+    /// A mounted server. It has places of its own, so that a slow one holds up no other.
+    Forwarded(Arc<dyn Gateway>, Places),
 }
 
 impl Body {
@@ -71,88 +133,147 @@ impl Registered {
     pub(crate) fn new(body: Body, schema: Option<fn() -> Value>) -> Self {
         Self { body, schema, timeout: None, abandoned: AtomicUsize::new(0) }
     }
+
+    #[inline]
+    pub(super) fn gateway(&self) -> Option<&dyn Gateway> {
+        match &self.body {
+            Body::Forwarded(gateway, _) => Some(&**gateway),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn own_places(&self) -> Option<&Places> {
+        match &self.body {
+            Body::Forwarded(_, places) => Some(places),
+            _ => None,
+        }
+    }
+
+    /// Runs a handler of this process.
+    pub(super) async fn run(
+        self: &Arc<Self>,
+        spec: &Arc<Spec>,
+        inputs: Value,
+        limits: &Limits,
+        caller: Caller<'_>,
+    ) -> Outcome {
+        let call = Call::new(spec.clone(), caller.name().cloned());
+        let limit = self.timeout.unwrap_or(limits.timeout);
+        let mut result = match &self.body {
+            Body::Async(body) if !limits.isolate && caller.client.is_none() => {
+                // A `Box` is a handler too, and calling that one would box the future twice.
+                let body = body.as_ref();
+                let mut work = Guarded::start(caller.depth, || body.call(inputs, call.clone()))?;
+                // A handler that answers at once needs no timer, which would cost more than the rest.
+                match poll_fn(|context| Poll::Ready(Pin::new(&mut work).poll(context))).await {
+                    Poll::Ready(outcome) => outcome?,
+                    Poll::Pending => Box::pin(supervise(work, &call, limit, GRACE, caller)).await?,
+                }
+            }
+            _ => {
+                let work = on_thread(self.clone(), inputs, call.clone(), caller.depth);
+                // Longer than the grace that the thread gives, so that clean-up precedes the answer.
+                Box::pin(supervise(work, &call, limit, GRACE * 2, caller)).await?
+            }
+        };
+        json::enforce(&mut result, caller.max_result_bytes(limits)).map_err(too_much)?;
+        Ok(result)
+    }
+
+    /// Has a mounted server run the call. The gateway keeps the time, since it sees the progress.
+    pub(super) async fn forward(
+        &self,
+        gateway: &dyn Gateway,
+        spec: &Spec,
+        inputs: Raw,
+        limits: &Limits,
+        caller: Caller<'_>,
+    ) -> Result<Raw, Failure> {
+        let (timeout, default_timeout) = (self.timeout, limits.timeout);
+        let call = Forwarded { spec, inputs, timeout, default_timeout, client: caller.client };
+        let result = caller.until_cancelled(gateway.forward(call)).await??;
+        let (actual, limit) = (result.get().len(), caller.max_result_bytes(limits));
+        if actual > limit {
+            let failure = too_much(Excess::Bytes { actual, limit });
+            return Err(failure.with_payload(Payload::Result(result.into())));
+        }
+        Ok(result)
+    }
 }
 
-/// A place among the calls in flight. A nested call shares its parent's, since waiting for
-/// another could wait for the parent itself.
+#[cold]
+fn too_much(excess: Excess) -> Failure {
+    Failure::handler_failed(format_args!("the call ran, but its result is {excess}"))
+}
+
+/// The places among the calls in flight.
+pub(crate) struct Places {
+    free: Semaphore,
+    most: usize,
+}
+
+/// A nested call shares its parent's place, since waiting for another could wait for the parent.
 pub(super) struct Place<'a> {
     _permit: Option<SemaphorePermit<'a>>,
 }
 
-/// Gives a place if the call can start now, and `None` if it must wait in [`admit`].
-#[inline]
-pub(super) fn try_admit<'a>(
-    shared: &'a Shared,
-    handler: &Registered,
-    caller: Caller<'_>,
-) -> Result<Option<Place<'a>>, Failure> {
-    if caller.cancel.is_some_and(|token| token.is_cancelled()) {
-        return Err(cancelled());
+impl Places {
+    pub(crate) fn new(most: usize) -> Self {
+        Self { free: Semaphore::new(most.min(Semaphore::MAX_PERMITS)), most }
     }
-    // A hung thread gives up its place, so that other handlers go on; this bounds such threads.
-    let abandoned = handler.abandoned.load(Relaxed);
-    if abandoned >= shared.settings.max_in_flight.max(MIN_ABANDONED) {
-        return Err(Failure::handler_failed(format_args!(
-            "the call did not run: its handler is still stuck in {abandoned} earlier calls"
-        )));
-    }
-    match caller.depth {
-        0 => Ok(shared.in_flight.try_acquire().ok().map(|permit| Place { _permit: Some(permit) })),
-        1..MAX_NESTING => Ok(Some(Place { _permit: None })),
-        _ => Err(Failure::handler_failed(format_args!(
-            "calls are nested more than {MAX_NESTING} deep"
-        ))),
-    }
-}
 
-/// However low the limit on calls in flight, a few hung calls do not shut a handler off.
-const MIN_ABANDONED: usize = 64;
-
-pub(super) async fn admit<'a>(
-    shared: &'a Shared,
-    caller: Caller<'_>,
-) -> Result<Place<'a>, Failure> {
-    let (wait, most) = (shared.settings.timeout, shared.settings.max_in_flight);
-    tokio::select! {
-        biased;
-        () = given_up(caller) => Err(cancelled()),
-        permit = shared.in_flight.acquire() => Ok(Place { _permit: permit.ok() }),
-        () = sleep(wait) => Err(Failure::new(Code::Timeout, format_args!(
-            "the call did not run: it waited {wait:?} behind the {most} calls in flight"
-        ))),
+    /// Gives a place if the call can start now, and `None` if it must go through `admit`.
+    #[inline]
+    pub(super) fn try_admit(
+        &self,
+        handler: &Registered,
+        caller: Caller<'_>,
+    ) -> Result<Option<Place<'_>>, Failure> {
+        if caller.cancel.is_some_and(|token| token.is_cancelled()) {
+            return Err(cancelled());
+        }
+        // A hung thread gives up its place, so that other handlers go on; this bounds such threads.
+        let abandoned = handler.abandoned.load(Relaxed);
+        if abandoned >= self.most.max(MIN_ABANDONED) {
+            return Err(Failure::handler_failed(format_args!(
+                "the call did not run: its handler is still stuck in {abandoned} earlier calls"
+            )));
+        }
+        match caller.depth {
+            0 if caller.client.is_some() => Ok(None),
+            0 => Ok(self.free.try_acquire().ok().map(|permit| Place { _permit: Some(permit) })),
+            1..MAX_NESTING => Ok(Some(Place { _permit: None })),
+            _ => Err(Failure::handler_failed(format_args!(
+                "calls are nested more than {MAX_NESTING} deep"
+            ))),
+        }
     }
-}
 
-pub(super) async fn run(
-    shared: &Shared,
-    entry: &Arc<Prepared>,
-    handler: &Arc<Registered>,
-    inputs: Value,
-    caller: Caller<'_>,
-) -> Outcome {
-    let call = Call::new(entry.clone());
-    let limit = handler.timeout.unwrap_or(shared.settings.timeout);
-    let mut result = match &handler.body {
-        Body::Async(body) if !caller.isolate => {
-            // A `Box` is a handler too, and calling that one would box the future twice.
-            let body = body.as_ref();
-            let mut work = Guarded::start(caller.depth, || body.call(inputs, call.clone()))?;
-            // A handler that answers at once needs no timer, which would cost more than the rest.
-            match poll_fn(|context| Poll::Ready(Pin::new(&mut work).poll(context))).await {
-                Poll::Ready(outcome) => outcome?,
-                Poll::Pending => Box::pin(supervise(work, &call, limit, GRACE, caller)).await?,
+    /// Waits for a place, and then for the client to read its replies, so that a client which does
+    /// not read cannot make results pile up.
+    pub(super) async fn admit(
+        &self,
+        wait: Duration,
+        caller: Caller<'_>,
+    ) -> Result<Place<'_>, Failure> {
+        let admitted = async {
+            let permit = self.free.acquire().await;
+            if let Some(client) = caller.client {
+                client.ready().await;
             }
-        }
-        _ => {
-            let work = on_thread(handler.clone(), inputs, call.clone(), caller.depth);
-            // Longer than the grace that the thread gives, so that clean-up precedes the answer.
-            Box::pin(supervise(work, &call, limit, GRACE * 2, caller)).await?
-        }
-    };
-    size::enforce(&mut result, shared.settings.max_result_bytes).map_err(|excess| {
-        Failure::handler_failed(format_args!("the call ran, but its result is {excess}"))
-    })?;
-    Ok(result)
+            Place { _permit: permit.ok() }
+        };
+        caller.until_cancelled(timeout(wait, admitted)).await?.map_err(|_| {
+            let most = self.most;
+            Failure::new(
+                Code::Timeout,
+                format!(
+                    "the call did not run: it waited {wait:?} behind the {most} calls in flight"
+                ),
+            )
+        })
+    }
 }
 
 /// Waits for `work`, and tells the handler if the wait ends in any other way.
@@ -213,6 +334,7 @@ fn on_thread(
                     () = async { call.cancelled().await; sleep(GRACE).await } => Err(cancelled()),
                 }
             }),
+            Body::Forwarded(..) => unreachable!("a mounted server's calls go through `forward`"),
         });
         if sender.send(outcome.flatten()).is_err() {
             handler.abandoned.fetch_sub(1, Relaxed);

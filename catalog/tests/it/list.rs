@@ -67,6 +67,19 @@ fn filters_combine_and_are_read_as_models_write_them() {
 }
 
 #[test]
+fn a_search_without_a_match_names_the_domains() {
+    let page = list(&sample(), json!({"query": "zebra"}));
+    let domains = json!([{"name": "logic", "entries": 2}, {"name": "physics", "entries": 1}]);
+    assert_eq!(page["domains"], domains);
+}
+
+#[test]
+fn a_page_ends_at_its_size_budget() {
+    let page = sample().list(&ListRequest::new().query("d8").max_bytes(10)).unwrap();
+    assert_eq!((page.entries.len(), page.total, page.next_cursor.is_some()), (1, 2, true));
+}
+
+#[test]
 fn bad_arguments_are_named() {
     let cursor = list(&sample(), json!({"limit": 1}))["nextCursor"].clone();
     let cases = [

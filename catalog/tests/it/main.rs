@@ -1,9 +1,14 @@
 //! The catalog, tested through its public API.
 
 mod bfcl;
+#[cfg(all(feature = "mcp", unix))]
+mod config;
 mod execute;
+#[cfg(all(feature = "toml", feature = "yaml"))]
+mod formats;
 #[cfg(feature = "mcp")]
 mod http;
+mod inputs;
 mod intercept;
 mod limits;
 mod list;

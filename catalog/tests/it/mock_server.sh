@@ -21,15 +21,21 @@ while IFS= read -r line; do
   case $1:$line in
     *'"initialize"'*) reply '{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"mock","version":"1"}}' ;;
     loops:*tools/list*) reply "{\"tools\":[$(tool again),{\"nameless\":1}],\"nextCursor\":\"same\"}" ;;
+    sloppy:*tools/list*) reply '{"tools":[{"name":"env","inputSchema":{"properties":{"a":{"type":"int"}}}}]}' ;;
     endless:*tools/list*) reply "{\"tools\":[],\"nextCursor\":\"$id\"}" ;;
-    *'"cursor"'*) reply "{\"tools\":[$(tool die),$(tool hang),$(tool flood),$(tool grow),{\"name\":\"fail\"}$extra]}" ;;
+    *'"cursor"'*) reply "{\"tools\":[$(tool die),$(tool hang),$(tool flood),$(tool grow),$(tool given),$(tool odd),$(tool wedge),{\"name\":\"fail\"}$extra]}" ;;
     *tools/list*) reply "{\"tools\":[$(tool env)],\"nextCursor\":\"2\"}" ;;
     *'"env"'*) text "$GIVEN/${CARGO_MANIFEST_DIR:-withheld}" false ;;
+    *'"given"'* | *'"new"'*) text "$2 $GIVEN" false ;;
+    *'"ping"'*) reply '{}' ;;
+    *'"wedge"'*) sleep 600 ;;
+    *'"odd"'*'"nan"'*) reply '{"content":[],"structuredContent":{"mean":NaN}}' ;;
+    *'"odd"'*) reply '{"content":[],"structuredContent":{"z":100000000000000000001,"a":"\ud83d"}}' ;;
     *'"fail"'*) text "no such file" true ;;
     *'"die"'*) echo "out of memory" >&2; sleep 600 & exit 1 ;;
     *'"flood"'*)
       printf '{"result":{"content":[{"type":"text","text":"'
-      head -c 17000000 /dev/zero | tr '\0' x
+      head -c 70000000 /dev/zero | tr '\0' x
       printf '"}]},"jsonrpc":"2.0","id":%s}\n' "$id" ;;
     *'"grow"'*)
       extra=,$(tool new)

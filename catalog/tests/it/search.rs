@@ -37,6 +37,10 @@ fn queries_find_what_they_should() {
         ("postal", "ship"),
         ("what is the recipient", "ship"),
         ("express", "ship"),
+        ("forcast", "forecast"),
+        ("temperatrue", "forecast"),
+        ("recipeint", "ship"),
+        ("searchign", "repo.search"),
     ];
     for (query, expected) in cases {
         assert_eq!(names(&catalog, ListRequest::new().query(query)), [expected], "{query}");

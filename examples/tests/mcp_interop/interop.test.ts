@@ -1,13 +1,8 @@
 // Checks the mcp_server example against other people's MCP software. Run by .ci/mcp.
 
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
-import fs from "node:fs";
 import path from "node:path";
-import { createInterface } from "node:readline";
-import { after, test, type TestContext } from "node:test";
-import { promisify } from "node:util";
+import { test } from "node:test";
 
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -15,17 +10,8 @@ import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as StdioV1 } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport as HttpV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
-const run = promisify(execFile);
-const installed = (name: string): string => path.join(import.meta.dirname, "node_modules/.bin", name);
-const identity = { name: "interop", version: "1" };
+import { claudeCode, command, identity, installed, run, save, scratch, serveHttp } from "./support.ts";
 
-// The sealed CLI runs as an unprivileged user, who must be able to read all of this.
-const scratch = fs.mkdtempSync("/var/tmp/kumiki-mcp.");
-fs.chmodSync(scratch, 0o755);
-after(() => fs.rmSync(scratch, { recursive: true }));
-
-const command = path.join(scratch, "mcp_server");
-fs.copyFileSync(required("MCP_SERVER"), command);
 const args = ["--no-builtins", "--catalog", path.join(scratch, "specs")];
 for (let n = 0; n < 30; n++) {
   save(`specs/filler-${n}.json`, { name: `filler-${n}`, description: "Takes up room." });
@@ -36,28 +22,6 @@ save("specs/greet.json", {
   handler: "echo_v1",
   inputSchema: { type: "object", required: ["who"], properties: { who: { type: "string" } } },
 });
-
-function required(variable: string): string {
-  return process.env[variable] ?? assert.fail(`${variable} is not set`);
-}
-
-function save(name: string, value: unknown): string {
-  const file = path.join(scratch, name);
-  fs.mkdirSync(path.dirname(file), { recursive: true });
-  fs.writeFileSync(file, JSON.stringify(value));
-  return file;
-}
-
-async function serveHttp(t: TestContext): Promise<URL> {
-  const server = spawn(command, [...args, "--http", "0"], { stdio: ["ignore", "pipe", "ignore"] });
-  const exited = once(server, "exit");
-  t.after(async () => {
-    server.kill();
-    assert.deepEqual(await exited, [0, null]);
-  });
-  const [line] = await once(createInterface(server.stdout), "line");
-  return new URL(JSON.parse(line).url);
-}
 
 type AnyClient = Client | ClientV1;
 
@@ -90,7 +54,7 @@ for (const transport of ["stdio", "HTTP"]) {
 
   test(`the TypeScript SDK 1 client lists, searches and executes over ${transport}`, async (t) => {
     const client = new ClientV1(identity);
-    await client.connect(transport === "stdio" ? new StdioV1(stdio) : new HttpV1(await serveHttp(t)));
+    await client.connect(transport === "stdio" ? new StdioV1(stdio) : new HttpV1(await serveHttp(t, args)));
     await listSearchExecute(client).finally(() => client.close());
   });
 
@@ -100,7 +64,7 @@ for (const transport of ["stdio", "HTTP"]) {
       await client.connect(
         transport === "stdio"
           ? new StdioClientTransport(stdio)
-          : new StreamableHTTPClientTransport(await serveHttp(t)),
+          : new StreamableHTTPClientTransport(await serveHttp(t, args)),
       );
       await listSearchExecute(client).finally(() => client.close());
     });
@@ -116,7 +80,7 @@ test("the conformance suite passes every scenario that applies", async (t) => {
   const applicable = scenarios.filter((name) => !inapplicable.test(name));
   assert.ok(applicable.includes("tools-list"), listing.stdout);
 
-  const url = await serveHttp(t);
+  const url = await serveHttp(t, args);
   for (const scenario of applicable) {
     await t.test(scenario, async () => {
       const flags = ["server", "--url", url.href, "--scenario", scenario];
@@ -137,8 +101,8 @@ test("the reference servers are mounted and called", async (t) => {
   const client = new Client(identity);
   t.after(() => client.close());
   await client.connect(new StdioClientTransport({ command, args: ["--mounts", mounts] }));
-  const execute = (name: string, inputs: object): Promise<any> =>
-    call(client, "catalog_execute", { name, inputs });
+  const execute = async (name: string, inputs: object): Promise<any> =>
+    (await client.callTool({ name: "catalog_execute", arguments: { name, inputs } })).structuredContent;
   // On a busy machine, a server can be ready only after the catalog has started without it.
   for (const domain of ["files", "everything"]) {
     while ((await call(client, "catalog_list", { domain })).total === 0) {
@@ -156,21 +120,10 @@ test("the reference servers are mounted and called", async (t) => {
 });
 
 test("Claude Code searches and then executes", async () => {
-  const step = (tool: string, input: object): object => ({ call: { name: `mcp__kumiki__${tool}`, args: input } });
-  const steps = [
-    step("catalog_list", { query: "welcome" }),
-    step("catalog_execute", { name: "greet", inputs: { who: "Claude" } }),
-    { text: "done" },
-  ];
-  const config = JSON.stringify({ mcpServers: { kumiki: { command, args } } });
-  const flags = ["--strict-mcp-config", `--mcp-config=${config}`, "--allowedTools=mcp__kumiki"];
-  const claude = ["claude", "-p", "Greet me.", "--output-format=stream-json", "--verbose", ...flags];
-  const env = { ...process.env, SCRIPT: save("script.json", { steps }), RUN: path.join(scratch, "run") };
-  // sealed.sh gives the CLI an empty environment; this one only sets up the seal.
-  const sealed = run(required("SEALED"), ["claude", ...claude], { env });
-  sealed.child.stdin?.end();
-
-  const events = (await sealed).stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const [events] = await claudeCode(args, [
+    ["catalog_list", { query: "welcome" }],
+    ["catalog_execute", { name: "greet", inputs: { who: "Claude" } }],
+  ]);
   const results = events.filter((event) => event.type === "user").map((event) => event.message.content[0]);
   const [listed, executed] = results.map(({ content }) => JSON.parse(content[0].text ?? content));
   assert.equal(listed.entries[0].name, "greet");

@@ -1,0 +1,111 @@
+//! Which client wrote a file, and where the file is. Both decide what its words mean.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Dialect {
+    /// Claude Desktop, Claude Code and Cursor.
+    Claude,
+    Gemini,
+    /// An `mcpServers` file that may be for any of those four.
+    Shared,
+    VsCode,
+    Opencode,
+    Codex,
+}
+
+impl Dialect {
+    /// Tells apart the clients that call their servers `mcpServers`.
+    pub(super) fn of_shared_form(
+        path: Option<&Path>,
+        file: &Value,
+        servers: &Map<String, Value>,
+    ) -> Self {
+        let has = |object: &Value, keys: &[&str]| keys.iter().any(|key| object.get(key).is_some());
+        let name = path.and_then(Path::file_name).and_then(|name| name.to_str());
+        match name.unwrap_or_default() {
+            ".mcp.json" | ".claude.json" | "claude_desktop_config.json" | "mcp.json" => {
+                Self::Claude
+            }
+            _ if folder_name(path) == Some(".claude") => Self::Claude,
+            "settings.json" | "gemini-extension.json" => Self::Gemini,
+            _ if has(&file["mcp"], &["allowed", "excluded"])
+                || servers.values().any(|server| has(server, &["httpUrl", "trust"])) =>
+            {
+                Self::Gemini
+            }
+            _ => Self::Shared,
+        }
+    }
+}
+
+pub(super) fn is_toml(path: Option<&Path>, text: &str) -> bool {
+    match path.and_then(Path::extension).map(|ending| ending.to_ascii_lowercase()) {
+        Some(ending) if ending == "toml" => true,
+        Some(ending) if ending == "json" || ending == "jsonc" => false,
+        _ => !text.trim_start().starts_with(['{', '/']),
+    }
+}
+
+/// Both opencode and VS Code's settings may have `mcp.servers`, but with other `type`s.
+pub(super) fn looks_like_opencode(file: &Value, path: Option<&Path>) -> bool {
+    let mut servers = file["mcp"]["servers"].as_object().into_iter().flat_map(Map::values);
+    path.and_then(Path::file_stem).is_some_and(|stem| stem == "opencode")
+        || servers.any(|server| server["type"] == "local" || server["type"] == "remote")
+}
+
+/// What Claude Code's own file says of the project that this process runs in.
+pub(super) fn project(file: &Value) -> Option<&Value> {
+    let here = std::env::current_dir().ok()?;
+    here.ancestors().find_map(|folder| file["projects"].get(folder.to_str()?))
+}
+
+fn folder_name(path: Option<&Path>) -> Option<&str> {
+    path?.parent()?.file_name()?.to_str()
+}
+
+/// What a file's variables and relative paths refer to.
+pub(super) struct Origin {
+    pub(super) dialect: Dialect,
+    pub(super) path: Option<PathBuf>,
+    /// The folder that the file is in.
+    pub(super) folder: PathBuf,
+    /// The project that the file belongs to, if it is in a project's settings folder.
+    pub(super) project: Option<PathBuf>,
+    /// VS Code's `inputs` by id: those that the program gave, or else their defaults.
+    pub(super) inputs: BTreeMap<String, String>,
+}
+
+impl Origin {
+    pub(super) fn new(
+        dialect: Dialect,
+        path: Option<&Path>,
+        file: &Value,
+        given: &BTreeMap<String, String>,
+    ) -> Self {
+        let path = path.and_then(|path| std::path::absolute(path).ok());
+        let folder = match path.as_deref().and_then(Path::parent) {
+            Some(folder) => folder.to_owned(),
+            None => std::env::current_dir().unwrap_or_default(),
+        };
+        // The settings folder in the home directory serves every project.
+        let project = folder.parent().filter(|parent| {
+            matches!(folder_name(path.as_deref()), Some(".vscode" | ".cursor" | ".gemini"))
+                && std::env::home_dir().as_deref() != Some(parent)
+        });
+        let declared = [&file["inputs"], &file["mcp"]["inputs"]];
+        let declared = declared.into_iter().filter_map(Value::as_array).flatten();
+        let default = |input: &Value| {
+            Some((input["id"].as_str()?.to_owned(), input["default"].as_str()?.to_owned()))
+        };
+        let inputs = declared.filter_map(default).chain(given.clone()).collect();
+        Self { dialect, project: project.map(Path::to_owned), path, folder, inputs }
+    }
+
+    pub(super) fn workspace(&self) -> PathBuf {
+        self.project.clone().unwrap_or_else(|| std::env::current_dir().unwrap_or_default())
+    }
+}

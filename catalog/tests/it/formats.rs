@@ -1,0 +1,45 @@
+//! Specs in TOML and YAML.
+
+use std::fs;
+
+use kumiki_catalog::{Code, ListRequest};
+use serde_json::json;
+
+use crate::support::{assert_fails, names, with_specs};
+
+#[tokio::test]
+async fn each_format_gives_the_same_spec_and_reports_its_own_lines() {
+    let dir = tempfile::tempdir().unwrap();
+    let files = [
+        (
+            "a.toml",
+            "\u{FEFF}name = 'a'\r\ndescription = 'Asks.'\r\nhandler = 'echo'\r\nsince = 2024-01-02\r\n\
+                    [inputSchema.properties.say]\r\nenum = ['yes', 'no']\r\n",
+        ),
+        (
+            "b.YML",
+            "---\n# Mine.\nname: b\ndescription: Asks.\nhandler: echo\nsince: 2024-01-02\n\
+                   inputSchema:\n  properties:\n    say: {enum: [yes, no]}\n",
+        ),
+        ("c.toml", "name = 'c'\ndescription = \n"),
+        ("d.yaml", "name: d\ndescription: One.\ndescription: Two.\n"),
+        ("e.yaml", "name: e\n"),
+    ];
+    for (name, text) in files {
+        fs::write(dir.path().join(name), text).unwrap();
+    }
+    let catalog = with_specs([]).directory(dir.path()).build().unwrap();
+    assert_eq!(names(&catalog, ListRequest::new().query("ask")), ["a", "b"]);
+    for name in ["a", "b"] {
+        let reply = catalog.execute(name, json!({"say": "no"})).await.unwrap();
+        assert_eq!(reply.spec().member("since").unwrap(), "2024-01-02");
+        assert_fails(
+            catalog.execute(name, json!({"say": false})).await,
+            Code::InvalidInputs,
+            "yes",
+        );
+    }
+    let problems = catalog.report().problems;
+    assert_eq!(problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(2), Some(3), None]);
+    assert_eq!(problems[2].cause, "the spec has no `description`");
+}
