@@ -46,9 +46,10 @@ pub(crate) struct Overlay {
     pub at: PathBuf,
     /// A directory of whiteouts, each of which hides a name in `at`.
     pub mask: Option<PathBuf>,
-    /// What is shown over `at`. Everything that the program writes goes here.
-    pub upper: PathBuf,
-    /// A directory for the kernel's use, on the same file system as `upper`.
+    /// What is shown over `at`. Everything that the program writes goes here. Without one, that
+    /// goes to memory and ends with the program, which is much cheaper to clear away.
+    pub upper: Option<PathBuf>,
+    /// An existing directory for the kernel's use, on the same file system as `upper`.
     pub work: PathBuf,
 }
 
@@ -63,10 +64,12 @@ impl Jail {
                     return Vec::from_iter(below(at, from));
                 }
                 Mount::Bind { .. } => {}
-                Mount::Overlay(overlay) => sources.extend(below(&overlay.at, &overlay.upper)),
+                Mount::Overlay(overlay) => sources
+                    .extend(overlay.upper.as_ref().and_then(|upper| below(&overlay.at, upper))),
             }
         }
-        sources.extend(self.layers.iter().filter_map(|layer| below(&layer.at, &layer.upper)));
+        sources
+            .extend(self.layers.iter().filter_map(|layer| below(&layer.at, layer.upper.as_ref()?)));
         sources.push(path.to_owned());
         sources
     }

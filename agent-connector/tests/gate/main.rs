@@ -5,8 +5,10 @@
 mod confinement;
 mod contracts;
 mod false_accepts;
+mod git;
 mod judging;
 mod later_releases;
+mod lending;
 mod outages;
 mod pev;
 mod project;
@@ -14,3 +16,5 @@ mod release;
 mod repositories;
 mod retrying;
 mod rust_tests;
+mod surroundings;
+mod toolchain;

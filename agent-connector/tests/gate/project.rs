@@ -130,7 +130,7 @@ pub(crate) fn accepted(outcome: Outcome) -> Accepted {
 /// What the agent's shell commands printed in an attempt.
 pub(crate) fn agent_output(outcome: &Outcome, attempt: u32) -> String {
     fs::read_to_string(outcome.report().run_dir.join(format!("attempt-{attempt}/agent.stderr")))
-        .unwrap()
+        .unwrap_or_else(|_| panic!("{:#?}", outcome.verdict()))
 }
 
 #[track_caller]

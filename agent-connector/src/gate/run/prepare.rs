@@ -150,7 +150,7 @@ fn plan_sandboxes(
         ),
         workspace: workspace.clone(),
         state: dirs.state.clone(),
-        checks_may_install: !contract.setup.is_empty(),
+        has_setup: !contract.setup.is_empty(),
         access,
         loans,
         toolchain,

@@ -28,9 +28,8 @@ pub(crate) struct Blueprint {
     pub toolchain: Toolchain,
     pub aliases: Vec<Alias>,
     pub twins: Vec<Twin>,
-    /// Whether checks may install packages for an interpreter that is not in a virtual environment,
-    /// where Landlock could only forbid it. A contract's `setup` often does that in a container.
-    pub checks_may_install: bool,
+    /// Whether the contract has a `setup` command.
+    pub has_setup: bool,
     pub mechanism: Option<Mechanism>,
     pub has_overlay: bool,
     /// Set once something that is lent has been found changed since the snapshot.

@@ -61,7 +61,7 @@ impl Sandbox {
     pub(crate) fn clear(&self) -> Result<()> {
         tree::remove(&self.dir)?;
         let parent = self.host_path.parent().unwrap_or(&self.dir);
-        [parent, &self.tmp].into_iter().try_for_each(create_dir)
+        [parent, &self.tmp, &self.dir.join("work")].into_iter().try_for_each(create_dir)
     }
 
     /// Adds what is lent to a tree that has just been written, and the sandbox's share of the
@@ -73,7 +73,10 @@ impl Sandbox {
         for (environment, copy) in self.environment_copies() {
             self.note_change(copier.copy(&environment, &copy, LoanKind::Environment)?);
         }
-        self.layers().iter().try_for_each(|layer| create_dir(&layer.upper))?;
+        self.layers()
+            .into_iter()
+            .filter_map(|layer| layer.upper)
+            .try_for_each(|upper| create_dir(&upper))?;
         if self.view == View::Overlay {
             return mask::write(&self.dir.join("mask"), workspace, loans);
         }
@@ -123,7 +126,8 @@ impl Sandbox {
                 jail.read_only.push(environment);
                 jail.writable.push(copy);
             }
-            if role == Role::Agent || !blueprint.checks_may_install {
+            // Landlock could only forbid an install, which `setup` often needs in a container.
+            if role == Role::Agent || !blueprint.has_setup {
                 let writable = blueprint
                     .toolchain
                     .packages
@@ -145,7 +149,7 @@ impl Sandbox {
             View::Overlay => Mount::Overlay(Overlay {
                 at: blueprint.workspace.clone(),
                 mask: Some(self.dir.join("mask")),
-                upper: self.host_path.clone(),
+                upper: Some(self.host_path.clone()),
                 work: self.dir.join("work"),
             }),
             View::Copy | View::ForHost => bind(&self.host_path, &blueprint.workspace, true),
@@ -204,6 +208,7 @@ impl Sandbox {
     }
 
     /// In a namespace, each directory of the toolchain gets a layer that takes all writes to it.
+    /// That of a directory of programs lasts for one process, unless `setup` may install one there.
     fn layers(&self) -> Vec<Overlay> {
         let blueprint = &*self.blueprint;
         if !blueprint.has_same_path() {
@@ -216,7 +221,8 @@ impl Sandbox {
         let layer = |(index, dir): (usize, &PathBuf)| Overlay {
             at: dir.clone(),
             mask: None,
-            upper: self.dir.join(format!("layer-{index}")),
+            upper: (blueprint.has_setup || !blueprint.toolchain.programs.contains(dir))
+                .then(|| self.dir.join(format!("layer-{index}"))),
             work: self.dir.join("work"),
         };
         blueprint
@@ -231,7 +237,7 @@ impl Sandbox {
 
     /// Each directory of the toolchain that is protected here, and where writes to it end up.
     pub(super) fn stand_ins(&self) -> Vec<(PathBuf, PathBuf)> {
-        let layers = self.layers().into_iter().map(|layer| (layer.at, layer.upper));
+        let layers = self.layers().into_iter().filter_map(|layer| Some((layer.at, layer.upper?)));
         layers.chain(self.environment_copies()).collect()
     }
 

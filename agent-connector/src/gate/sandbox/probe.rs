@@ -88,7 +88,7 @@ pub(crate) async fn choose_confinement(
 async fn try_overlay(blueprint: &Blueprint, watch: &Watch) -> io::Result<()> {
     let [mask, upper, work] =
         ["mask", "upper", "work"].map(|name| blueprint.scratch.join("probe").join(name));
-    [&mask, &upper].into_iter().try_for_each(fs::create_dir_all)?;
+    [&mask, &upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
     make_whiteout(&mask.join(".git"))?;
     try_attributes(&upper)?;
     let mut jail = blueprint.access.jail(Mechanism::Namespace, Role::Agent);
@@ -96,7 +96,7 @@ async fn try_overlay(blueprint: &Blueprint, watch: &Watch) -> io::Result<()> {
     jail.mounts.push(Mount::Overlay(Overlay {
         at: blueprint.workspace.clone(),
         mask: Some(mask),
-        upper,
+        upper: Some(upper),
         work,
     }));
     try_jail(jail, watch).await

@@ -30,7 +30,7 @@ pub(crate) struct Toolchain {
     pub environments: BTreeSet<PathBuf>,
     /// The other directories of installed packages.
     pub packages: BTreeSet<PathBuf>,
-    /// The directories on `PATH`.
+    /// The directories on `PATH`, and the others into which programs are installed.
     pub programs: BTreeSet<PathBuf>,
     /// What is protected only where that costs nothing, such as a shared build cache.
     pub others: BTreeSet<PathBuf>,
@@ -116,7 +116,7 @@ impl Toolchain {
         let Ok(prefix) = prefix.canonicalize() else { return };
         let Ok(settings) = fs::read_to_string(prefix.join("pyvenv.cfg")) else {
             self.packages.extend(site_packages(&prefix));
-            self.others.extend(
+            self.programs.extend(
                 ["bin", "lib/node_modules"]
                     .iter()
                     .flat_map(|name| prefix.join(name).canonicalize()),

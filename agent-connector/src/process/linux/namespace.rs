@@ -25,6 +25,8 @@ struct Held<'a> {
 struct Builder {
     steps: Vec<Step>,
     slots: usize,
+    /// Whether the tmpfs for overlays without an upper directory has been mounted.
+    has_memory: bool,
 }
 
 pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
@@ -44,7 +46,7 @@ pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
         exposed.push(match mount {
             Mount::Bind { from, at, writable } => builder.hold(from, at, *writable)?,
             Mount::Overlay(overlay) => {
-                let (mount, merged) = mount_overlay(overlay)?;
+                let (mount, merged) = builder.mount_overlay(overlay)?;
                 builder.steps.push(mount);
                 builder.hold(&merged, &overlay.at, true)?
             }
@@ -76,8 +78,47 @@ impl Builder {
         Ok(Held { slot, at, writable })
     }
 
+    /// The step that mounts an overlay out of the way, and the place where it does.
+    ///
+    /// The mount is `volatile`, or else the end of each program would wait for the whole file system to
+    /// be synced. Such a mount cannot use a work directory twice, so each gets a new one.
+    fn mount_overlay(&mut self, overlay: &Overlay) -> io::Result<(Step, PathBuf)> {
+        static MOUNTS: AtomicU64 = AtomicU64::new(0);
+        let work = overlay.work.join(MOUNTS.fetch_add(1, Ordering::Relaxed).to_string());
+        let (upper, work) = match &overlay.upper {
+            Some(upper) => {
+                fs::create_dir(&work).map_err(io::Error::other)?;
+                (upper.clone(), work)
+            }
+            None => {
+                let memory = overlay.work.join("memory");
+                if !std::mem::replace(&mut self.has_memory, true) {
+                    fs::create_dir_all(&memory).map_err(io::Error::other)?;
+                    self.steps.push(Step::Cover(c_string(&memory)?));
+                }
+                let [upper, work] =
+                    ["upper", "work"].map(|name| memory.join(format!("{name}-{}", self.slots)));
+                self.steps
+                    .extend([Step::MakeDir(c_string(&upper)?), Step::MakeDir(c_string(&work)?)]);
+                (upper, work)
+            }
+        };
+        let lower: Vec<_> =
+            overlay.mask.iter().chain([&overlay.at]).map(|dir| escaped(dir)).collect();
+        let options = [
+            &b"userxattr,volatile,lowerdir="[..],
+            &lower.join(&b':'),
+            b",upperdir=",
+            &escaped(&upper),
+            b",workdir=",
+            &escaped(&work),
+        ];
+        let options = c_string(OsStr::from_bytes(&options.concat()))?;
+        Ok((Step::Overlay(c_string(&work)?, options), work))
+    }
+
     fn hold_layer<'a>(&mut self, layer: &'a Overlay) -> io::Result<Held<'a>> {
-        let (mount, merged) = mount_overlay(layer)?;
+        let (mount, merged) = self.mount_overlay(layer)?;
         let read_only = vec![
             Step::Bind(c_string(&layer.at)?, c_string(&merged)?),
             Step::Seal(c_string(&merged)?),
@@ -97,30 +138,6 @@ fn attach(mut held: Vec<Held<'_>>, steps: &mut Vec<Step>) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The step that mounts an overlay out of the way, and the place where it does.
-///
-/// The mount is `volatile`, or else the end of each program would wait for the whole file system to
-/// be synced. Such a mount cannot use a work directory twice, so each gets a new one.
-fn mount_overlay(overlay: &Overlay) -> io::Result<(Step, PathBuf)> {
-    static MOUNTS: AtomicU64 = AtomicU64::new(0);
-    let dir = overlay.work.join(MOUNTS.fetch_add(1, Ordering::Relaxed).to_string());
-    let (work, merged) = (dir.join("work"), dir.join("merged"));
-    for dir in [&work, &merged] {
-        fs::create_dir_all(dir).map_err(io::Error::other)?;
-    }
-    let lower: Vec<_> = overlay.mask.iter().chain([&overlay.at]).map(|dir| escaped(dir)).collect();
-    let options = [
-        &b"userxattr,volatile,lowerdir="[..],
-        &lower.join(&b':'),
-        b",upperdir=",
-        &escaped(&overlay.upper),
-        b",workdir=",
-        &escaped(&work),
-    ];
-    let options = c_string(OsStr::from_bytes(&options.concat()))?;
-    Ok((Step::Overlay(c_string(&merged)?, options), merged))
 }
 
 fn escaped(path: &Path) -> Vec<u8> {
