@@ -1,9 +1,13 @@
 //! What a confined program sees of the file system, and what it may not touch.
 
+use std::fmt;
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
+use std::sync::Arc;
 
 /// Limits on a program's view of the file system. All paths are canonical and
-/// exist; the rest of the file system is left as it is.
+/// exist; the rest of the file system is left as it is, unless it is sealed.
 #[derive(Clone, Debug)]
 #[allow(dead_code, reason = "only the Linux keeper reads the fields")]
 pub(crate) struct Jail {
@@ -21,6 +25,28 @@ pub(crate) struct Jail {
     pub writable: Vec<PathBuf>,
     /// These are mounted last, over whatever is there. Only a namespace has mounts.
     pub mounts: Vec<Mount>,
+    /// Makes everything read-only that is not a layer, a mount or listed as writable.
+    pub seals_the_rest: bool,
+    /// Gives the program a PID and an IPC namespace, which end when its keeper does.
+    pub has_own_processes: bool,
+    /// Gives the program only a loopback interface of its own, on which the host offers these.
+    pub network: Option<Vec<Service>>,
+}
+
+type Serving = Pin<Box<dyn Future<Output = ()> + Send>>;
+
+/// A port inside a private network, which the host serves for as long as the program runs.
+#[derive(Clone)]
+#[allow(dead_code, reason = "only the gate makes these, and only the Linux keeper reads them")]
+pub(crate) struct Service {
+    pub port: u16,
+    pub serve: Arc<dyn Fn(TcpListener) -> Serving + Send + Sync>,
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Service").field("port", &self.port).finish_non_exhaustive()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -26,7 +26,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 pub use capture::Output;
 pub(crate) use capture::{Capture, Lines};
 #[cfg_attr(not(feature = "gate"), allow(unused_imports))]
-pub(crate) use jail::{Jail, Mechanism, Mount, Overlay};
+pub(crate) use jail::{Jail, Mechanism, Mount, Overlay, Service};
 
 use crate::kill_switch::Watch;
 

@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Contract, strings};
 use crate::Result;
-use crate::gate::sandbox::{Isolation, NetworkRule};
+use crate::gate::sandbox::{Allowlist, Isolation, NetworkRule};
+
+/// The verdict repeats the lists, and has to fit in one journal entry.
+const MAX_HOSTS: usize = 500;
 
 /// Which accepted attempt wins, when several are made at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,6 +51,20 @@ impl Contract {
     }
 
     pub(super) fn validate_isolation(&self) -> Result<()> {
+        for (role, rule) in [("agent", &self.network.agent), ("checks", &self.network.checks)] {
+            if let NetworkRule::Allow(hosts) = rule {
+                let invalid = |(index, problem)| {
+                    Self::invalid(format_args!("network.{role}.allow[{index}]"), problem)
+                };
+                Allowlist::parse(hosts).map_err(invalid)?;
+                if hosts.len() > MAX_HOSTS {
+                    return Err(invalid((
+                        MAX_HOSTS,
+                        format!("there are more than {MAX_HOSTS} hosts"),
+                    )));
+                }
+            }
+        }
         match self.expose.iter().position(|path| !path.starts_with('/') && !path.starts_with("~/"))
         {
             Some(index) => Err(Self::invalid(

@@ -5,10 +5,13 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use super::prompt;
+use super::recorder::Recorder;
 use crate::gate::judge::{Runner, Setup};
 use crate::gate::sandbox::{Role, Sandbox, Stems, View};
 use crate::gate::snapshot::{Submission, Worksite, notes_dir};
+use crate::gate::store::RunLog;
 use crate::gate::tree::{self, Digest, RelPath, blocking, platform};
+use crate::gate::verdict::AgentInfo;
 use crate::{Error, Result, notes};
 
 /// What carries over from one of the agent's turns to the next.
@@ -28,25 +31,38 @@ pub(super) struct Attempt {
     pub number: u32,
     pub conversation: Conversation,
     pub feedback: Option<String>,
+    /// Who worked last, unless that was the caller.
+    pub agent: Option<AgentInfo>,
+    /// Whether something that an agent started here may still be running.
+    pub has_survivors: bool,
     /// The hash that the agent's tree would be judged as, if the agent did nothing more.
     pub untouched: Digest,
+    log: RunLog,
     site: Worksite,
     /// Set once the caller has asked for the tree: when it was ready for them, or why it is not.
     opened_to_host: OnceLock<Result<SystemTime, String>>,
 }
 
 impl Attempt {
-    /// Makes the agent's tree, right after the baseline.
-    pub(super) async fn first(runner: &Runner) -> Result<Self> {
-        let setup = &runner.setup;
-        let sandbox = Sandbox::new(&setup.blueprint, "agent", setup.blueprint.view());
+    /// Makes an agent's tree. The first lane's is made right after the baseline.
+    pub(super) async fn open(runner: &Runner, recorder: &Recorder) -> Result<Self> {
+        let (setup, number) = (&runner.setup, recorder.history.claim_attempt());
+        let sandbox = Sandbox::new(
+            &setup.blueprint,
+            &format!("agent-{}", setup.lane),
+            setup.blueprint.view(),
+        );
         // The baseline's tree is reused to save time, but never one that a hidden check has used.
-        let may_reuse = setup.contract.checks.last().is_some_and(|last| !last.hidden);
+        let may_reuse =
+            setup.lane == 0 && setup.contract.checks.last().is_some_and(|last| !last.hidden);
         let used = may_reuse.then(|| runner.sandbox().host_path);
         Ok(Self {
             site: open_worksite(setup, sandbox, used).await?,
             setup: Arc::clone(setup),
-            number: 1,
+            number,
+            log: recorder.log.clone(),
+            agent: None,
+            has_survivors: false,
             conversation: Conversation::default(),
             feedback: None,
             untouched: setup.snapshot.hash,
@@ -86,14 +102,24 @@ impl Attempt {
         Ok(site)
     }
 
-    /// What is in the agent's tree now. Past a limit on size, the error is a refusal.
+    /// What is in the agent's tree now. It is saved as a patch at once, so that it outlives whatever
+    /// follows. Past a limit on size, the error is a refusal.
     pub(super) async fn collect(&self) -> Result<Submission> {
         let setup = Arc::clone(&self.setup);
         let is_output = move |path: &RelPath| {
             setup.snapshot.selection.rules.outputs.matches(path)
                 || setup.contract.checks.iter().any(|check| check.is_report(path))
         };
-        Submission::collect(&self.site()?, &self.setup.snapshot, is_output).await
+        let work = Submission::collect(&self.site()?, &self.setup.snapshot, is_output).await?;
+        let (log, snapshot) = (self.log.clone(), Arc::clone(&self.setup.snapshot));
+        blocking(move || {
+            if !work.changes.is_empty() {
+                // If this fails, it is tried again when the run closes, which reports the failure.
+                let _ = log.save_patch(&work, &snapshot.pack);
+            }
+            Ok(work)
+        })
+        .await
     }
 
     /// Restores the snapshot, and forgets the conversation.

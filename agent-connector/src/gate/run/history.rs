@@ -1,6 +1,7 @@
 //! What has happened in a run so far. The verdict is built from this, once, at the end.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::progress::{Listener, Progress};
@@ -17,19 +18,31 @@ use crate::text;
 const MOST_LENT_LISTED: usize = 500;
 const DISTURBED: &str = "some lent files changed during the run or could not be trusted, so the checks ran without them";
 
+/// What all the lanes of a run add to.
+#[derive(Debug, Default)]
+pub(super) struct Tally {
+    /// How many attempts have been given a number.
+    pub claimed: u32,
+    /// How many of those were begun.
+    pub tried: u32,
+    /// How many of those counted. One that ended with no verdict does not.
+    pub judged: u32,
+    pub tokens: Option<u64>,
+    pub agent: Option<AgentInfo>,
+    pub fallback: Option<Fallback>,
+    pub refused_hosts: BTreeSet<String>,
+}
+
 pub(super) struct History {
     started: Instant,
     contract_hash: Digest,
     /// `None` until the snapshot has been taken.
     pub setup: Option<Arc<Setup>>,
     pub baseline: Vec<CheckRun>,
-    /// How many attempts counted. One that ended with no verdict does not.
-    pub attempts: u32,
+    tally: Mutex<Tally>,
+    /// The attempt that the verdict is about.
     pub last: Option<AttemptResult>,
     pub stop: Option<Stop>,
-    pub agent: Option<AgentInfo>,
-    pub fallback: Option<Fallback>,
-    pub tokens: Option<u64>,
     pub warnings: Vec<String>,
 }
 
@@ -40,12 +53,9 @@ impl History {
             contract_hash: contract.digest(),
             setup: None,
             baseline: Vec::new(),
-            attempts: 0,
+            tally: Mutex::default(),
             last: None,
             stop: None,
-            agent: None,
-            fallback: None,
-            tokens: None,
             warnings: Vec::new(),
         }
     }
@@ -56,13 +66,29 @@ impl History {
         self.warnings.push(message);
     }
 
+    pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The number of a new attempt.
+    pub(super) fn claim_attempt(&self) -> u32 {
+        let mut tally = self.tally();
+        tally.claimed += 1;
+        tally.claimed
+    }
+
     pub(super) fn time_left(&self, contract: &Contract) -> Option<Duration> {
         let budget = Duration::from_millis(contract.time_budget_ms?);
         Some(budget.saturating_sub(self.started.elapsed()))
     }
 
     pub(super) fn spent_budget(&self, contract: &Contract) -> Option<Stop> {
-        if self.tokens.zip(contract.token_budget).is_some_and(|(used, budget)| used >= budget) {
+        if self
+            .tally()
+            .tokens
+            .zip(contract.token_budget)
+            .is_some_and(|(used, budget)| used >= budget)
+        {
             Some(Stop::TokenBudget)
         } else if self.time_left(contract) == Some(Duration::ZERO) {
             Some(Stop::TimeBudget)
@@ -73,18 +99,23 @@ impl History {
 
     /// The verdict of a run that ends now, without the hashes of its stored change.
     pub(super) fn verdict(&self, run_id: &str, conclusion: &Conclusion) -> Verdict {
-        let mut verdict = Verdict::unfinished(run_id);
+        let (mut verdict, tally) = (Verdict::unfinished(run_id), self.tally());
         verdict.outcome = conclusion.outcome();
         verdict.reason = conclusion.reason;
         verdict.message = escape_controls(&text::shorten(&conclusion.message, 4096));
-        verdict.attempts = self.attempts;
+        verdict.attempts = tally.judged;
+        verdict.tried = tally.tried;
         verdict.stop = self.stop;
         verdict.contract_hash = Some(self.contract_hash);
-        verdict.agent = self.agent.clone();
-        verdict.fallback = self.fallback.clone();
+        verdict.agent = tally.agent.clone();
+        verdict.fallback = tally.fallback.clone();
         verdict.baseline = results(&self.baseline);
-        verdict.tokens = self.tokens;
+        verdict.tokens = tally.tokens;
         verdict.warnings = self.warnings.clone();
+        if !tally.refused_hosts.is_empty() {
+            let hosts = text::list_briefly(&Vec::from_iter(&tally.refused_hosts));
+            verdict.warnings.push(format!("the network rules refused {hosts}"));
+        }
         verdict.elapsed_ms = millis(self.started.elapsed());
         if let Some(Setup { snapshot, blueprint, .. }) = self.setup.as_deref() {
             verdict.start_tree = Some(snapshot.hash);
@@ -92,6 +123,9 @@ impl History {
                 (!snapshot.carried.is_empty()).then(|| tree_hash(&snapshot.carried));
             verdict.scope = snapshot.selection.scope.clone();
             verdict.confinement = blueprint.confinement();
+            verdict.isolation = blueprint.isolated.clone();
+            verdict.isolation.agent_network = blueprint.network.agent.describe();
+            verdict.isolation.check_network = blueprint.network.checks.describe();
             verdict.same_path = blueprint.has_same_path();
             verdict.lent = blueprint
                 .loans

@@ -10,10 +10,11 @@ use super::hooks::Hooks;
 use super::progress::Progress;
 use super::recorder::Recorder;
 use super::steps::{Run, Step};
+use super::turn::report_refusals;
 use crate::Result;
 use crate::gate::contract::Contract;
 use crate::gate::judge::{Runner, Setup};
-use crate::gate::sandbox::{self, Access, Blueprint, Loans, Toolchain};
+use crate::gate::sandbox::{self, Access, Blueprint, Loans, NetworkRule, Toolchain};
 use crate::gate::snapshot::{Selection, Snapshot};
 use crate::gate::store::StateDir;
 use crate::gate::tree::{RelPath, Watcher, blocking};
@@ -23,6 +24,7 @@ use crate::notes::NoteFiles;
 
 const UNWATCHED: &str =
     "this system cannot tell whether a check reads the workspace in place of its copy";
+const OPEN_NETWORK: &str = "the checks have an open network, over which a hidden one could give its files away; set `network.checks`";
 
 /// A contract that fits its workspace. Nothing has been written or recorded yet.
 pub(super) struct Preparation {
@@ -61,8 +63,11 @@ impl Preparation {
         let watch = self.watch.clone();
         let opened = async {
             let runner = self.take_snapshot(&mut recorder, kill_switch, hooks.note_files).await?;
-            run_baseline(&runner, &mut recorder).await?;
-            let attempt = Attempt::first(&runner).await?;
+            let baseline = run_baseline(&runner, &mut recorder).await;
+            report_refusals(&recorder, 0, "checks", runner.setup.blueprint.check_refusals.take())
+                .await?;
+            baseline?;
+            let attempt = Attempt::open(&runner, &recorder).await?;
             Ok((runner, attempt))
         };
         match opened.await {
@@ -83,17 +88,33 @@ impl Preparation {
     ) -> Result<Runner, Fault> {
         let Self { contract, selection, mut blueprint, watch, hold } = self;
         blueprint.scratch.clone_from(&recorder.scratch_dir);
-        let Blueprint { workspace, loans, scratch, .. } = &blueprint;
-        let snapshot =
-            Snapshot::take(workspace, selection, loans, note_files, scratch, &watch).await?;
-        drop(hold);
+        // A process that could write to the kill switch's directory could take a pull away.
+        blueprint.access.read_only.extend(kill_switch.dir().map(Path::to_owned));
+        let mut warnings =
+            sandbox::choose_confinement(&mut blueprint, contract.confinement, &watch).await?;
+        warnings
+            .extend(sandbox::choose_isolation(&mut blueprint, contract.isolation, &watch).await?);
+        let snapshot = Snapshot::take(selection, hold, &blueprint, note_files, &watch).await?;
         blueprint.aliases = snapshot.aliases();
         // Under Landlock an alias is only a link, so a history that the gate made must be readable itself.
         let own_histories =
             blueprint.aliases.iter().filter(|alias| alias.real.starts_with(&blueprint.scratch));
         blueprint.access.readable.extend(own_histories.map(|alias| alias.real.clone()));
-        let mut warnings =
-            sandbox::choose_confinement(&mut blueprint, contract.confinement, &watch).await?;
+        if blueprint.isolated.history {
+            // In a namespace, the tree covers those that are inside the workspace.
+            let is_covered =
+                |dir: &PathBuf| blueprint.has_same_path() && dir.starts_with(&blueprint.workspace);
+            let histories = snapshot.selection.repositories().map(|(_, it)| it.common_dir.clone());
+            let exposed: Vec<_> = histories.filter(|dir| !is_covered(dir)).collect();
+            blueprint.access.secret.extend(exposed);
+        }
+        let has_hidden_check = contract.checks.iter().any(|check| check.hidden);
+        if blueprint.isolated.full
+            && has_hidden_check
+            && contract.network.checks == NetworkRule::Open
+        {
+            warnings.push(OPEN_NETWORK.into());
+        }
         warnings.extend((!Watcher::IS_SUPPORTED).then(|| UNWATCHED.to_owned()));
 
         let names = |paths: Vec<&RelPath>| paths.into_iter().map(ToString::to_string).collect();
@@ -150,6 +171,10 @@ fn plan_sandboxes(
         ),
         workspace: workspace.clone(),
         state: dirs.state.clone(),
+        network: contract.network.clone(),
+        home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
+        exposed: contract.expose.clone(),
+        check_variables: contract.check_environment(),
         has_setup: !contract.setup.is_empty(),
         access,
         loans,

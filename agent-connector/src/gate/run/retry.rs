@@ -21,7 +21,7 @@ pub(super) struct Retries {
 }
 
 impl Retries {
-    /// `history` already counts the attempt that gave `result`.
+    /// The contract's attempts and budgets are shared by all the lanes of a run.
     pub(super) fn next(
         &mut self,
         contract: &Contract,
@@ -37,7 +37,7 @@ impl Retries {
         // may mend it without touching the tree.
         let fingerprint =
             Digest::of(format!("{} {}", result.work.fingerprint(judged), result.conclusion.reason));
-        let stop = if history.attempts >= contract.max_attempts {
+        let stop = if history.tally().claimed >= contract.max_attempts {
             Some(Stop::MaxAttempts)
         } else if self.fingerprints.contains(&fingerprint) {
             Some(Stop::SameTree)

@@ -38,6 +38,9 @@ impl Access {
             readable: self.readable.iter().filter(is_hidden).cloned().collect(),
             writable: Vec::new(),
             mounts: Vec::new(),
+            seals_the_rest: false,
+            has_own_processes: false,
+            network: None,
             read_only,
             hidden,
         }

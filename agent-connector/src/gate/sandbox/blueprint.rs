@@ -1,14 +1,31 @@
 //! What all the sandboxes of one run have in common.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::twins::Twin;
-use super::{Access, Loans, Toolchain, View};
-use crate::gate::verdict::Confinement;
+use super::{Access, Loans, Network, NetworkRule, Refusals, Role, Toolchain, View};
+use crate::gate::verdict::{Confinement, Isolated};
 use crate::process::Mechanism;
+
+/// These can move a directory that toolchains write to out of the home directory.
+const MOVED_CACHES: [&str; 10] = [
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "GOPATH",
+    "GOMODCACHE",
+    "GRADLE_USER_HOME",
+    "PNPM_HOME",
+    "DENO_DIR",
+];
 
 /// A second path for a directory that a sandbox may cover, such as the workspace's `.git`.
 /// For the host it is a link, and in a namespace it is a read-only mount.
@@ -32,6 +49,15 @@ pub(crate) struct Blueprint {
     pub has_setup: bool,
     pub mechanism: Option<Mechanism>,
     pub has_overlay: bool,
+    pub isolated: Isolated,
+    pub network: Network,
+    /// The user's home directory.
+    pub home: Option<PathBuf>,
+    /// The credential stores that the contract leaves within reach, as it names them.
+    pub exposed: Vec<String>,
+    pub check_variables: BTreeMap<OsString, OsString>,
+    /// The hosts that the checks have been refused.
+    pub check_refusals: Refusals,
     /// Set once something that is lent has been found changed since the snapshot.
     pub is_disturbed: AtomicBool,
     /// Held by the check that is running, where checks have to take turns.
@@ -62,7 +88,7 @@ impl Blueprint {
     /// Checks of different attempts run at once only if each has a network of its own, since their
     /// tests may all want the same port.
     fn checks_take_turns(&self) -> bool {
-        true
+        self.network.checks == NetworkRule::Open
     }
 
     pub(crate) async fn wait_for_turn(&self) -> Option<MutexGuard<'_, ()>> {
@@ -73,6 +99,31 @@ impl Blueprint {
     /// because a build cache that is not at the workspace's path holds the path of its sandbox.
     pub(crate) fn check_sandbox(&self, lane: usize) -> String {
         format!("check-{}", if self.checks_take_turns() { 0 } else { lane })
+    }
+
+    pub(super) fn network_rule(&self, role: Role) -> &NetworkRule {
+        if role == Role::Agent { &self.network.agent } else { &self.network.checks }
+    }
+
+    /// The directories that programs expect to be able to write. Under isolation each gets a layer,
+    /// and all others are read-only. `home` is that of a process, if it has another than the user.
+    pub(super) fn throwaway_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
+        let temporary = ["/tmp".into(), "/var/tmp".into(), env::temp_dir()];
+        let moved = MOVED_CACHES.iter().filter_map(env::var_os).map(PathBuf::from);
+        let dirs = temporary.into_iter().chain(self.home.clone()).chain(home).chain(moved);
+        let is_usable = |dir: &PathBuf| {
+            dir.parent().is_some()
+                && dir.is_dir()
+                && !dir.starts_with(&self.workspace)
+                && !dir.starts_with(&self.state)
+                && !dir.starts_with("/dev")
+        };
+        let dirs: BTreeSet<_> =
+            dirs.filter_map(|dir| dir.canonicalize().ok()).filter(is_usable).collect();
+        dirs.iter()
+            .filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn is_disturbed(&self) -> bool {

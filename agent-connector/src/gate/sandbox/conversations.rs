@@ -5,11 +5,13 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Sandbox;
+use crate::Agent;
 use crate::process::{Jail, Mount};
-use crate::{Error, Result};
+
+const PRIVATE: &str = "conversations";
 
 /// Where a CLI keeps conversations.
 struct Store {
@@ -22,7 +24,7 @@ struct Store {
     database: Option<(&'static str, &'static str)>,
 }
 
-const STORES: [Store; 5] = [
+static STORES: [Store; 5] = [
     Store {
         agent: "claude",
         home: ("CLAUDE_CONFIG_DIR", ".claude"),
@@ -55,28 +57,47 @@ const STORES: [Store; 5] = [
     },
 ];
 
+fn store_of(agent: &str) -> Option<&'static Store> {
+    STORES.iter().find(|store| store.agent == agent)
+}
+
+/// The directories in which `agent` keeps its state, wherever a variable has moved them.
+pub(super) fn state_paths(
+    agent: &dyn Agent,
+    home: &Path,
+    variable: &dyn Fn(&str) -> Option<OsString>,
+) -> Vec<PathBuf> {
+    let mut paths = agent.state_paths(home);
+    if let Some(Store { home: (moved_by, usual), .. }) = store_of(agent.name())
+        && let Some(moved) = variable(moved_by).map(PathBuf::from)
+    {
+        let usual = home.join(usual);
+        let relocate = |path: &PathBuf| match path.strip_prefix(&usual) {
+            Ok(rest) => Some(moved.join(rest)),
+            Err(_) => usual.starts_with(path).then(|| moved.clone()),
+        };
+        paths.extend(paths.iter().filter_map(relocate).collect::<Vec<_>>());
+    }
+    paths
+}
+
 impl Sandbox {
-    /// Gives the CLI called `agent` a store of conversations that lasts as long as this sandbox, by
-    /// mounts in `jail` and by the variables that are returned.
-    pub(crate) fn keep_conversations(
+    /// Gives the CLI called `agent` directories for its conversations that last as long as this sandbox.
+    pub(super) fn keep_conversations(
         &self,
         agent: &str,
-        variable: impl Fn(&str) -> Option<OsString>,
+        variable: &dyn Fn(&str) -> Option<OsString>,
         jail: &mut Jail,
-    ) -> Result<Option<(&'static str, PathBuf)>> {
-        let store =
-            STORES.iter().find(|store| store.agent == agent && self.blueprint.has_same_path());
-        let Some(Store { home: (moved_by, usual), dirs, database, .. }) = store else {
-            return Ok(None);
-        };
+    ) {
+        let Some(Store { home: (moved_by, usual), dirs, .. }) = store_of(agent) else { return };
         let home = variable(moved_by)
             .map(PathBuf::from)
             .or_else(|| Some(PathBuf::from(variable("HOME")?).join(usual)));
-        let private = self.own_dir("conversations");
-        fs::create_dir_all(&private).map_err(Error::at("create", &private))?;
+        let private = self.own_dir(PRIVATE);
+        let _ = fs::create_dir_all(&private);
         for (index, dir) in dirs.iter().enumerate() {
             let from = private.join(index.to_string());
-            fs::create_dir_all(&from).map_err(Error::at("create", &from))?;
+            let _ = fs::create_dir_all(&from);
             // If the directory cannot be made, the CLI cannot keep a conversation there either.
             let real = home
                 .as_ref()
@@ -87,7 +108,12 @@ impl Sandbox {
                 .filter(|at| !at.starts_with(&self.blueprint.workspace));
             jail.mounts.extend(at.map(|at| Mount::Bind { from, at, writable: true }));
         }
-        jail.writable.push(private.clone());
-        Ok(database.map(|(name, file)| (name, private.join(file))))
+        jail.writable.push(private);
+    }
+
+    /// The variable that gives the CLI called `agent` a private database of conversations, if it has one.
+    pub(crate) fn conversation_database(&self, agent: &str) -> Option<(&'static str, PathBuf)> {
+        let (name, file) = store_of(agent).filter(|_| self.blueprint.has_same_path())?.database?;
+        Some((name, self.own_dir(PRIVATE).join(file)))
     }
 }

@@ -1,6 +1,5 @@
-//! One sandbox: its directories, what it is furnished with, and its jail.
+//! One sandbox: its directories, and what it is furnished with.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -9,10 +8,9 @@ use std::time::SystemTime;
 use super::copy::Copier;
 use super::python::entries;
 use super::relocation::Relocation;
-use super::{Blueprint, LoanKind, Role, Stems, mask};
+use super::{Blueprint, LoanKind, Stems, mask};
 use crate::gate::tree::platform::symlink;
 use crate::gate::tree::{self, Kind, Manifest};
-use crate::process::{Jail, Mechanism, Mount, Overlay};
 use crate::{Error, Result};
 
 /// A parent of the workspace with more entries than this is not a project's folder.
@@ -73,10 +71,6 @@ impl Sandbox {
         for (environment, copy) in self.environment_copies() {
             self.note_change(copier.copy(&environment, &copy, LoanKind::Environment)?);
         }
-        self.layers()
-            .into_iter()
-            .filter_map(|layer| layer.upper)
-            .try_for_each(|upper| create_dir(&upper))?;
         if self.view == View::Overlay {
             return mask::write(&self.dir.join("mask"), workspace, loans);
         }
@@ -116,54 +110,6 @@ impl Sandbox {
         Ok(saw)
     }
 
-    pub(crate) fn jail(&self, role: Role) -> Option<Jail> {
-        let blueprint = &*self.blueprint;
-        let mut jail = blueprint.access.jail(blueprint.mechanism?, role);
-        jail.writable.push(self.tmp.clone());
-        if jail.mechanism == Mechanism::Landlock {
-            jail.writable.push(self.host_path.clone());
-            for (environment, copy) in self.environment_copies() {
-                jail.read_only.push(environment);
-                jail.writable.push(copy);
-            }
-            // Landlock could only forbid an install, which `setup` often needs in a container.
-            if role == Role::Agent || !blueprint.has_setup {
-                let writable = blueprint
-                    .toolchain
-                    .packages
-                    .iter()
-                    .filter(|dir| tree::platform::may_write(dir));
-                jail.read_only.extend(writable.cloned());
-            }
-            return Some(jail);
-        }
-
-        let bind = |from: &Path, at: &Path, writable| Mount::Bind {
-            from: from.into(),
-            at: at.into(),
-            writable,
-        };
-        jail.readable.retain(|path| !path.starts_with(&blueprint.workspace));
-        jail.layers = self.layers();
-        jail.mounts.push(match self.view {
-            View::Overlay => Mount::Overlay(Overlay {
-                at: blueprint.workspace.clone(),
-                mask: Some(self.dir.join("mask")),
-                upper: Some(self.host_path.clone()),
-                work: self.dir.join("work"),
-            }),
-            View::Copy | View::ForHost => bind(&self.host_path, &blueprint.workspace, true),
-        });
-        if self.view == View::ForHost {
-            jail.writable.push(self.host_path.clone());
-        }
-        jail.mounts.push(bind(&self.tmp, &self.inner_tmp(), true));
-        jail.mounts
-            .extend(blueprint.aliases.iter().map(|alias| bind(&alias.real, &alias.path, false)));
-        jail.mounts.extend(self.environment_copies().iter().map(|(at, copy)| bind(copy, at, true)));
-        Some(jail)
-    }
-
     /// In a namespace the private directory also has a short path, because a socket's path is
     /// limited to about a hundred bytes.
     pub(super) fn inner_tmp(&self) -> PathBuf {
@@ -199,46 +145,12 @@ impl Sandbox {
     }
 
     /// Without an overlay, a virtual environment outside the workspace is protected by a copy.
-    fn environment_copies(&self) -> Vec<(PathBuf, PathBuf)> {
+    pub(super) fn environment_copies(&self) -> Vec<(PathBuf, PathBuf)> {
         let environments =
             self.blueprint.toolchain.environments.iter().filter(|_| !self.blueprint.has_overlay);
         let copy =
             |(index, dir): (usize, &PathBuf)| (dir.clone(), self.dir.join(format!("env-{index}")));
         environments.enumerate().map(copy).collect()
-    }
-
-    /// In a namespace, each directory of the toolchain gets a layer that takes all writes to it.
-    /// That of a directory of programs lasts for one process, unless `setup` may install one there.
-    fn layers(&self) -> Vec<Overlay> {
-        let blueprint = &*self.blueprint;
-        if !blueprint.has_same_path() {
-            return Vec::new();
-        }
-        let copied: BTreeSet<_> =
-            self.environment_copies().into_iter().map(|(dir, _)| dir).collect();
-        let needs_layer =
-            |dir: &&PathBuf| !copied.contains(*dir) && !blueprint.state.starts_with(dir);
-        let layer = |(index, dir): (usize, &PathBuf)| Overlay {
-            at: dir.clone(),
-            mask: None,
-            upper: (blueprint.has_setup || !blueprint.toolchain.programs.contains(dir))
-                .then(|| self.dir.join(format!("layer-{index}"))),
-            work: self.dir.join("work"),
-        };
-        blueprint
-            .toolchain
-            .writable()
-            .into_iter()
-            .filter(needs_layer)
-            .enumerate()
-            .map(layer)
-            .collect()
-    }
-
-    /// Each directory of the toolchain that is protected here, and where writes to it end up.
-    pub(super) fn stand_ins(&self) -> Vec<(PathBuf, PathBuf)> {
-        let layers = self.layers().into_iter().filter_map(|layer| Some((layer.at, layer.upper?)));
-        layers.chain(self.environment_copies()).collect()
     }
 
     /// Gives a tree at another path the workspace's surroundings, as links, so that `../sibling`

@@ -1,5 +1,6 @@
 //! Finds out which confinement this machine allows, by trying each.
 
+use std::fmt::Display;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Blueprint, Role};
+use super::{Blueprint, Isolation, Network, Role};
 use crate::gate::tree::platform::{make_whiteout, try_attributes};
 use crate::gate::verdict::{Fault, Reason};
 use crate::kill_switch::Watch;
@@ -83,6 +84,79 @@ pub(crate) async fn choose_confinement(
         problems.join(". Also, ")
     );
     Err(Fault::new(Reason::ConfinementUnavailable, message))
+}
+
+/// Gives `blueprint`, whose confinement has been chosen, as much of `isolation` as works here, and
+/// sees that its network rules can be enforced. Returns a sentence for what is missing.
+pub(crate) async fn choose_isolation(
+    blueprint: &mut Blueprint,
+    isolation: Isolation,
+    watch: &Watch,
+) -> Result<Vec<String>, Fault> {
+    let unavailable = |what: &str, why: &dyn Display| {
+        Fault::new(
+            Reason::ConfinementUnavailable,
+            format!("the contract asks for {what}, which this run cannot have: {why}"),
+        )
+    };
+    let (has_namespace, plain) =
+        (blueprint.has_same_path(), blueprint.access.jail(Mechanism::Namespace, Role::Agent));
+    let no_namespace =
+        "that needs a user namespace, and the machine or the contract's `confinement` allows none";
+    if blueprint.network != Network::default() {
+        let private = Jail { network: Some(Vec::new()), ..plain.clone() };
+        let tried = if has_namespace {
+            try_jail(private, watch).await
+        } else {
+            Err(io::Error::other(no_namespace))
+        };
+        tried.map_err(|cause| unavailable("a network rule", &cause))?;
+    }
+    if isolation == Isolation::Basic {
+        return Ok(Vec::new());
+    }
+
+    let mut problems = Vec::new();
+    blueprint.isolated.history = blueprint.mechanism.is_some();
+    if has_namespace {
+        let processes = try_jail(Jail { has_own_processes: true, ..plain.clone() }, watch).await;
+        // Where no layer can be had, writes are refused. That breaks many toolchains, so it is done
+        // only if the contract insists.
+        let layered =
+            blueprint.throwaway_dirs(None).into_iter().filter(|_| isolation == Isolation::Best);
+        let work = blueprint.scratch.join("probe");
+        let mounts = layered
+            .map(|at| Mount::Overlay(Overlay { at, mask: None, upper: None, work: work.clone() }))
+            .collect();
+        let writes = match &processes {
+            Ok(()) => {
+                try_jail(
+                    Jail { seals_the_rest: true, has_own_processes: true, mounts, ..plain },
+                    watch,
+                )
+                .await
+            }
+            Err(_) => Err(io::Error::other("that needs a /proc of its own")),
+        };
+        let isolated = &mut blueprint.isolated;
+        (isolated.credentials, isolated.processes, isolated.writes) =
+            (true, processes.is_ok(), writes.is_ok());
+        isolated.full = isolated.processes && isolated.writes;
+        problems
+            .extend(processes.err().map(|cause| format!("there is no PID namespace ({cause})")));
+        problems.extend(
+            writes
+                .err()
+                .map(|cause| format!("writes outside the tree cannot be thrown away ({cause})")),
+        );
+    } else {
+        problems.push(no_namespace.into());
+    }
+    match (problems.join(", and "), isolation) {
+        (problems, _) if problems.is_empty() => Ok(Vec::new()),
+        (problems, Isolation::Full) => Err(unavailable("full isolation", &problems)),
+        (problems, _) => Ok(vec![format!("the isolation is not full: {problems}")]),
+    }
 }
 
 async fn try_overlay(blueprint: &Blueprint, watch: &Watch) -> io::Result<()> {

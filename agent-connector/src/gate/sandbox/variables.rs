@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Sandbox;
 use super::python::editable_roots;
+use super::{Role, Sandbox};
 use crate::process::Mechanism;
 
 /// These hold a path, or a list of paths, that may lead into the workspace or into an environment.
@@ -15,8 +15,9 @@ const PATH_VARIABLES: [&str; 6] =
 
 impl Sandbox {
     /// The variables to set for a process that would otherwise have those that `current` gives.
-    pub(crate) fn variables(
+    pub(crate) fn variables_for(
         &self,
+        role: Role,
         current: impl Fn(&str) -> Option<OsString>,
     ) -> Vec<(&'static str, OsString)> {
         let inner = self.inner_path();
@@ -26,6 +27,13 @@ impl Sandbox {
             // A tree without a repository of its own must not find one further up.
             ("GIT_CEILING_DIRECTORIES", inner.parent().unwrap_or(inner).into()),
         ];
+        set.extend(self.blueprint.network_rule(role).variables());
+        if let Some(store) = self.pnpm_store() {
+            set.extend(
+                ["npm_config_store_dir", "pnpm_config_store_dir"]
+                    .map(|name| (name, store.clone().into())),
+            );
+        }
         if !self.blueprint.has_same_path() {
             set.extend(
                 PATH_VARIABLES
@@ -55,6 +63,14 @@ impl Sandbox {
         set
     }
 
+    /// The same, for one of the contract's commands.
+    pub(crate) fn variables(
+        &self,
+        current: impl Fn(&str) -> Option<OsString>,
+    ) -> Vec<(&'static str, OsString)> {
+        self.variables_for(Role::Check, current)
+    }
+
     /// Where a process here finds what the user finds at `path`.
     pub(crate) fn moved(&self, path: &Path) -> PathBuf {
         if self.blueprint.has_same_path() || path.is_relative() {
@@ -79,6 +95,15 @@ impl Sandbox {
         }
         let moved: Vec<_> = paths.iter().map(|path| self.moved(path)).collect();
         (moved != paths).then(|| env::join_paths(moved).ok())?
+    }
+
+    /// The store that the workspace's packages came from. In a tree that is a mount of its own, pnpm
+    /// would choose a new store, and then refuse to add to those packages.
+    fn pnpm_store(&self) -> Option<PathBuf> {
+        let record =
+            fs::read_to_string(self.blueprint.workspace.join("node_modules/.modules.yaml")).ok()?;
+        let (_, value) = record.lines().find(|line| line.contains("storeDir"))?.split_once(':')?;
+        Some(Path::new(value.trim_matches([' ', '"', '\'', ','])).parent()?.to_owned())
     }
 
     /// Under Landlock, a directory above a protected path takes no new entries.

@@ -8,17 +8,17 @@ mod submission;
 mod times;
 mod worksite;
 
-use std::fs;
+use std::fs::{self, File};
 use std::path::Path;
 
-use git::History;
 pub(crate) use git::Repository;
+use git::{History, Reach};
 pub(crate) use selection::Selection;
 pub(crate) use submission::Submission;
 use times::Times;
 pub(crate) use worksite::Worksite;
 
-use crate::gate::sandbox::{Alias, Loans, Role};
+use crate::gate::sandbox::{Alias, Blueprint, Loans, Role};
 use crate::gate::tree::{self, Digest, Entry, Manifest, Pack, RelPath, blocking};
 use crate::kill_switch::Watch;
 use crate::notes::{self, NoteFiles};
@@ -39,19 +39,23 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
+    /// `hold` keeps releases out of the workspace, and is let go as soon as its files have been read.
     pub(crate) async fn take(
-        workspace: &Path,
         selection: Selection,
-        loans: &Loans,
+        hold: File,
+        blueprint: &Blueprint,
         note_files: NoteFiles,
-        scratch: &Path,
         watch: &Watch,
     ) -> Result<Self> {
-        let (from, loans, pack) =
-            (workspace.to_owned(), loans.clone(), scratch.join("snapshot.pack"));
+        let (from, loans, pack) = (
+            blueprint.workspace.clone(),
+            blueprint.loans.clone(),
+            blueprint.scratch.join("snapshot.pack"),
+        );
         let snapshot =
             blocking(move || Self::store(&from, selection, &loans, note_files, &pack)).await?;
-        snapshot.with_history(workspace, scratch, watch).await
+        drop(hold);
+        snapshot.with_history(blueprint, watch).await
     }
 
     /// The repositories from which the trees borrow their objects.
@@ -90,16 +94,14 @@ impl Snapshot {
 
     /// The project's own history is borrowed, which costs next to nothing. Where it would show hidden
     /// files, or covers more than the workspace, one new commit stands in.
-    async fn with_history(
-        mut self,
-        workspace: &Path,
-        scratch: &Path,
-        watch: &Watch,
-    ) -> Result<Self> {
+    async fn with_history(mut self, blueprint: &Blueprint, watch: &Watch) -> Result<Self> {
+        let Blueprint { workspace, scratch, .. } = blueprint;
         let repositories: Vec<_> =
             self.selection.repositories().map(|(dir, it)| (dir.clone(), it.clone())).collect();
         for (dir, mut repository) in repositories {
-            if dir.is_root() && (self.selection.has_hidden || repository.top != workspace) {
+            let mut reach =
+                if blueprint.isolated.history { Reach::Ancestors } else { Reach::Whole };
+            if dir.is_root() && (self.selection.has_hidden || repository.top != *workspace) {
                 let seed = scratch.join("seed");
                 let root = seed.clone();
                 self = blocking(move || {
@@ -107,10 +109,11 @@ impl Snapshot {
                 })
                 .await?;
                 repository = History::commit_afresh(&seed, &repository, watch).await?;
+                reach = Reach::Whole;
             } else if self.selection.has_hidden {
                 continue;
             }
-            self.history.mirror(&repository, dir, scratch, watch).await?;
+            self.history.mirror(&repository, dir, reach, scratch, watch).await?;
         }
         Ok(self)
     }

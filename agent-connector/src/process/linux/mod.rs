@@ -7,7 +7,8 @@ mod namespace;
 mod raw;
 
 use std::ffi::{CString, OsStr};
-use std::io;
+use std::io::{self, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
@@ -16,11 +17,15 @@ use std::process::ExitStatus;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, Shutdown, SocketFlags, SocketType};
+use rustix::net::{
+    self, AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendFlags, Shutdown,
+    SocketFlags, SocketType,
+};
 use rustix::pipe::{PipeFlags, pipe_with};
 use tokio::io::{AsyncWrite, Interest};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe::{Receiver, Sender};
+use tokio::task::JoinSet;
 
 use self::raw::{Keeper, Message, Plan, Stage};
 use super::{Mechanism, Process, Status};
@@ -33,6 +38,8 @@ pub(super) struct Child {
     status: Status,
     /// While the host holds the reading end too, writing can never raise SIGPIPE.
     _stdin_reader: OwnedFd,
+    /// Dropping these ends them.
+    _services: JoinSet<()>,
 }
 
 pub(super) fn spawn(
@@ -60,6 +67,8 @@ pub(super) fn spawn(
             Mechanism::Landlock => (Vec::new(), Some(landlock::ruleset(jail)?)),
         },
     };
+    let namespace = process.jail.as_ref().filter(|jail| jail.mechanism == Mechanism::Namespace);
+    let services = namespace.and_then(|jail| jail.network.as_deref());
     let argv = std::iter::once(&process.program).chain(&process.args);
     let plan = Plan {
         program: c_string(program)?,
@@ -73,13 +82,23 @@ pub(super) fn spawn(
         stdio: [stdin_reader.as_fd(), stdout_writer.as_fd(), stderr_writer.as_fd()],
         ruleset: ruleset.as_ref().map(AsFd::as_fd),
         mounts: &mounts,
+        has_own_processes: namespace.is_some_and(|jail| jail.has_own_processes),
+        has_own_network: services.is_some(),
     };
-    let (keeper, first) = Keeper::start(&plan, keeper_end, || await_start(&control))?;
+    let mut listeners = Vec::new();
+    let (keeper, first) =
+        Keeper::start(&plan, keeper_end, || await_start(&control, &mut listeners))?;
+    let serving = services
+        .into_iter()
+        .flatten()
+        .zip(listeners)
+        .map(|(service, socket)| (service.serve)(socket.into()));
     let child = Child {
         control,
         keeper: Some(keeper),
         status: Status::default(),
         _stdin_reader: stdin_reader,
+        _services: serving.collect(),
     };
     match first {
         Some(Message::Failed(stage, errno)) => Err(start_error(process, stage, errno)),
@@ -98,7 +117,9 @@ impl Child {
     /// Waits until the program and all its descendants are gone. Safe to cancel.
     pub(super) async fn wait(&mut self) -> Status {
         loop {
-            let next = self.control.async_io(Interest::READABLE, || receive(&self.control));
+            let next = self
+                .control
+                .async_io(Interest::READABLE, || receive(&self.control, &mut Vec::new()));
             match next.await {
                 Ok(Message::Exited(raw)) => {
                     let status = ExitStatus::from_raw(raw);
@@ -128,11 +149,13 @@ impl Drop for Child {
     }
 }
 
-/// Blocks until the program has started or failed to, and answers its request for ids meanwhile.
-fn await_start(control: &UnixStream) -> Option<Message> {
+/// Blocks until the program has started or failed to. Meanwhile it answers the request for ids,
+/// and collects the `listeners` of a private network in order.
+fn await_start(control: &UnixStream, listeners: &mut Vec<OwnedFd>) -> Option<Message> {
     loop {
         while poll(&mut [PollFd::new(control, PollFlags::IN)], None).is_err() {}
-        match receive(control).ok()? {
+        match receive(control, listeners).ok()? {
+            Message::Listening(_) => {}
             Message::NeedsIds(pid) => {
                 let answer = [u8::from(ids::map_all(pid).is_ok())];
                 if net::send(control, &answer, SendFlags::NOSIGNAL).is_err() {
@@ -145,10 +168,26 @@ fn await_start(control: &UnixStream) -> Option<Message> {
     }
 }
 
-fn receive(control: &UnixStream) -> io::Result<Message> {
-    let mut bytes = [0; Message::SIZE];
-    match retry_on_intr(|| net::recv(control, &mut bytes, RecvFlags::empty()))? {
-        (Message::SIZE, _) => Ok(Message::decode(bytes)),
+/// Descriptors that come with the message are added to `sockets`.
+fn receive(control: &UnixStream, sockets: &mut Vec<OwnedFd>) -> io::Result<Message> {
+    let (mut bytes, mut space) =
+        ([0; Message::SIZE], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    let received = retry_on_intr(|| {
+        net::recvmsg(
+            control,
+            &mut [IoSliceMut::new(&mut bytes)],
+            &mut attached,
+            RecvFlags::CMSG_CLOEXEC,
+        )
+    })?;
+    for message in attached.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            sockets.extend(rights);
+        }
+    }
+    match received.bytes {
+        Message::SIZE => Ok(Message::decode(bytes)),
         _ => Err(io::Error::other("the keeper process was killed")),
     }
 }

@@ -18,6 +18,7 @@ const SPARE_SLOT: usize = 0;
 struct Held<'a> {
     slot: usize,
     at: &'a Path,
+    is_dir: bool,
     writable: bool,
 }
 
@@ -54,6 +55,19 @@ pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
     }
 
     let mut steps = builder.steps;
+    if jail.seals_the_rest {
+        steps.push(Step::SealRoot);
+        if Path::new("/dev/shm").is_dir() {
+            steps.push(Step::Cover(c"/dev/shm".into()));
+        }
+    }
+    if jail.has_own_processes {
+        steps.push(Step::MountProc);
+    }
+    if let Some(services) = &jail.network {
+        steps.push(Step::RaiseLoopback);
+        steps.extend(services.iter().map(|service| Step::Listen(service.port)));
+    }
     attach(layers, &mut steps)?;
     pin_ancestors(jail, &mut steps)?;
     for path in &jail.read_only {
@@ -75,7 +89,8 @@ impl Builder {
         self.slots += 1;
         let slot = SPARE_SLOT + self.slots;
         self.steps.push(Step::Hold(c_string(from)?, slot));
-        Ok(Held { slot, at, writable })
+        // What does not exist yet is a directory that an earlier step makes.
+        Ok(Held { slot, at, is_dir: from.is_dir() || !from.exists(), writable })
     }
 
     /// The step that mounts an overlay out of the way, and the place where it does.
@@ -131,7 +146,7 @@ impl Builder {
 /// Outer paths go first, so that they do not cover the inner ones.
 fn attach(mut held: Vec<Held<'_>>, steps: &mut Vec<Step>) -> io::Result<()> {
     held.sort_by_key(|held| held.at);
-    for Held { slot, at, writable } in held {
+    for Held { slot, at, writable, .. } in held {
         steps.push(Step::Attach(c_string(at)?, slot));
         if !writable {
             steps.push(Step::Seal(c_string(at)?));
@@ -175,8 +190,9 @@ fn hide(path: &Path, exposed: &[Held<'_>], steps: &mut Vec<Step>) -> io::Result<
         steps.push(Step::Cover(c_string(path)?));
         let below = |dir: &&Path| dir.starts_with(path) && *dir != path;
         let mount_points = exposed.iter().flat_map(|inner| inner.at.ancestors().take_while(below));
-        for dir in mount_points.collect::<BTreeSet<_>>() {
-            steps.push(Step::MakeDir(c_string(dir)?));
+        for point in mount_points.collect::<BTreeSet<_>>() {
+            let is_file = exposed.iter().any(|inner| inner.at == point && !inner.is_dir);
+            steps.push(if is_file { Step::MakeFile } else { Step::MakeDir }(c_string(point)?));
         }
     } else {
         // Sealing forbids devices, so opening this fails instead of reading as empty.

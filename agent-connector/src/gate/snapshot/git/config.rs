@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::fields;
+use super::{Reach, fields};
 
 /// What would lead out of the copy, or describes a layout that the copy does not have.
 const DROPPED: [&str; 16] = [
@@ -28,7 +28,7 @@ const DROPPED: [&str; 16] = [
 ///
 /// The copy has no remote, so that it cannot push. The one exception is the remote of a partial
 /// clone, from which git fetches what is missing, and that gets an address for pushing that fails.
-pub(super) fn for_copy(listing: &[u8]) -> Vec<u8> {
+pub(super) fn for_copy(listing: &[u8], reach: Reach) -> Vec<u8> {
     let fields: Vec<_> = fields(listing).collect();
     let own =
         fields.as_chunks().0.iter().filter(|[scope, _]| matches!(*scope, b"local" | b"worktree"));
@@ -38,14 +38,17 @@ pub(super) fn for_copy(listing: &[u8]) -> Vec<u8> {
             None => (String::from_utf8_lossy(setting), &b"true"[..]),
         })
         .collect();
-    let promisors: BTreeSet<_> =
-        settings.iter().filter_map(|(key, _)| key.strip_suffix(".promisor")).collect();
+    let promisors: BTreeSet<_> = settings
+        .iter()
+        .filter_map(|(key, _)| key.strip_suffix(".promisor").filter(|_| reach == Reach::Whole))
+        .collect();
 
     let mut text = Vec::new();
     for (key, value) in &settings {
         let (section, name) = key.rsplit_once('.').unwrap_or_default();
         let is_dropped = DROPPED.iter().any(|start| key.starts_with(start));
-        if !is_dropped || (promisors.contains(section) && name != "pushurl") {
+        let would_fetch = key == "extensions.partialclone" && reach == Reach::Ancestors;
+        if !(is_dropped || would_fetch) || (promisors.contains(section) && name != "pushurl") {
             write_setting(&mut text, section, name, value);
         }
     }

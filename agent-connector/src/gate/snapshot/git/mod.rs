@@ -13,7 +13,7 @@ use std::path::Path;
 use std::time::Duration;
 
 pub(crate) use repository::Repository;
-pub(crate) use template::History;
+pub(crate) use template::{History, Reach};
 
 use crate::kill_switch::Watch;
 use crate::process::{Capture, Flow, Process, Stream};

@@ -10,17 +10,20 @@ use crate::gate::tree::{RelPath, blocking};
 use crate::kill_switch::Watch;
 use crate::{Error, Result};
 
-/// What each work tree has of its own: the index, a merge under way, and the sparse patterns.
-const OF_WORK_TREE: [&str; 7] = [
-    "index",
-    "MERGE_HEAD",
-    "MERGE_MODE",
-    "MERGE_MSG",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "info/sparse-checkout",
-];
+/// What each work tree has of its own.
+const OF_WORK_TREE: [&str; 2] = ["index", "info/sparse-checkout"];
+/// What it has that can name commits beyond `HEAD`: a merge under way, and the log of its moves.
+const LEADING_FURTHER: [&str; 6] =
+    ["MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "logs/HEAD"];
 const OF_REPOSITORY: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
+
+/// How much of a repository its copy has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Whole,
+    /// `HEAD`, its ancestors, their tags and the index. Another branch may hold the answer to the task.
+    Ancestors,
+}
 
 /// Small `.git` directories, which borrow their objects and have no way to write to them.
 #[derive(Debug, Default)]
@@ -37,43 +40,62 @@ impl History {
         &mut self,
         repository: &Repository,
         dir: RelPath,
+        reach: Reach,
         scratch: &Path,
         watch: &Watch,
     ) -> Result<()> {
         let git = repository.git(&repository.top, watch);
-        let (refs, branch, settings) = tokio::try_join!(
-            git.run(&["for-each-ref", "--format=%(objectname) %(refname) %(symref)"]),
+        let (branch, commit, settings) = tokio::try_join!(
             git.ask(&["symbolic-ref", "--quiet", "HEAD"], Vec::new()),
+            git.ask(&["rev-parse", "--quiet", "--verify", "HEAD"], Vec::new()),
             git.run(&["config", "--list", "-z", "--show-scope"]),
         )?;
+        let list = ["for-each-ref", "--format=%(objectname) %(refname) %(symref)"];
+        let refs = match (reach, &commit) {
+            (Reach::Whole, _) => git.run(&list).await?,
+            (Reach::Ancestors, None) => Vec::new(),
+            (Reach::Ancestors, Some(commit)) => {
+                let own = branch.iter().flat_map(|branch| {
+                    [commit.trim_ascii_end(), b" ", branch.trim_ascii_end(), b" \n"].concat()
+                });
+                own.chain(git.run(&[&list[..], &["--merged=HEAD", "refs/tags"]].concat()).await?)
+                    .collect()
+            }
+        };
         let head = match branch {
             Some(branch) => [b"ref: ", &branch[..]].concat(),
-            None => git.run(&["rev-parse", "HEAD"]).await?,
+            None => commit.unwrap_or_default(),
         };
         let place = scratch.join("git").join(self.templates.len().to_string());
         let alias = Alias { real: repository.common_dir.clone(), path: place.join("origin") };
-        self.templates.push((dir, place.join("template")));
-        self.aliases.push(alias.clone());
+        let template = place.join("template");
 
-        let repository = repository.clone();
+        let copied = (repository.clone(), alias.clone(), template.clone());
         let write = move || {
-            let template = place.join("template");
+            let (repository, alias, template) = copied;
             let alternates =
                 [alias.path.join("objects").as_os_str().as_encoded_bytes(), b"\n"].concat();
             let files = [
                 ("HEAD", head),
-                ("config", config::for_copy(&settings)),
+                ("config", config::for_copy(&settings, reach)),
                 ("objects/info/alternates", alternates),
             ];
             for (name, content) in files {
                 write_file(&template.join(name), &content)?;
             }
             write_refs(&template, &refs)?;
-            copy_state(&repository, &template)?;
+            copy_state(&repository, &template, reach)?;
             symlink(&alias.real, &alias.path)
         };
         blocking(move || write().map_err(|cause| Error::io("copy the repository's state", cause)))
-            .await
+            .await?;
+        let alias = match reach {
+            Reach::Whole => alias,
+            Reach::Ancestors => own_objects(&template, alias.path, watch).await?,
+        };
+        self.templates.push((dir, template));
+        self.aliases.push(alias);
+        Ok(())
     }
 
     /// Makes a repository in `seed`, which holds a tree, with that tree as its one commit. It gets
@@ -107,6 +129,32 @@ impl History {
     }
 }
 
+/// Replaces the link `origin`, through which `template` borrows, with a directory that has only the
+/// objects that the template can reach.
+async fn own_objects(template: &Path, origin: PathBuf, watch: &Watch) -> Result<Alias> {
+    let packs = template.join("objects/pack");
+    fs::create_dir(&packs).map_err(Error::at("create", &packs))?;
+    // Looking for new deltas would take most of the time. A partial clone lacks some objects anyway.
+    let pack = [
+        "pack-objects",
+        "--quiet",
+        "--all",
+        "--indexed-objects",
+        "--missing=allow-any",
+        "--window=0",
+        "--compression=1",
+        "--delta-base-offset",
+        "objects/pack/pack",
+    ];
+    Git { git_dir: template, work_tree: template, dir: template, watch }.run(&pack).await?;
+    let objects = origin.join("objects");
+    let moved = fs::remove_file(&origin)
+        .and_then(|()| fs::create_dir_all(&objects))
+        .and_then(|()| fs::rename(&packs, objects.join("pack")));
+    moved.map_err(Error::at("create", &objects))?;
+    Ok(Alias { real: origin.clone(), path: origin })
+}
+
 /// Writes the references as files, whichever way the original stores them.
 fn write_refs(template: &Path, listing: &[u8]) -> io::Result<()> {
     let mut packed = Vec::new();
@@ -126,14 +174,16 @@ fn write_refs(template: &Path, listing: &[u8]) -> io::Result<()> {
     fs::write(template.join("packed-refs"), packed)
 }
 
-fn copy_state(repository: &Repository, template: &Path) -> io::Result<()> {
+fn copy_state(repository: &Repository, template: &Path, reach: Reach) -> io::Result<()> {
+    let further = LEADING_FURTHER.into_iter().filter(|_| reach == Reach::Whole);
     let names = fs::read_dir(&repository.git_dir)?
         .flatten()
         .filter_map(|it| it.file_name().into_string().ok());
     let split_index = names.filter(|name| name.starts_with("sharedindex."));
     let own = OF_WORK_TREE
-        .map(String::from)
         .into_iter()
+        .chain(further)
+        .map(String::from)
         .chain(split_index)
         .map(|name| (&repository.git_dir, name));
     for (dir, name) in

@@ -6,7 +6,7 @@ use std::{io, ptr};
 use super::syscall::{
     CONTROL, Outcome, RULESET, close, open, prctl, set_signal_mask, syscall, tell_host,
 };
-use super::{Launch, Message, Stage, Step};
+use super::{Launch, Message, Stage, Step, network};
 
 /// Held subtrees get descriptors from here up, clear of the keeper's own.
 const FIRST_SLOT: usize = 16;
@@ -15,7 +15,12 @@ const FIRST_SLOT: usize = 16;
 pub(super) fn spawn(launch: &Launch<'_>) -> Outcome {
     let mut flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
     if !launch.plan.mounts.is_empty() {
-        flags |= libc::CLONE_NEWUSER | libc::CLONE_NEWNS;
+        // A keeper with a PID namespace is in the new user namespace already.
+        flags |=
+            libc::CLONE_NEWNS | if launch.plan.has_own_processes { 0 } else { libc::CLONE_NEWUSER };
+    }
+    if launch.plan.has_own_network {
+        flags |= libc::CLONE_NEWNET;
     }
     // SAFETY: the stack is the child's alone, and the keeper sleeps while the child uses
     // it and `launch`. The host's thread is waiting too, so its `errno` can be borrowed.
@@ -63,8 +68,8 @@ fn become_program(launch: &Launch<'_>) -> Result<usize, Message> {
 fn apply(step: &Step) -> Outcome {
     const OPEN_TREE_CLONE: c_int = 1;
     const MOVE_MOUNT_F_EMPTY_PATH: usize = 4;
-    /// A `mount_attr` that sets `MOUNT_ATTR_RDONLY` and `MOUNT_ATTR_NODEV`.
-    static SEALED: [u64; 4] = [1 | 4, 0, 0, 0];
+    const MOUNT_ATTR_RDONLY: u64 = 1;
+    const MOUNT_ATTR_NODEV: u64 = 4;
     let here = libc::AT_FDCWD;
     // SAFETY: every pointer is to a C string, or comes with the length of what it points to.
     unsafe {
@@ -95,19 +100,34 @@ fn apply(step: &Step) -> Outcome {
                 syscall!(SYS_move_mount, tree, itself, here, path.as_ptr(), MOVE_MOUNT_F_EMPTY_PATH)
             }
             Step::MakeDir(path) => syscall!(SYS_mkdirat, here, path.as_ptr(), 0o755),
-            Step::Seal(path) => {
-                let (attributes, size) = (SEALED.as_ptr(), size_of_val(&SEALED));
-                syscall!(
-                    SYS_mount_setattr,
-                    here,
-                    path.as_ptr(),
-                    libc::AT_RECURSIVE,
-                    attributes,
-                    size
-                )
+            Step::MakeFile(path) => {
+                syscall!(SYS_mknodat, here, path.as_ptr(), libc::S_IFREG | 0o600)
             }
+            Step::Seal(path) => set_attributes(path, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV),
+            Step::SealRoot => set_attributes(c"/", MOUNT_ATTR_RDONLY),
+            Step::MountProc => {
+                mount(c"proc", c"/proc", libc::MS_NOSUID | libc::MS_NODEV | libc::MS_NOEXEC)
+            }
+            Step::RaiseLoopback => network::raise_loopback(),
+            Step::Listen(port) => network::listen_for_host(*port),
             Step::DropCapabilities => drop_capabilities(),
         }
+    }
+}
+
+/// Sets attributes on the mount at `path` and on all below it.
+fn set_attributes(path: &CStr, attributes: u64) -> Outcome {
+    let request = [attributes, 0, 0, 0];
+    // SAFETY: the path is a C string, and `request` has the layout of a `mount_attr`.
+    unsafe {
+        syscall!(
+            SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            libc::AT_RECURSIVE,
+            request.as_ptr(),
+            size_of_val(&request)
+        )
     }
 }
 

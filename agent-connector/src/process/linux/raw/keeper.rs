@@ -12,6 +12,8 @@ use crate::process::GRACE;
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A killed child's orphans arrive without a signal of their own, so look this often.
 const TICK: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+/// As a signal's target, this is every process that the sender can see, but for itself.
+const WHOLE_NAMESPACE: isize = -1;
 
 pub(super) extern "C" fn main(launch: *mut c_void) -> c_int {
     // SAFETY: the host keeps this alive until the first message, after which it is not used.
@@ -34,6 +36,8 @@ fn start(launch: &Launch<'_>, control: &mut usize) -> Result<Family, i32> {
     take_descriptors(launch, control)?;
     prctl(libc::PR_SET_CHILD_SUBREAPER, 1)?;
     prctl(libc::PR_SET_NAME, c"kumiki-keeper".as_ptr() as usize)?;
+    // SAFETY: no memory is involved.
+    let is_init = launch.plan.has_own_processes && unsafe { syscall!(SYS_getpid) } == Ok(1);
     let default_action = [0_u64; 4];
     let child_signal = 1_u64 << (libc::SIGCHLD - 1);
     // SAFETY: the pointers are to a zeroed kernel `sigaction` and an 8-byte signal set.
@@ -46,11 +50,12 @@ fn start(launch: &Launch<'_>, control: &mut usize) -> Result<Family, i32> {
         let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
         let signals = syscall!(SYS_signalfd4, -1_isize, &raw const child_signal, 8, flags)?;
         // The socket closes with the host, unless a fork of the host holds it too.
-        (signals, syscall!(SYS_pidfd_open, launch.host).ok())
+        // In a PID namespace the host has no id, so there the socket has to do.
+        (signals, if is_init { None } else { syscall!(SYS_pidfd_open, launch.host).ok() })
     };
     let program = child::spawn(launch)?;
     (0..CONTROL).for_each(close);
-    Ok(Family { program: Some(program), signals, host })
+    Ok(Family { program: Some(program), signals, host, is_init })
 }
 
 /// Puts the program's descriptors in their places and closes the rest of the host's.
@@ -92,6 +97,9 @@ struct Family {
     signals: usize,
     /// Readable once the host is dead.
     host: Option<usize>,
+    /// Whether the keeper is the first process of its PID namespace. All others in it are then its
+    /// descendants, and one signal reaches them all and nobody else.
+    is_init: bool,
 }
 
 impl Family {
@@ -115,12 +123,16 @@ impl Family {
             signal(target, libc::SIGTERM);
             signal(target, libc::SIGCONT);
         };
+        if self.is_init {
+            ask(WHOLE_NAMESPACE);
+            return self.until_gone(GRACE, || {});
+        }
         if let Some(group) = group {
             ask(-(group as isize));
         }
         // A second SIGTERM makes many programs skip their clean-up.
         let mut asked = [0; 256];
-        self.until_gone(GRACE, |pid| {
+        let mut ask_once = |pid| {
             // SAFETY: no memory is involved.
             let in_group = group.is_some() && unsafe { syscall!(SYS_getpgid, pid) }.ok() == group;
             if in_group || asked.contains(&pid) {
@@ -130,25 +142,30 @@ impl Family {
                 *free = pid;
             }
             ask(pid as isize);
-        })
+        };
+        self.until_gone(GRACE, || for_each_child(&mut ask_once))
     }
 
     /// Returns whether all are gone.
     fn kill(&mut self) -> bool {
-        self.until_gone(PATIENCE, |pid| {
+        if self.is_init {
+            return self.until_gone(PATIENCE, || signal(WHOLE_NAMESPACE, libc::SIGKILL));
+        }
+        let mut kill = |pid: usize| {
             // A child that leads a group made that group, so all its members are descendants.
             signal(-(pid as isize), libc::SIGKILL);
             signal(pid as isize, libc::SIGKILL);
-        })
+        };
+        self.until_gone(PATIENCE, || for_each_child(&mut kill))
     }
 
-    fn until_gone(&mut self, limit: Duration, mut act: impl FnMut(usize)) -> bool {
+    fn until_gone(&mut self, limit: Duration, mut act: impl FnMut()) -> bool {
         let deadline = now().saturating_add(limit);
         while self.reap() {
             if now() > deadline {
                 return false;
             }
-            for_each_child(&mut act);
+            act();
             let (mut watched, mut tick) = (poll_entry(Some(self.signals)), TICK);
             // SAFETY: the pointers are to one `pollfd` and one `timespec`.
             let _ = unsafe { syscall!(SYS_ppoll, &raw mut watched, 1, &raw mut tick) };

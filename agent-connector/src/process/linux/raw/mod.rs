@@ -8,6 +8,7 @@
 
 mod child;
 mod keeper;
+mod network;
 mod syscall;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -30,6 +31,9 @@ pub(super) struct Plan<'a> {
     pub ruleset: Option<BorrowedFd<'a>>,
     /// If there are any, the program gets a user and mount namespace.
     pub mounts: &'a [Step],
+    /// Whether the keeper is the first process of a PID namespace, whose end is the end of all in it.
+    pub has_own_processes: bool,
+    pub has_own_network: bool,
 }
 
 /// One step in furnishing a namespace.
@@ -51,8 +55,16 @@ pub(super) enum Step {
     /// Mounts an empty tmpfs.
     Cover(CString),
     MakeDir(CString),
+    MakeFile(CString),
     /// Makes a mount, and all below it, read-only and free of devices.
     Seal(CString),
+    /// Makes every mount read-only. Devices go on working.
+    SealRoot,
+    /// Mounts the `/proc` of the new PID namespace.
+    MountProc,
+    RaiseLoopback,
+    /// Listens on a loopback port, and sends the socket to the host.
+    Listen(u16),
     DropCapabilities,
 }
 
@@ -68,8 +80,10 @@ pub(super) enum Stage {
 /// What the keeper tells the host.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Message {
-    /// With the id by which `/proc` knows the keeper's child. It comes before all others.
+    /// With the id by which `/proc` knows the keeper's child. It waits for an answer.
     NeedsIds(i32),
+    /// With the port, and with its socket attached.
+    Listening(i32),
     Started,
     /// With the error number.
     Failed(Stage, i32),
@@ -88,6 +102,7 @@ impl Message {
         let (tag, value) = match self {
             Self::Failed(stage, errno) => (stage as u8, errno),
             Self::NeedsIds(pid) => (b'I', pid),
+            Self::Listening(port) => (b'L', port),
             Self::Started => (b'S', 0),
             Self::Exited(status) => (b'E', status),
             Self::Done { clean } => (b'D', clean.into()),
@@ -100,6 +115,7 @@ impl Message {
         let value = i32::from_ne_bytes(value);
         match tag {
             b'I' => Self::NeedsIds(value),
+            b'L' => Self::Listening(value),
             b'S' => Self::Started,
             b'E' => Self::Exited(value),
             b'D' => Self::Done { clean: value != 0 },
@@ -147,7 +163,12 @@ impl Keeper {
             host: std::process::id(),
             child_stack: base.wrapping_byte_add(STACK),
         };
-        let clone = |flags| {
+        let namespaces = match plan.has_own_processes {
+            true => libc::CLONE_NEWUSER | libc::CLONE_NEWPID | libc::CLONE_NEWIPC,
+            false => 0,
+        };
+        let clone = |flags: c_int| {
+            let flags = flags | namespaces;
             let argument = ptr::from_ref(&launch).cast_mut().cast();
             // SAFETY: the stack is 16-byte aligned and is freed only after the keeper is
             // reaped. The keeper reads `launch` only before its first message, and this

@@ -1,7 +1,7 @@
 //! Starts the agent in its sandbox, and journals its turn.
 
-use std::fs;
-use std::path::Path;
+mod confine;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,27 +9,16 @@ use serde_json::json;
 
 use super::attempt::Attempt;
 use super::outage::{error_of, is_providers_fault};
-use super::progress::{Listener, Progress};
+use super::progress::Progress;
 use super::recorder::Recorder;
-use crate::gate::sandbox::Role;
-use crate::gate::tree::{Digest, blocking};
-use crate::gate::verdict::{AgentInfo, Confinement, Fault, Reason};
+use crate::gate::sandbox::Refusals;
+use crate::gate::tree::Digest;
+use crate::gate::verdict::{AgentInfo, Fault, Reason};
 use crate::{Cause, Invocation, Mode, RecordResult, Result, Status, Turn, text};
 
 /// The wait before the first retry after a provider's failure. It doubles each time.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-/// The host's variables that would lead the agent out of its tree: to the real repository, for which
-/// git sets them in a hook, or to the build cache that the user trusts.
-const LEADING_OUT: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "CARGO_TARGET_DIR",
-    "CARGO_BUILD_TARGET_DIR",
-    "CARGO_BUILD_BUILD_DIR",
-];
 
 impl Attempt {
     /// Runs the agent, and again if its provider fails or its conversation cannot be resumed.
@@ -38,9 +27,10 @@ impl Attempt {
         &mut self,
         agent: &Invocation,
         limit: Option<Duration>,
-        recorder: &mut Recorder,
+        recorder: &Recorder,
     ) -> Result<Turn, Fault> {
-        let agent = self.confine(agent, recorder.listener.clone())?;
+        let refusals = Refusals::default();
+        let agent = self.confine(agent, recorder.listener.clone(), &refusals)?;
         let setup = Arc::clone(&self.setup);
         let contract = &setup.contract;
         loop {
@@ -58,9 +48,18 @@ impl Attempt {
                 .into_iter()
                 .flatten()
                 .fold(Duration::from_millis(contract.attempt_timeout_ms), Duration::min);
-            let turn = self
+            let mut turn = self
                 .take_turn(agent.clone().timeout(timeout), session.as_deref(), recorder)
                 .await?;
+            self.has_survivors |= !turn.contained && turn.status != Status::NotStarted;
+            let refused = refusals.take();
+            report_refusals(recorder, self.number, "agent", refused.clone()).await?;
+            if lost_its_provider(&turn) && !refused.is_empty() {
+                let hosts = text::list_briefly(&refused);
+                turn.cause = Some(Cause::Provider);
+                turn.error = Some(format!("the contract's `network` refused {hosts}"));
+                return Ok(turn);
+            }
             if !turn.contained || recorder.history.spent_budget(contract).is_some() {
                 return Ok(turn);
             }
@@ -89,73 +88,11 @@ impl Attempt {
         }
     }
 
-    /// Points the invocation at the agent's sandbox.
-    fn confine(&self, agent: &Invocation, listener: Listener) -> Result<Invocation, Fault> {
-        let (setup, sandbox, attempt) = (&self.setup, self.site()?.sandbox, self.number);
-        let mut confined = agent
-            .clone()
-            .dir(sandbox.inner_path())
-            .kill_switch(setup.kill_switch.clone())
-            .on_event(move |event| {
-                listener.emit(Progress::Agent { attempt, event: event.clone() })
-            });
-        for name in LEADING_OUT {
-            confined = confined.env_remove(name);
-        }
-        for (name, value) in setup.contract.shared_environment() {
-            confined = confined.env(name, value);
-        }
-        for (name, value) in sandbox.variables(|name| confined.var(name)) {
-            confined = confined.env(name, value);
-        }
-        if setup.blueprint.confinement() == Confinement::Landlock {
-            if agent.agent().has_own_sandbox(agent.extra_args()) {
-                let message = format!(
-                    "only Landlock is available, under which {}'s own sandbox fails without saying so; \
-                     allow user namespaces, or turn off either that sandbox or the contract's `confinement`",
-                    agent.agent().name()
-                );
-                return Err(Fault::new(Reason::ConfinementUnavailable, message));
-            }
-            // The CLI's state directories are made first, because under Landlock the home directory
-            // may take no new entries. If one cannot be made, the CLI reports that itself.
-            let dirs = agent.var("HOME").map(|home| agent.agent().state_paths(Path::new(&home)));
-            dirs.into_iter().flatten().for_each(|dir| _ = fs::create_dir_all(dir));
-        }
-        // The host writes files there for the CLI, so it must have the same path for both.
-        confined = confined.env("TMPDIR", &sandbox.tmp);
-        let Some(mut jail) = sandbox.jail(Role::Agent) else { return Ok(confined) };
-        let database =
-            sandbox.keep_conversations(agent.agent().name(), |name| agent.var(name), &mut jail)?;
-        Ok(database
-            .into_iter()
-            .fold(confined.jail(jail), |confined, (name, path)| confined.env(name, path)))
-    }
-
-    /// Where nothing can keep the agent from the user's toolchain, a change to it ends the run.
-    pub(super) async fn verify_toolchain(&self, agent: &Invocation) -> Result<(), Fault> {
-        let (blueprint, since) = (Arc::clone(&self.setup.blueprint), self.site()?.ready);
-        if blueprint.has_same_path() {
-            return Ok(());
-        }
-        let own_program = agent.agent().program().to_owned();
-        let changed = blocking(move || {
-            blueprint.toolchain.first_change(blueprint.unguarded(), &own_program, since)
-        });
-        let Some(file) = changed.await? else { return Ok(()) };
-        let message = format!(
-            "{} changed while the agent worked, so the checks would not run with the user's own toolchain; \
-             see that it is intact, and allow user namespaces, with which the gate discards such changes",
-            file.display()
-        );
-        Err(Fault::new(Reason::NotContained, message))
-    }
-
     async fn take_turn(
         &mut self,
         agent: Invocation,
         session: Option<&str>,
-        recorder: &mut Recorder,
+        recorder: &Recorder,
     ) -> Result<Turn, Fault> {
         let (name, attempt) = (agent.agent().name().to_owned(), self.number);
         let prompt = agent.agent().quote(&self.prompt());
@@ -165,14 +102,15 @@ impl Attempt {
         recorder.log.record("agent", RecordResult::Started, detail).await?;
         recorder.log.save_file(format!("attempt-{attempt}/prompt.txt"), prompt.clone()).await?;
         recorder.listener.emit(Progress::AttemptStarted { attempt, agent: name.clone() });
-        if recorder.history.agent.as_ref().is_none_or(|known| known.name != name) {
+        if self.agent.as_ref().is_none_or(|known| known.name != name) {
             let (path, version) = agent.version().await;
             let path = path.map(|path| path.to_string_lossy().into_owned());
             let confinement = self.setup.blueprint.confinement();
-            recorder.history.agent =
+            self.agent =
                 Some(AgentInfo { name: name.clone(), path, version, model: None, confinement });
         }
 
+        recorder.history.tally().agent.clone_from(&self.agent);
         let mut invocation = agent.prompt(prompt);
         if let Some(id) = session {
             invocation = invocation.resume(id);
@@ -183,11 +121,11 @@ impl Attempt {
             }
             turn => turn?,
         };
-        let history = &mut recorder.history;
         if let Some(used) = self.remember(name, &turn, session) {
-            history.tokens = Some(history.tokens.unwrap_or(0).saturating_add(used));
+            let mut tally = recorder.history.tally();
+            tally.tokens = Some(tally.tokens.unwrap_or(0).saturating_add(used));
         }
-        if let Some(agent) = &mut history.agent {
+        if let Some(agent) = &mut self.agent {
             agent.model = turn.model.as_deref().map(|model| text::shorten(model, 200));
         }
         record_turn(recorder, attempt, &turn).await?;
@@ -211,6 +149,34 @@ impl Attempt {
     }
 }
 
+/// Whether the turn failed in a way that a refused host would explain. A plain command does not say
+/// whether its model answered, so any failure of one counts.
+fn lost_its_provider(turn: &Turn) -> bool {
+    matches!(turn.status, Status::Failed | Status::TimedOut)
+        && (!turn.status_from_events || !turn.model_answered || is_providers_fault(turn))
+}
+
+/// Journals the `hosts` that were refused to the agent or to the checks, and tells the host.
+pub(super) async fn report_refusals(
+    recorder: &Recorder,
+    attempt: u32,
+    to: &str,
+    hosts: Vec<String>,
+) -> Result<()> {
+    if hosts.is_empty() {
+        return Ok(());
+    }
+    let detail = json!({"attempt": attempt, "refusedTo": to, "hosts": hosts});
+    recorder.log.record("network", RecordResult::Error, detail).await?;
+    let message = format!(
+        "attempt {attempt}: the network rule of the {to} refused {}",
+        text::list_briefly(&hosts)
+    );
+    recorder.listener.emit(Progress::Warning { message });
+    recorder.history.tally().refused_hosts.extend(hosts);
+    Ok(())
+}
+
 async fn record_turn(recorder: &Recorder, attempt: u32, turn: &Turn) -> Result<()> {
     let result = match turn.status {
         Status::Completed => RecordResult::Success,
@@ -219,7 +185,7 @@ async fn record_turn(recorder: &Recorder, attempt: u32, turn: &Turn) -> Result<(
     };
     let detail = json!({
         "attempt": attempt, "status": turn.status, "cause": turn.cause, "exitCode": turn.exit_code,
-        "deniedTools": turn.denied_tools.len(), "tokens": recorder.history.tokens,
+        "deniedTools": turn.denied_tools.len(), "tokens": recorder.history.tally().tokens,
     });
     let log = &recorder.log;
     log.record("agent", result, detail).await?;
