@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +11,9 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, UTIME_NOW};
 use serde::{Deserialize, Serialize};
 
 use crate::gate::tree::{self, Entry, Pack};
+
+/// Writes a file's content, which may be too large to hold.
+pub(super) type Fill<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 
 /// No operation follows a link at the end of its path.
 pub(super) trait Disk: Sync {
@@ -23,7 +26,7 @@ pub(super) trait Disk: Sync {
     /// The files below `dir` that some process has open for writing, as far as the system tells.
     fn open_for_writing(&self, dir: &Path) -> BTreeSet<PathBuf>;
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()>;
+    fn write(&self, path: &Path, fill: Fill<'_>) -> io::Result<()>;
     /// Creates a file or link with a stored content.
     fn extract(&self, pack: &Pack, entry: &Entry, path: &Path) -> io::Result<()>;
     fn copy(&self, from: &Path, to: &Path) -> io::Result<()>;
@@ -132,8 +135,9 @@ impl Disk for System {
             .collect()
     }
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        File::create(path)?.write_all(bytes)
+    fn write(&self, path: &Path, fill: Fill<'_>) -> io::Result<()> {
+        let mut out = BufWriter::new(File::create(path)?);
+        fill(&mut out).and_then(|()| out.flush())
     }
 
     fn extract(&self, pack: &Pack, entry: &Entry, path: &Path) -> io::Result<()> {

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use super::disk::{Disk, Form, Stamp, Stat};
+use super::disk::{Disk, Fill, Form, Stamp, Stat};
 use crate::gate::tree::{Digest, Entry, Kind, Pack};
 
 pub(super) const WORKSPACE: &str = "/simulated-workspace";
@@ -365,8 +365,10 @@ impl Disk for Simulated {
         files.names.iter().filter(|(_, node)| is_open(node)).map(|it| it.0.into()).collect()
     }
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        self.step(true, &[path])?.allocate(path, Some(Kind::File), bytes)
+    fn write(&self, path: &Path, fill: Fill<'_>) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        fill(&mut bytes)?;
+        self.step(true, &[path])?.allocate(path, Some(Kind::File), &bytes)
     }
 
     fn extract(&self, pack: &Pack, entry: &Entry, path: &Path) -> io::Result<()> {

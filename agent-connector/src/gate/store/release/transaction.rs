@@ -15,7 +15,7 @@ use crate::gate::tree::{self, Entry, Kind, Pack, RelPath};
 use crate::{Error, Result};
 
 pub(super) const IGNORE_FILE: &str = ".gitignore";
-const IGNORE_ALL: &str = "\
+const IGNORE_ALL: &[u8] = b"\
 # A Kumiki release keeps files here, yours among them. The next run or release clears this up.
 *
 ";
@@ -36,9 +36,9 @@ impl Transaction<'_> {
         for anchor in self.intent.anchors() {
             let dir = self.workspace.root.join(self.intent.staging_dir(&anchor));
             let disk = self.workspace.disk;
-            let created = disk
-                .create_dir(&dir, 0o700)
-                .and_then(|()| disk.write(&dir.join(IGNORE_FILE), IGNORE_ALL.as_bytes()));
+            let created = disk.create_dir(&dir, 0o700).and_then(|()| {
+                disk.write(&dir.join(IGNORE_FILE), &|out| out.write_all(IGNORE_ALL))
+            });
             created.map_err(Error::at("create", &dir))?;
             self.hand_over(&dir, &anchor)?;
         }
@@ -172,7 +172,7 @@ impl Transaction<'_> {
     fn save_intent(&self) -> Result<()> {
         let (disk, draft) = (self.workspace.disk, self.files.draft());
         let save = || {
-            disk.write(&draft, &serde_json::to_vec(&self.intent)?)?;
+            disk.write(&draft, &|out| Ok(serde_json::to_writer(out, &self.intent)?))?;
             disk.sync(&draft)?;
             disk.rename(&draft, &self.files.open)?;
             disk.sync(&self.files.state)

@@ -2,7 +2,8 @@
 //! release that failed, one whose host was killed, and an undo that was itself interrupted.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use super::intent::Step;
 use super::transaction::Transaction;
@@ -25,7 +26,7 @@ impl Transaction<'_> {
                 slots[index].push(slot);
             }
         }
-        let mut undo_all = |indices: std::ops::Range<usize>| {
+        let mut undo_all = |indices: Range<usize>| {
             for index in indices.rev() {
                 let path = &steps[index].change.path;
                 if !committed.contains(path) && self.undo_step(index, &slots[index])? {
@@ -96,7 +97,7 @@ impl Transaction<'_> {
         Ok(stamp == step.stamp && self.is_new_file(&target, step)?)
     }
 
-    pub(super) fn is_new_file(&self, path: &std::path::Path, step: &Step) -> Result<bool> {
+    pub(super) fn is_new_file(&self, path: &Path, step: &Step) -> Result<bool> {
         let Some(after) = step.change.after else { return Ok(false) };
         Ok(self.workspace.look(path)? == Found::File(after))
     }
