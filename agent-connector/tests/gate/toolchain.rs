@@ -93,6 +93,21 @@ async fn other_writes_outside_the_tree_stay_possible() {
 }
 
 #[tokio::test]
+async fn a_version_managers_own_bookkeeping_is_no_change_to_the_toolchain() {
+    let project = Project::new();
+    let prefix = prefix(&project, false);
+    accepted(
+        attempt(
+            &project,
+            &prefix,
+            contract().confinement(Off),
+            &format!("touch {prefix}/bin/.shim; {FIX}"),
+        )
+        .await,
+    );
+}
+
+#[tokio::test]
 async fn an_editable_install_outside_a_virtual_environment_leads_to_the_copy() {
     let project = Project::new();
     let prefix = prefix(&project, false);

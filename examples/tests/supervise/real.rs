@@ -18,6 +18,17 @@ fn sample() -> Sample {
 fn sealed(sample: &Sample, cli: &str, steps: Value, example: &str, args: &[&str]) -> Command {
     // The rig's unprivileged user may not be able to reach the checkout.
     fs::copy(example_path(example), sample.path(example)).unwrap();
+    sealed_program(sample, cli, steps, example, args)
+}
+
+/// The same, for a program that is in the sample's directory.
+fn sealed_program(
+    sample: &Sample,
+    cli: &str,
+    steps: Value,
+    example: &str,
+    args: &[&str],
+) -> Command {
     sample.write("script.json", &json!({ "steps": steps }).to_string());
     let mut command = Command::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../rig/sealed.sh"));
     command.env("RUN", sample.path("")).env("SCRIPT", sample.path("script.json"));
@@ -113,6 +124,46 @@ fn cannot_write_the_real_workspace(cli: &str, flags: &[&str], confinement: &str,
     assert!(agent["version"].is_string() && agent["path"].is_string(), "{agent}");
 }
 
+/// With a command of its own, a second attempt in the same conversation, and only its model in reach.
+fn works_under_full_isolation(cli: &str, allowed: &str) {
+    let sample = sample();
+    let network = json!({"agent": {"allow": [allowed]}, "checks": "loopback"});
+    sample.contract(json!({"isolation": "full", "network": network}));
+    sample.write("workspace/work.sh", &format!("touch ~/left && {FIX}"));
+    let steps = json!([write("src/new", "new\n"), {"text": "Done."}, {"shell": "sh work.sh"}, {"text": "Done."}]);
+    let args = [&["--agent", cli], unrestricted(cli)].concat();
+    let run = reply(&mut sealed(&sample, cli, steps, "supervise", &args), 0);
+    assert_has(&run, json!({"attempts": 2, "changed": ["src/answer", "src/new"]}));
+    assert_eq!(run["isolation"]["full"], true);
+    assert!(!sample.path("home/left").exists());
+    assert!(
+        requests(&sample).last().unwrap().matches("Fix the answer").count() > 1,
+        "it must have resumed"
+    );
+}
+
+/// At the workspace's own path, a CLI would otherwise take the gated conversation for the user's last.
+fn keeps_the_gated_conversation_apart(cli: &str) {
+    let (start, proceed) = match cli {
+        "claude" => ("claude -p", "claude -p --continue"),
+        "codex" => ("codex exec -", "codex exec resume --last -"),
+        "opencode" => ("opencode run", "opencode run --continue"),
+        "pi" => ("pi -p", "pi -p --continue"),
+        _ => ("gemini --skip-trust", "gemini --skip-trust --resume latest"),
+    };
+    let sample = sample();
+    let script = format!(
+        "#!/bin/sh\nset -e\necho USERS-OWN | {start} >&2\n../supervise \"$@\"\necho again | {proceed} >&2\n"
+    );
+    sample.write("around", &script).shell("chmod +x ../around");
+    let steps = json!([{"text": "Hello."}, write("src/right", "1\n"), {"text": "Done."}, {"text": "Hello."}]);
+    sample.write("workspace/test.sh", "test -f src/right");
+    fs::copy(example_path("supervise"), sample.path("supervise")).unwrap();
+    reply(&mut sealed_program(&sample, cli, steps, "around", &["--agent", cli]), 0);
+    let last = requests(&sample).pop().unwrap();
+    assert!(last.contains("USERS-OWN") && !last.contains("Fix the answer"), "{last}");
+}
+
 macro_rules! for_each_cli {
     ($($cli:ident),*) => {$(
         mod $cli {
@@ -128,6 +179,20 @@ macro_rules! for_each_cli {
                 let cli = stringify!($cli);
                 let flags = super::unrestricted(cli);
                 super::cannot_write_the_real_workspace(cli, flags, "namespace", "nobody");
+            }
+
+            #[test]
+            #[ignore = "needs root and the agent CLIs"]
+            fn works_under_full_isolation() {
+                for allowed in ["127.0.0.1", "127.0.0.1:8787"] {
+                    super::works_under_full_isolation(stringify!($cli), allowed);
+                }
+            }
+
+            #[test]
+            #[ignore = "needs root and the agent CLIs"]
+            fn keeps_the_gated_conversation_apart() {
+                super::keeps_the_gated_conversation_apart(stringify!($cli));
             }
         }
     )*};

@@ -11,26 +11,27 @@ use crate::Result;
 use crate::gate::tree::platform::changed_at;
 use crate::gate::tree::{self, RelPath, Visit};
 
-/// More changes than this below one path are reported by their directories.
+/// More changes than this below one path are reported by their directories. A cache is reported whole.
 const MOST_LISTED: usize = 20;
 
 impl Sandbox {
     /// What has changed since `ready` in the paths that are lent or `carried`.
     pub(crate) fn dropped(&self, carried: &[RelPath], ready: SystemTime) -> Result<Vec<RelPath>> {
         let lent = self.blueprint.loans.lent.iter().filter(|(path, _)| !holds_no_code(path.name()));
-        // In an overlay a loan is absent until it is written, and a large cache may not be copied.
-        let lent =
-            lent.map(|(path, kind)| (path, self.view != View::Overlay && *kind != LoanKind::Cache));
+        let lent = lent.map(|(path, kind)| (path, Some(*kind)));
         let mut dropped = Vec::new();
-        for (path, was_present) in lent.chain(carried.iter().map(|path| (path, true))) {
-            let top = self.host_path.join(path);
+        for (path, kind) in lent.chain(carried.iter().map(|path| (path, None))) {
+            let (top, is_cache) = (self.host_path.join(path), kind == Some(LoanKind::Cache));
+            // In an overlay a loan is absent until it is written, and a large cache may not be copied.
+            let was_present = kind.is_none() || !(is_cache || self.view == View::Overlay);
             let is_reachable =
                 path.parents().all(|dir| tree::is_real_dir(&self.host_path.join(dir)));
             if !is_reachable || top.symlink_metadata().is_err() {
                 dropped.extend(was_present.then(|| path.clone()));
                 continue;
             }
-            let changed = summarize(&top, changes(&top, ready)?);
+            let changed =
+                summarize(&top, changes(&top, ready)?, if is_cache { 0 } else { MOST_LISTED });
             dropped.extend(
                 changed
                     .iter()
@@ -73,10 +74,10 @@ fn changes(top: &Path, ready: SystemTime) -> Result<BTreeSet<PathBuf>> {
     Ok(changed)
 }
 
-/// Cuts paths short, a level at a time, until few enough are left.
-fn summarize(top: &Path, mut paths: BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+/// Cuts paths short, a level at a time, until at `most` that many are left or only `top` is.
+fn summarize(top: &Path, mut paths: BTreeSet<PathBuf>, most: usize) -> BTreeSet<PathBuf> {
     let mut depth = paths.iter().map(|path| path.iter().count()).max().unwrap_or(0);
-    while paths.len() > MOST_LISTED && depth > top.iter().count() {
+    while paths.len() > most && depth > top.iter().count() {
         depth -= 1;
         paths = paths.iter().map(|path| path.iter().take(depth).collect()).collect();
     }

@@ -151,11 +151,15 @@ impl Toolchain {
     ) -> Result<Option<PathBuf>> {
         let is_new =
             |path: &Path| fs::symlink_metadata(path).is_ok_and(|it| changed_at(&it) > since);
+        // Version managers keep dot files beside their shims, and rewrite them for every new shell.
+        let is_program = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name != agent && !name.as_encoded_bytes().starts_with(b"."))
+                && !path.is_dir()
+        };
         let mut programs =
             self.programs.iter().filter(|dir| may_write(dir)).flat_map(|dir| entries(dir));
-        if let Some(program) =
-            programs.find(|path| !path.ends_with(agent) && !path.is_dir() && is_new(path))
-        {
+        if let Some(program) = programs.find(|path| is_program(path) && is_new(path)) {
             return Ok(Some(program));
         }
         let changed = tree::scan(unguarded.into_iter().filter(|dir| may_write(dir)), |entry| {
