@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod hosts;
 mod real;
 mod sample;
 mod scripted;

@@ -76,11 +76,13 @@ impl Sandbox {
         if self.blueprint.has_same_path() || path.is_relative() {
             return path.to_owned();
         }
-        let relocation = self.relocation();
-        let resolved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-        let moved = relocation.path(path).or_else(|| relocation.path(&resolved()?));
-        moved
-            .or_else(|| relocation.path(&path.canonicalize().ok().filter(|it| it.is_dir())?))
+        // A program's own link is not followed, since that of a virtual environment leads out of it.
+        let resolved = match (path.is_dir(), path.parent().zip(path.file_name())) {
+            (false, Some((dir, name))) => dir.canonicalize().map(|dir| dir.join(name)),
+            _ => path.canonicalize(),
+        };
+        self.relocation()
+            .path(resolved.as_deref().unwrap_or(path))
             .unwrap_or_else(|| path.to_owned())
     }
 

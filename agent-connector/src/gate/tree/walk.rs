@@ -207,3 +207,27 @@ pub(super) fn children(
     }
     Ok(entries)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Pack;
+    use super::*;
+
+    #[test]
+    fn what_vanishes_during_a_snapshot_is_left_out() {
+        let (dir, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        fs::create_dir(dir.path().join("folder")).unwrap();
+        for name in ["kept", "gone", "folder/inner"] {
+            fs::write(dir.path().join(name), "").unwrap();
+        }
+        let mut walk = Walk::new(dir.path());
+        walk.advance().unwrap().into_iter().for_each(|entry| walk.settle(entry, None));
+        fs::remove_dir_all(dir.path().join("folder")).unwrap();
+        assert!(walk.advance().unwrap().is_empty());
+        fs::remove_file(dir.path().join("gone")).unwrap();
+
+        let pack = Pack::create(&scratch.path().join("pack")).unwrap();
+        let stored = pack.store_all(dir.path(), &walk.finish().files).unwrap();
+        assert_eq!(Vec::from_iter(stored.keys().map(ToString::to_string)), ["kept"]);
+    }
+}
