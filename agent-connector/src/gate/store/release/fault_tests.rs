@@ -269,6 +269,12 @@ impl Bench {
                 require!(is_kept, "what was at {path} was not kept");
             }
 
+            if killed.tree(STATE).keys().any(|name| name.starts_with("released-")) {
+                let mut edited_since = killed.clone();
+                edited_since.edit(Edit::Overwrite, "edited");
+                self.require_whole_but("edited", &Self::settle(&mut edited_since)?.0, true)?;
+            }
+
             let mut by_hand = killed.clone();
             by_hand.put("edited", Kind::File, b"new text");
             let (tree, _) = Self::settle(&mut by_hand)?;
