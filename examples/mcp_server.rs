@@ -50,6 +50,14 @@ struct Args {
     /// Also list these entries as ordinary tools; * stands for any text.
     #[arg(long, value_name = "NAME")]
     expose: Vec<String>,
+    /// Search by meaning too, with the model in this folder, or the one of this name on the hub.
+    #[cfg(feature = "embed")]
+    #[arg(long, value_name = "NAME_OR_DIR")]
+    embed_model: Option<String>,
+    /// Where models and vectors are kept; by default, kumiki in the user's cache directory.
+    #[cfg(feature = "embed")]
+    #[arg(long, value_name = "DIR", requires = "embed_model")]
+    embed_cache: Option<PathBuf>,
     /// Record every call in the audit log in this directory.
     #[arg(long, value_name = "DIR")]
     audit: Option<PathBuf>,
@@ -147,6 +155,10 @@ fn build(args: &Args, mounts: &Mounts) -> Result<Catalog, Box<dyn Error>> {
     for directory in &args.catalog {
         builder = builder.directory(directory);
     }
+    #[cfg(feature = "embed")]
+    if let Some(model) = &args.embed_model {
+        builder = with_model(builder, model, args.embed_cache.clone())?;
+    }
     let mut agents = Agents::new();
     if let Some(directory) = &args.audit {
         let log = Log::open(directory)?;
@@ -165,6 +177,26 @@ fn build(args: &Args, mounts: &Mounts) -> Result<Catalog, Box<dyn Error>> {
         builder = builder.mounts(mounts);
     }
     Ok(builder.build()?)
+}
+
+#[cfg(feature = "embed")]
+fn with_model(
+    builder: kumiki::catalog::CatalogBuilder,
+    model: &str,
+    cache: Option<PathBuf>,
+) -> Result<kumiki::catalog::CatalogBuilder, Box<dyn Error>> {
+    use kumiki::catalog::SentenceModel;
+
+    let users =
+        std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let users = users.or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let cache = cache.or_else(|| Some(users?.join("kumiki"))).ok_or("give --embed-cache")?;
+    let model = if std::path::Path::new(model).exists() || model.starts_with(['.', '/', '~']) {
+        SentenceModel::from_folder(model)?
+    } else {
+        SentenceModel::from_hub(model, cache.join("models"))?
+    };
+    Ok(builder.embedder(model).vector_cache(cache.join("vectors")))
 }
 
 fn show(load: kumiki::catalog::Result<LoadReport>) {

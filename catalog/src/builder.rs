@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::call::{Body, Limits, Pipeline, Registered};
 use crate::catalog::{Catalog, Shared};
+use crate::embedder::Embedder;
 use crate::entries::Entries;
 use crate::error::{Error, Result};
 use crate::failure::Failure;
@@ -19,6 +20,7 @@ use crate::gateway::Gateway;
 use crate::handler::{Call, Handler};
 use crate::interceptor::Interceptor;
 use crate::registry::Registry;
+use crate::search::Meaning;
 use crate::source::{Directory, Embedded, Source};
 use crate::spec::Header;
 
@@ -36,6 +38,8 @@ pub struct CatalogBuilder {
     interceptors: Vec<Box<dyn Interceptor>>,
     limits: Limits,
     cached_specs: usize,
+    embedder: Option<Box<dyn Embedder>>,
+    vector_cache: Option<PathBuf>,
     /// Held for `build`, so that setters chain.
     first_mistake: Option<Error>,
 }
@@ -58,6 +62,8 @@ impl Catalog {
                 isolate: false,
             },
             cached_specs: 1024,
+            embedder: None,
+            vector_cache: None,
             first_mistake: None,
         }
     }
@@ -186,6 +192,21 @@ impl CatalogBuilder {
         self
     }
 
+    /// Searches by meaning as well as by keywords. The entries are embedded by a thread of their
+    /// own after each load, and keywords alone answer until it is done. Default: keywords alone.
+    pub fn embedder(mut self, embedder: impl Embedder) -> Self {
+        self.embedder = Some(Box::new(embedder));
+        self
+    }
+
+    /// Keeps the entries' vectors in this directory, so that a restart embeds only what has changed.
+    /// Catalogs, models and processes may share one. Default: vectors are kept in memory only.
+    pub fn vector_cache(mut self, directory: impl Into<PathBuf>) -> Self {
+        let directory = directory.into();
+        self.vector_cache = Some(std::path::absolute(&directory).unwrap_or(directory));
+        self
+    }
+
     /// How long a handler may run. The same limit applies, separately, to waiting for a place
     /// among the calls in flight and to each interceptor. Default: 60 seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
@@ -249,7 +270,10 @@ impl CatalogBuilder {
         self.sources.insert(0, Arc::new(self.embedded));
         let registry =
             Registry::new(self.handlers, self.gateways, self.timeouts, self.limits.max_in_flight)?;
-        let entries = Entries::load(self.sources, registry, self.cached_specs)?;
+        let meaning = self
+            .embedder
+            .map(|embedder| Arc::new(Meaning::new(embedder, self.vector_cache.as_deref())));
+        let entries = Entries::load(self.sources, registry, self.cached_specs, meaning)?;
         let pipeline = Pipeline::new(self.limits, self.interceptors);
         Ok(Catalog(Arc::new(Shared { entries, pipeline })))
     }

@@ -49,6 +49,16 @@ impl Catalog {
         self.with_lister(|lister| lister.list(request))
     }
 
+    /// Blocks until searches rank by meaning too, which nothing else waits for.
+    ///
+    /// # Errors
+    ///
+    /// The catalog has no [`embedder`](crate::CatalogBuilder::embedder), or that has failed.
+    pub fn wait_for_vectors(&self) -> Result<()> {
+        self.with_lister(|lister| lister.searcher.wait())
+            .map_err(|cause| Error::new("embed the entries", cause))
+    }
+
     pub(crate) fn with_lister<T>(&self, list: impl FnOnce(&Lister<'_>) -> T) -> T {
         let Shared { entries, pipeline } = &*self.0;
         entries.follow_mounts();
@@ -195,14 +205,16 @@ impl Catalog {
             let look = tokio::task::spawn_blocking(move || {
                 let now = catalog.0.entries.snapshot().index.revisions();
                 let reloaded = (now.is_none() || now != before).then(|| catalog.reload());
-                reloaded.transpose().map(|report| (now, report))
+                // Without a reload there are no new counts, but an embedder may have a new problem.
+                let unchanged =
+                    || LoadReport { added: 0, changed: 0, removed: 0, ..catalog.report() };
+                reloaded.unwrap_or_else(|| Ok(unchanged())).map(|report| (now, report))
             });
             match look.await.unwrap_or_else(|error| Err(Error::new("reload the catalog", error))) {
                 Ok((now, report)) => {
                     seen = now;
-                    if let Some(report) = report
-                        && (report.added + report.changed + report.removed > 0
-                            || told.as_ref() != Ok(&report.problems))
+                    if report.added + report.changed + report.removed > 0
+                        || told.as_ref() != Ok(&report.problems)
                     {
                         told = Ok(report.problems.clone());
                         on_change(Ok(report));

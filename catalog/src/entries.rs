@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::failure::Failure;
 use crate::index::Index;
 use crate::registry::Registry;
-use crate::report::LoadReport;
-use crate::search::Searcher;
+use crate::report::{LoadReport, Problem};
+use crate::search::{Meaning, Searcher};
 use crate::source::Source;
 use crate::sync::lock;
 
@@ -26,6 +26,7 @@ pub(crate) struct Entries {
     /// The positions of the mounts among the sources.
     mount_sources: Vec<usize>,
     cached_specs: usize,
+    meaning: Option<Arc<Meaning>>,
 }
 
 /// One load, and what ranks it.
@@ -48,6 +49,7 @@ impl Entries {
         sources: Vec<Arc<dyn Source>>,
         registry: Registry,
         cached_specs: usize,
+        meaning: Option<Arc<Meaning>>,
     ) -> Result<Self> {
         let is_mount = |&position: &usize| {
             let source = Arc::as_ptr(&sources[position]);
@@ -58,7 +60,10 @@ impl Entries {
         let index = Arc::new(Index::load(sources)?);
         let current = Current {
             report: index.report(None),
-            snapshot: Snapshot { index: index.clone(), searcher: Arc::default() },
+            snapshot: Snapshot {
+                index: index.clone(),
+                searcher: Arc::new(Searcher::new(&index, meaning.as_ref())),
+            },
             cache: Cache::new(cached_specs),
             mounts_revision,
         };
@@ -69,6 +74,7 @@ impl Entries {
             reported: Mutex::new(index),
             mount_sources,
             cached_specs,
+            meaning,
         })
     }
 
@@ -77,7 +83,13 @@ impl Entries {
     }
 
     pub(crate) fn report(&self) -> LoadReport {
-        self.current().report.clone()
+        let current = self.current();
+        let mut report = current.report.clone();
+        let problem = current.snapshot.searcher.problem();
+        report
+            .problems
+            .extend(problem.map(|cause| Problem::new("embedder".to_owned(), None, cause)));
+        report
     }
 
     /// Reads every source again. This blocks.
@@ -111,8 +123,9 @@ impl Entries {
         current.snapshot.index = index.clone();
         current.report = report;
         current.mounts_revision = mounts_revision;
-        if index.outdates(&old.index) {
-            current.snapshot.searcher = Arc::default();
+        // Vectors that could not be built get another try.
+        if index.outdates(&old.index) || old.searcher.has_failed() {
+            current.snapshot.searcher = Arc::new(Searcher::new(&index, self.meaning.as_ref()));
             current.cache = Cache::new(self.cached_specs);
             self.changed.send_replace(());
         }

@@ -6,6 +6,7 @@ mod builder;
 mod cache;
 mod call;
 mod catalog;
+mod embedder;
 mod entries;
 mod error;
 mod failure;
@@ -17,6 +18,8 @@ mod json;
 mod list;
 #[cfg(feature = "mcp")]
 pub mod mcp;
+#[cfg(feature = "embed")]
+mod model;
 mod parallel;
 mod pattern;
 mod registry;
@@ -36,12 +39,16 @@ pub use crate::allow_list::AllowList;
 pub use crate::builder::CatalogBuilder;
 pub use crate::call::{Reply, parse_exact};
 pub use crate::catalog::Catalog;
+pub use crate::embedder::Embedder;
 pub use crate::error::{Error, Result};
 pub use crate::failure::{Code, Failure};
 pub use crate::gateway::ServerNote;
 pub use crate::handler::{Call, Handler};
 pub use crate::interceptor::{Attempt, Interceptor};
 pub use crate::list::{Domain, Entry, ListRequest, Page};
+#[cfg(feature = "embed")]
+pub use crate::model::SentenceModel;
 pub use crate::report::{LoadReport, Problem};
+pub use crate::search::Ranking;
 pub use crate::source::{Scan, Source};
 pub use crate::spec::Spec;

@@ -7,8 +7,6 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::raw;
-
 /// Splitting takes several times the size of a text that is nothing but tiny members.
 const MAX_MEMBERS: usize = 10_000;
 
@@ -28,18 +26,6 @@ impl<'a> Object<'a> {
 
     pub(crate) fn members_mut(&mut self) -> impl Iterator<Item = (&str, &mut Cow<'a, RawValue>)> {
         self.0.iter_mut().map(|(key, value)| (key.as_str(), value))
-    }
-
-    /// Replaces the member `key` where it stands, or adds it at the end.
-    pub(crate) fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
-        let place = self.0.iter().position(|(known, _)| known == key);
-        self.remove(key);
-        self.0.insert(place.unwrap_or(self.0.len()), (key.to_owned(), Cow::Owned(raw(value))));
-    }
-
-    pub(crate) fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
-        self.set(key, value);
-        self
     }
 
     pub(crate) fn remove(&mut self, key: &str) {
@@ -65,6 +51,19 @@ impl<'a> Object<'a> {
 
     pub(crate) fn text(&self, key: &str) -> Option<String> {
         self.read(key)
+    }
+
+    /// Replaces the member `key` where it stands, or adds it at the end.
+    pub(crate) fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
+        let place = self.0.iter().position(|(known, _)| known == key);
+        self.remove(key);
+        self.0
+            .insert(place.unwrap_or(self.0.len()), (key.to_owned(), Cow::Owned(super::raw(value))));
+    }
+
+    pub(crate) fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.set(key, value);
+        self
     }
 
     pub(crate) fn is_empty(&self) -> bool {

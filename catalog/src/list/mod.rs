@@ -16,13 +16,15 @@ use crate::gateway::ServerNote;
 use crate::index::{Index, Record};
 use crate::json::json_bytes;
 use crate::registry::Registry;
-use crate::search::Searcher;
+use crate::search::{Ranking, Searcher};
 use crate::spec::REPLY_SOURCE;
 
 const DEFAULT_LIMIT: usize = 20;
 const MAX_LIMIT: usize = 1000;
 const MAX_QUERY_BYTES: usize = 64 * 1024;
 const MAX_DOMAINS: usize = 100;
+/// Ends the cursor of a search that was ranked by meaning too.
+const HYBRID_MARK: char = 'h';
 
 /// The entries as they are at one moment, and all that is needed to list them.
 pub(crate) struct Lister<'a> {
@@ -37,6 +39,7 @@ struct Found<'a> {
     /// Matches on earlier pages.
     skipped: usize,
     total: usize,
+    ranking: Option<Ranking>,
 }
 
 impl<'a> Lister<'a> {
@@ -68,6 +71,9 @@ impl<'a> Lister<'a> {
         let shown = found.skipped + entries.len();
         let next_cursor =
             entries.last().filter(|_| shown < found.total).map(|last| match request.query {
+                Some(_) if found.ranking == Some(Ranking::Hybrid) => {
+                    cursor(request, format_args!("{shown}{HYBRID_MARK}"))
+                }
                 Some(_) => cursor(request, shown),
                 // A name, unlike a count, stays right when a reload adds or removes entries.
                 None => cursor(request, &last.name),
@@ -78,6 +84,7 @@ impl<'a> Lister<'a> {
             next_cursor,
             source: REPLY_SOURCE,
             registered_handlers: handlers.into_iter().map(str::to_owned).collect(),
+            ranking: found.ranking,
             domains: if found.total == 0 { self.domains() } else { Vec::new() },
             servers: self.servers(&entries),
             entries,
@@ -123,7 +130,7 @@ impl<'a> Lister<'a> {
 
     fn browse(&self, request: &ListRequest, limit: usize) -> Result<Found<'a>, Failure> {
         let after: Option<String> = resume(request)?;
-        let mut found = Found { records: Vec::new(), skipped: 0, total: 0 };
+        let mut found = Found { records: Vec::new(), skipped: 0, total: 0, ranking: None };
         for record in self.index.records.iter().filter(|record| self.passes(request, record)) {
             found.total += 1;
             if after.as_deref().is_some_and(|after| &*record.header.name <= after) {
@@ -147,9 +154,19 @@ impl<'a> Lister<'a> {
             )));
         }
         let index = self.index;
-        let skipped: usize = resume(request)?.unwrap_or(0);
+        // Later pages are ranked as the first was, or they would repeat some entries and skip others.
+        let place: Option<String> = resume(request)?;
+        let by_meaning = place.as_ref().is_none_or(|place| place.ends_with(HYBRID_MARK));
+        let skipped =
+            place.as_ref().map_or(Ok(0), |place| place.trim_end_matches(HYBRID_MARK).parse());
+        let skipped: usize = skipped.map_err(|_| foreign_cursor())?;
         let spec = |record: &Record| self.registry.spec(index, record).ok();
-        let mut scores = self.searcher.scores(index, spec, query);
+        let (mut scores, ranking) = self.searcher.scores(index, spec, query, by_meaning);
+        if place.is_some() && by_meaning && ranking != Some(Ranking::Hybrid) {
+            return Err(Failure::invalid_inputs(
+                "the ranking has changed; leave \"cursor\" out to start again",
+            ));
+        }
         if let Some(exact) = index.position(query) {
             scores[exact] = f32::INFINITY;
         }
@@ -169,7 +186,7 @@ impl<'a> Lister<'a> {
         }
         hits.sort_unstable_by(best_first);
         let records = hits.iter().skip(skipped).map(|hit| &*index.records[hit.0]).collect();
-        Ok(Found { records, skipped, total })
+        Ok(Found { records, skipped, total, ranking })
     }
 
     fn passes(&self, request: &ListRequest, record: &Record) -> bool {
@@ -235,13 +252,15 @@ fn cursor(request: &ListRequest, place: impl std::fmt::Display) -> String {
     format!("{:08x}:{place}", hasher.finish() as u32)
 }
 
-fn resume<T: std::str::FromStr>(request: &ListRequest) -> Result<Option<T>, Failure> {
+fn resume(request: &ListRequest) -> Result<Option<String>, Failure> {
     let Some(given) = &request.cursor else { return Ok(None) };
-    let place = given.strip_prefix(&cursor(request, "")).and_then(|place| place.parse().ok());
-    place.map(Some).ok_or_else(|| {
-        Failure::invalid_inputs(
-            "\"cursor\" is not a nextCursor of this query and these filters; \
-             repeat them unchanged, or leave the cursor out to start again",
-        )
-    })
+    let place = given.strip_prefix(&cursor(request, "")).ok_or_else(foreign_cursor)?;
+    Ok(Some(place.to_owned()))
+}
+
+fn foreign_cursor() -> Failure {
+    Failure::invalid_inputs(
+        "\"cursor\" is not a nextCursor of this query and these filters; \
+         repeat them unchanged, or leave the cursor out to start again",
+    )
 }

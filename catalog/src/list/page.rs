@@ -2,6 +2,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::gateway::ServerNote;
+use crate::search::Ranking;
 
 /// One page of entries. It serialises as the reply of `catalog_list`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -19,6 +20,9 @@ pub struct Page {
     pub(super) source: &'static str,
     /// The keys of the registered handlers of this page's entries, sorted.
     pub registered_handlers: Vec<String>,
+    /// How a query was ranked, if the catalog has an embedder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ranking: Option<Ranking>,
     /// If nothing matches: the domains that exist, largest first, to browse or search instead.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub domains: Vec<Domain>,

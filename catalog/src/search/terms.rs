@@ -42,6 +42,20 @@ pub(super) fn words(text: &str, mut emit: impl FnMut(&str)) {
     }
 }
 
+/// A name as the words that it is made of: `files.readTextFile` is `files read Text File`.
+pub(super) fn spelt_out(name: &str) -> String {
+    let mut text = String::new();
+    let mut after_lowercase = false;
+    for c in name.chars() {
+        if c.is_uppercase() && after_lowercase {
+            text.push(' ');
+        }
+        text.push(if c.is_alphanumeric() { c } else { ' ' });
+        after_lowercase = c.is_lowercase();
+    }
+    text
+}
+
 /// Evens out width, ligatures and accents: `ｶﾀｶﾅ` is `カタカナ`, and `café` is `cafe`.
 fn fold(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {

@@ -13,6 +13,9 @@ mod intercept;
 mod limits;
 mod list;
 mod load;
+mod meaning;
+#[cfg(feature = "embed")]
+mod model;
 #[cfg(all(feature = "mcp", unix))]
 mod mount;
 #[cfg(feature = "proptest")]

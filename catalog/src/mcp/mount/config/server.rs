@@ -15,7 +15,7 @@ use super::variables::{Variables, from_home};
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
     "alwaysAllow", "autoApprove", "comment", "description", "gallery", "icon", "name", "note",
-    "notes", "source", "supports_parallel_tool_calls", "title", "trust", "version",
+    "notes", "remarks", "source", "supports_parallel_tool_calls", "title", "trust", "version",
 ];
 /// A member that is not understood and has one of these in its name may be there to keep something
 /// from running, so its server is not started.
@@ -162,7 +162,7 @@ impl Reader<'_> {
         if args.is_empty() {
             return Err("it has neither a `command` nor a `url`".to_owned());
         }
-        let program = from_home(&args.remove(0));
+        let program = from_home(args.remove(0).trim());
         args.extend(self.words("args")?);
 
         let origin = self.variables.origin;

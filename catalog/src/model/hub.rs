@@ -1,0 +1,76 @@
+//! Downloading a model's files from the Hugging Face hub.
+
+use std::error::Error;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+use std::{env, io};
+
+use ureq::Agent;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
+
+const HUB: &str = "https://huggingface.co";
+const MAX_FILE_BYTES: u64 = 2 << 30;
+const PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(3600);
+
+/// The folder under `cache` that has these files of the model `name`. Those that it lacks are
+/// downloaded, and each takes its name only once it is whole.
+pub(super) fn fetch(name: &str, files: &[&str], cache: &Path) -> Result<PathBuf, String> {
+    let (owner, model) = name.split_once('/').unwrap_or(("sentence-transformers", name));
+    let is_plain = |part: &str| {
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    if !is_plain(owner) || !is_plain(model) {
+        return Err("a model's name is OWNER/NAME".to_owned());
+    }
+    let folder = cache.join(owner).join(model);
+    for file in files.iter().filter(|file| !folder.join(file).exists()) {
+        if env::var("HF_HUB_OFFLINE")
+            .is_ok_and(|on| ["1", "true", "yes", "on"].contains(&&*on.to_lowercase()))
+        {
+            return Err(format!(
+                "{file} is not in {}, and HF_HUB_OFFLINE is set",
+                folder.display()
+            ));
+        }
+        let hub = env::var("HF_ENDPOINT").unwrap_or(HUB.to_owned());
+        let url = format!("{}/{owner}/{model}/resolve/main/{file}", hub.trim_end_matches('/'));
+        download(&url, &folder.join(file)).map_err(|error| format!("{file}: {error}"))?;
+    }
+    Ok(folder)
+}
+
+fn download(url: &str, path: &Path) -> Result<(), Box<dyn Error>> {
+    let mut request = agent().get(url);
+    if let Ok(token) = env::var("HF_TOKEN") {
+        request = request.header("Authorization", format!("Bearer {}", token.trim()));
+    }
+    let mut body = request.call()?.into_body().into_with_config().limit(MAX_FILE_BYTES).reader();
+
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let partial = path.with_extension(format!("{}.partial", std::process::id()));
+    let mut save = || {
+        let mut file = File::create(&partial)?;
+        io::copy(&mut body, &mut file)?;
+        file.sync_all()?;
+        fs::rename(&partial, path)
+    };
+    Ok(save().inspect_err(|_| drop(fs::remove_file(&partial)))?)
+}
+
+/// A client that trusts the system's certificates, as one behind a company's proxy must.
+fn agent() -> Agent {
+    let roots = rustls_native_certs::load_native_certs().certs;
+    let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
+    #[allow(deprecated, reason = "the other provider needs CMake and takes minutes to build")]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().root_certs(RootCerts::new_with_certs(&roots));
+    let config = Agent::config_builder()
+        .tls_config(tls.unversioned_rustls_crypto_provider(provider).build())
+        .timeout_connect(Some(PATIENCE))
+        .timeout_recv_body(Some(LONGEST_DOWNLOAD));
+    config.build().into()
+}

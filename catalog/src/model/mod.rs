@@ -1,0 +1,119 @@
+//! Sentence-transformer models of the BERT family, such as all-MiniLM-L6-v2, run in this process.
+
+mod bert;
+mod hub;
+mod wordpiece;
+
+use std::path::Path;
+use std::{fmt, fs, io};
+
+use rayon::prelude::*;
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use self::bert::Bert;
+use self::wordpiece::WordPiece;
+use crate::embedder::Embedder;
+use crate::error::{Error, Result};
+
+const CONFIG: &str = "config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const WEIGHTS: &str = "model.safetensors";
+const POOLING: &str = "1_Pooling/config.json";
+/// These models are trained on texts of this many tokens, and the time grows with each.
+const MAX_TOKENS: usize = 128;
+/// More threads than this do not speed up one short text.
+const MAX_THREADS: usize = 4;
+
+/// An [`Embedder`] that runs all-MiniLM-L6-v2, or another sentence-transformer that is a BERT with
+/// a WordPiece vocabulary and mean pooling. It is pure Rust, and needs no GPU.
+pub struct SentenceModel {
+    id: String,
+    tokenizer: WordPiece,
+    bert: Bert,
+    /// Its own, since starting rayon's global pool would change the whole process.
+    threads: rayon::ThreadPool,
+}
+
+impl SentenceModel {
+    /// The model that the catalog's ranking is tuned for: 90 MB, for English, under Apache-2.0.
+    pub const ALL_MINILM_L6_V2: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+    /// Loads a model from a folder that has its `config.json`, `tokenizer.json` and
+    /// `model.safetensors`. Nothing is downloaded. This blocks.
+    ///
+    /// # Errors
+    ///
+    /// A file is missing or damaged, or the model is of another kind.
+    pub fn from_folder(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref();
+        Self::load(folder)
+            .map_err(|cause| Error::new(format!("load the model in {}", folder.display()), cause))
+    }
+
+    /// Loads the model `name` of the Hugging Face hub from under `cache`, and downloads it to there
+    /// first if need be. A name without an owner is one of `sentence-transformers`. The variables
+    /// `HF_ENDPOINT`, `HF_TOKEN` and `HF_HUB_OFFLINE` are honoured. This blocks.
+    ///
+    /// # Errors
+    ///
+    /// The download fails, or as for [`from_folder`](Self::from_folder).
+    pub fn from_hub(name: &str, cache: impl AsRef<Path>) -> Result<Self> {
+        let folder = hub::fetch(name, &[CONFIG, TOKENIZER, POOLING, WEIGHTS], cache.as_ref());
+        Self::from_folder(
+            folder.map_err(|cause| Error::new(format!("download the model {name:?}"), cause))?,
+        )
+    }
+
+    fn load(folder: &Path) -> Result<Self, String> {
+        let mut digest = Sha256::new();
+        let mut read = |name: &str| {
+            let bytes = fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"))?;
+            digest.update(&bytes);
+            Ok::<_, String>(bytes)
+        };
+        let (config, tokenizer, weights) = (read(CONFIG)?, read(TOKENIZER)?, read(WEIGHTS)?);
+        if let Ok(pooling) = fs::read(folder.join(POOLING))
+            && parse::<Value>(POOLING, &pooling)?["pooling_mode_mean_tokens"] == false
+        {
+            return Err("it is not pooled by the mean of its tokens".to_owned());
+        }
+
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS));
+        let threads = threads
+            .thread_name(|_| "catalog-model".into())
+            .build()
+            .map_err(|error| error.to_string())?;
+        let config = parse(CONFIG, &config)?;
+        let bert = threads.install(|| Bert::load(&config, &weights))?;
+        let tokenizer = WordPiece::new(parse(TOKENIZER, &tokenizer)?, bert.vocabulary_size())?;
+        let digest: String = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { id: format!("bert-mean-{MAX_TOKENS}-{digest}"), tokenizer, bert, threads })
+    }
+}
+
+fn parse<T: serde::de::DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, String> {
+    let text = crate::text::decode(bytes).map_err(|fault| format!("{name}: {fault}"))?;
+    serde_json::from_str(&text).map_err(|error| format!("{name}: {error}"))
+}
+
+impl Embedder for SentenceModel {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn embed(&self, texts: &[&str]) -> io::Result<Vec<Vec<f32>>> {
+        let most = MAX_TOKENS.min(self.bert.max_tokens());
+        let embed = |text: &&str| {
+            self.bert.embed(&self.tokenizer.tokens(text, most)).map_err(io::Error::other)
+        };
+        self.threads.install(|| texts.par_iter().map(embed).collect())
+    }
+}
+
+impl fmt::Debug for SentenceModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SentenceModel").field("id", &self.id).finish_non_exhaustive()
+    }
+}
