@@ -1,8 +1,10 @@
-use serde::{Deserialize, Serialize};
-
 use crate::notation::quote;
 use crate::scope::{Binding, Scope, Symbol};
-use crate::{Error, PiGroup, RationalDimension, Report, Result, Units, check, limits, pi};
+use crate::syntax::{self, Mode};
+use crate::unit::Pound;
+use crate::{
+    Error, PiGroup, RationalDimension, Report, Result, Symbols, Units, check, document, limits, pi,
+};
 
 /// Declared variables, against which any number of equations can be checked.
 ///
@@ -18,19 +20,7 @@ use crate::{Error, PiGroup, RationalDimension, Report, Result, Units, check, lim
 #[derive(Clone, Debug)]
 pub struct Checker {
     scope: Scope,
-}
-
-/// What an undeclared name means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Symbols {
-    /// Nothing: it is an error.
-    #[default]
-    Declared,
-    /// Its conventional meaning, if it has just one: `F`, `m`, `a`, `c`, `ħ`, `k_B` and so on, but
-    /// not `T`, `k` or `L`. [`Report::assumed`] lists those that were used.
-    Common,
+    mode: Mode,
 }
 
 /// Collects declarations for a [`Checker`].
@@ -40,6 +30,7 @@ pub struct CheckerBuilder {
     declarations: Vec<(String, Declaration)>,
     units: Units,
     symbols: Symbols,
+    values: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -49,11 +40,31 @@ enum Declaration {
 }
 
 #[inline]
-fn with_unit(units: &Units, name: String, unit: &str) -> Result<Symbol> {
-    let action = || format!("cannot read the unit {} of {}", quote(unit), quote(&name));
-    let (dimension, warnings) =
-        units.read(unit).map_err(|error| error.during(action()))?.into_parts();
-    Symbol::new(name, Binding::Known(dimension), warnings)
+fn symbol(name: String, binding: Binding) -> Result<Symbol> {
+    let refuse = |error: Error| error.during(format!("cannot declare {}", quote(&name)));
+    if name.len() > limits::NAME_BYTES {
+        let cause = format!("its name is longer than the limit of {} bytes", limits::NAME_BYTES);
+        return Err(refuse(Error::limit(cause)));
+    }
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let key = (!is_plain).then(|| syntax::name_key(&name)).transpose().map_err(refuse)?;
+    Ok(Symbol::new(name, key, binding))
+}
+
+#[inline]
+fn with_unit(units: &Units, name: String, written: &str) -> Result<Symbol> {
+    let action = || format!("cannot read the unit {} of {}", quote(written), quote(&name));
+    let unit = units.read(written).map_err(|error| error.during(action()))?;
+    let mut symbol = symbol(name, Binding::Known(unit.dimension()))?;
+    if unit.has_pound
+        && let Ok(force) = units.read_declared(written, Pound::Force)
+    {
+        symbol.as_force =
+            (force.dimension() != unit.dimension()).then(|| Box::new(force.dimension()));
+    }
+    symbol.warnings = unit.warnings;
+    Ok(symbol)
 }
 
 impl Checker {
@@ -71,15 +82,15 @@ impl Checker {
         for (name, unit) in variables.take(limits::VARIABLES + 1) {
             symbols.push(with_unit(&units, name.as_ref().to_owned(), unit.as_ref())?);
         }
-        Self::over(symbols, units, Symbols::Declared)
+        Self::over(symbols, units, Symbols::Declared, Mode::Formula)
     }
 
-    /// Starts a checker that also has unknowns, common symbols or units of your own.
+    /// Starts a checker that also has unknowns, common symbols or units of your own, or that checks values.
     pub fn builder() -> CheckerBuilder {
         CheckerBuilder::default()
     }
 
-    fn over(symbols: Vec<Symbol>, units: Units, conventions: Symbols) -> Result<Self> {
+    fn over(symbols: Vec<Symbol>, units: Units, conventions: Symbols, mode: Mode) -> Result<Self> {
         let unknowns = symbols.iter().filter(|symbol| symbol.binding == Binding::Unknown).count();
         for (count, most, what) in [
             (symbols.len(), limits::VARIABLES, "variables"),
@@ -91,7 +102,7 @@ impl Checker {
                 )));
             }
         }
-        Scope::new(symbols, units, conventions).map(|scope| Self { scope })
+        Scope::new(symbols, units, conventions).map(|scope| Self { scope, mode })
     }
 
     /// Checks one text, which may hold a chain (`a = b < c`) or several equations.
@@ -101,7 +112,7 @@ impl Checker {
     /// If any part of the text is not understood, a name in it is neither declared nor unknown, or
     /// it passes one of the [`limits`]. A mismatch is not an error.
     pub fn check(&self, equation: &str) -> Result<Report> {
-        check::check(&self.scope, &[equation])
+        check::check(&self.scope, &[equation], self.mode)
     }
 
     /// Checks several texts together, so that what one says about an unknown is tested by the rest.
@@ -110,7 +121,38 @@ impl Checker {
     ///
     /// As for [`check`](Self::check), or if there are none.
     pub fn check_system<S: AsRef<str>>(&self, equations: &[S]) -> Result<Report> {
-        check::check(&self.scope, &equations.iter().map(AsRef::as_ref).collect::<Vec<_>>())
+        check::check(
+            &self.scope,
+            &equations.iter().map(AsRef::as_ref).collect::<Vec<_>>(),
+            self.mode,
+        )
+    }
+
+    /// Checks the dimensions and the values in a whole text in Markdown, LaTeX or plain prose.
+    ///
+    /// Symbols are learnt from the text, and may change their meaning in it. Declared variables keep
+    /// theirs throughout. What cannot be read is listed as skipped, and does not stop the rest.
+    ///
+    /// ```
+    /// use kumiki_dimension::{Checker, Values};
+    ///
+    /// let text = "The trip is d = 5 km = 5 m long, and takes $t = 100$ s.";
+    /// let report = Checker::builder().build()?.check_document(text)?;
+    /// assert_eq!(report.values(), Some(Values::Differ));
+    /// assert_eq!(report.diagnostics()[0].span().map(|span| &text[span.bytes()]), Some("5 m"));
+    /// # Ok::<(), kumiki_dimension::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the text is longer than [`limits::DOCUMENT_BYTES`], or the checker has unknowns.
+    pub fn check_document(&self, text: &str) -> Result<Report> {
+        document::check(&self.scope, text)
+    }
+
+    /// A report on no equation, which has only the doubts about the declared units.
+    pub(crate) fn check_declarations(&self) -> Result<Report> {
+        check::declarations(&self.scope, self.mode)
     }
 
     /// Buckingham's dimensionless groups of the declared variables: one for each variable that is
@@ -174,6 +216,13 @@ impl CheckerBuilder {
         self
     }
 
+    /// Sets whether the sides of equations are also computed and compared, as [`Report::values`] reports.
+    /// Arithmetic that drops its units is then a warning and not a mismatch. The default is `false`.
+    pub fn values(mut self, values: bool) -> Self {
+        self.values = values;
+        self
+    }
+
     /// Reads the declarations.
     ///
     /// # Errors
@@ -185,9 +234,10 @@ impl CheckerBuilder {
             self.declarations.into_iter().take(limits::VARIABLES + 1).map(|(name, declaration)| {
                 match declaration {
                     Declaration::Unit(unit) => with_unit(&self.units, name, &unit),
-                    Declaration::Bound(binding) => Symbol::new(name, binding, Vec::new()),
+                    Declaration::Bound(binding) => symbol(name, binding),
                 }
             });
-        Checker::over(symbols.collect::<Result<_>>()?, self.units, self.symbols)
+        let mode = if self.values { Mode::Worked } else { Mode::Formula };
+        Checker::over(symbols.collect::<Result<_>>()?, self.units, self.symbols, mode)
     }
 }

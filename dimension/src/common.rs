@@ -1,6 +1,21 @@
-//! The conventional meanings that [`Symbols::Common`](crate::Symbols::Common) opts into.
+//! The conventional meanings that [`Symbols::Common`] opts into.
+
+use serde::{Deserialize, Serialize};
 
 use crate::Dimension;
+
+/// What an undeclared name means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Symbols {
+    /// Nothing: it is an error.
+    #[default]
+    Declared,
+    /// Its conventional meaning, if it has just one: `F`, `m`, `a`, `c`, `ħ`, `k_B` and so on, but
+    /// not `T`, `k` or `L`. [`Report::assumed`](crate::Report::assumed) lists those that were used.
+    Common,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Convention {

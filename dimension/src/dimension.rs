@@ -1,9 +1,8 @@
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Exponent, RationalDimension, Result};
+use crate::{Exponent, RationalDimension, Result};
 
 /// One of the seven SI base dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -186,14 +185,5 @@ impl fmt::Display for Dimension {
 impl fmt::Debug for Dimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{self}]")
-    }
-}
-
-impl FromStr for Dimension {
-    type Err = Error;
-
-    /// Reads what [`RationalDimension`] reads, and refuses fractional exponents.
-    fn from_str(text: &str) -> Result<Self> {
-        text.parse::<RationalDimension>()?.try_into()
     }
 }

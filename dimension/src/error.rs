@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::notation::{list, quote};
 use crate::span::{Extent, Span};
 
 /// The result of a fallible operation in this crate.
@@ -18,6 +19,8 @@ struct Inner {
     action: Option<String>,
     cause: String,
     help: Option<String>,
+    /// The names that are not declared, as they were written. The cause is about the first.
+    undeclared: Vec<String>,
     extent: Option<Extent>,
     place: Option<(String, Span)>,
 }
@@ -35,6 +38,11 @@ impl Error {
         self.0.kind == Kind::Undeclared
     }
 
+    /// Every name in the equation that is neither declared nor listed as unknown, as it was written.
+    pub fn undeclared_names(&self) -> &[String] {
+        &self.0.undeclared
+    }
+
     /// Whether the input passed one of the [`limits`](crate::limits), or an exponent overflowed.
     pub fn is_limit(&self) -> bool {
         self.0.kind == Kind::Limit
@@ -47,15 +55,45 @@ impl Error {
 
     #[cold]
     fn new(kind: Kind, cause: String) -> Self {
-        Self(Box::new(Inner { kind, action: None, cause, help: None, extent: None, place: None }))
+        Self(Box::new(Inner {
+            kind,
+            action: None,
+            cause,
+            help: None,
+            undeclared: Vec::new(),
+            extent: None,
+            place: None,
+        }))
     }
 
     pub(crate) fn invalid(cause: impl Into<String>) -> Self {
         Self::new(Kind::Invalid, cause.into())
     }
 
-    pub(crate) fn undeclared(cause: impl Into<String>) -> Self {
-        Self::new(Kind::Undeclared, cause.into())
+    /// `name` is not declared, as `cause` says.
+    pub(crate) fn undeclared(name: &str, cause: String) -> Self {
+        let mut error = Self::new(Kind::Undeclared, cause);
+        error.0.undeclared.push(name.to_owned());
+        error
+    }
+
+    /// Adds the names that `other` is about.
+    pub(crate) fn and_undeclared(mut self, other: Self) -> Self {
+        for name in other.0.undeclared {
+            if !self.0.undeclared.contains(&name) {
+                self.0.undeclared.push(name);
+            }
+        }
+        self
+    }
+
+    fn cause(&self) -> String {
+        let others: Vec<_> = self.0.undeclared.iter().skip(1).map(|name| quote(name)).collect();
+        match others.len() {
+            0 => self.0.cause.clone(),
+            1 => format!("{}, nor is {}", self.0.cause, others[0]),
+            _ => format!("{}, nor are {}", self.0.cause, list(&others, "and")),
+        }
     }
 
     pub(crate) fn limit(cause: impl Into<String>) -> Self {
@@ -100,9 +138,9 @@ impl Error {
 
     /// The cause, the help, and the text that they are about.
     #[cfg(feature = "render")]
-    pub(crate) fn located(&self) -> Option<(&str, Option<&str>, &str, Span)> {
+    pub(crate) fn located(&self) -> Option<(String, Option<&str>, &str, Span)> {
         let (text, span) = self.0.place.as_ref()?;
-        Some((&self.0.cause, self.0.help.as_deref(), text, *span))
+        Some((self.cause(), self.0.help.as_deref(), text, *span))
     }
 }
 
@@ -111,7 +149,7 @@ impl fmt::Display for Error {
         if let Some(action) = &self.0.action {
             write!(f, "{action}: ")?;
         }
-        f.write_str(&self.0.cause)?;
+        f.write_str(&self.cause())?;
         match &self.0.help {
             Some(help) => write!(f, "; {help}"),
             None => Ok(()),

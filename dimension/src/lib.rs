@@ -1,10 +1,12 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod ambiguity;
 mod check;
 mod checker;
 mod common;
 mod dimension;
+mod document;
 mod error;
 mod exponent;
 pub mod limits;
@@ -24,7 +26,8 @@ mod syntax;
 mod text;
 mod unit;
 
-pub use checker::{Checker, CheckerBuilder, Symbols};
+pub use checker::{Checker, CheckerBuilder};
+pub use common::Symbols;
 pub use dimension::{Base, Dimension};
 pub use error::{Error, Result};
 pub use exponent::Exponent;
@@ -32,7 +35,10 @@ pub use pi::PiGroup;
 pub use rational::RationalDimension;
 #[cfg(feature = "render")]
 pub use render::Style;
-pub use report::{Assumption, Code, Diagnostic, Mismatch, Report, Severity, Side, Verdict};
+pub use report::{
+    Assumption, Cause, Code, Coverage, Diagnostic, Difference, Mismatch, Report, Severity, Side,
+    Values, Verdict,
+};
 pub use request::Request;
 pub use span::Span;
 pub use unit::{Unit, Units};

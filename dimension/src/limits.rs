@@ -4,6 +4,12 @@
 /// The longest equation, in bytes.
 pub const EQUATION_BYTES: usize = 16 * 1024;
 
+/// The longest document, in bytes. A longer equation in one is skipped.
+pub const DOCUMENT_BYTES: usize = 4 * 1024 * 1024;
+
+/// The most errors, and the most warnings, that are listed for a document. More are only counted.
+pub const FINDINGS: usize = 1000;
+
 /// The most equations in one check.
 pub const EQUATIONS: usize = 256;
 

@@ -46,6 +46,12 @@ pub(crate) fn name(dimension: RationalDimension) -> Option<String> {
         .or_else(|| square().map(|name| format!("√{name}")))
 }
 
+/// A number to four digits: `0.001`, `5000`, `1.602e-19`.
+pub(crate) fn number(value: f64) -> String {
+    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
+    if (1e-4..1e7).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
+}
+
 /// `a`, `a or b`, `a, b or c`.
 pub(crate) fn list(items: &[String], conjunction: &str) -> String {
     match items {

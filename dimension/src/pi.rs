@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::exponent::{gcd, narrow};
 use crate::notation::quote;
 use crate::scope::{Binding, Scope, Symbol};
-use crate::{Base, Error, Exponent, RationalDimension, Result};
+use crate::{Base, Error, Exponent, RationalDimension, Result, syntax};
 
 /// A dimensionless product of variables. It prints as `dp/(rho*v^2)`, and its JSON form is a list of
 /// `[name, exponent]`.
@@ -145,11 +145,14 @@ pub(crate) fn groups(scope: &Scope, repeating: &[&str]) -> Result<Vec<PiGroup>> 
     let mut candidates = scope.symbols().iter().map(variable).collect::<Result<Vec<_>>>()?;
     let mut basis = Basis::default();
     for name in repeating {
-        let id = crate::syntax::name_key(name)
+        let id = syntax::name_key(name)
             .ok()
             .and_then(|key| scope.find(&key).or_else(|| scope.find_loosely(&key)));
         let id = id.ok_or_else(|| {
-            Error::undeclared(format!("the repeating variable {} is not declared", quote(name)))
+            Error::undeclared(
+                name,
+                format!("the repeating variable {} is not declared", quote(name)),
+            )
         })?;
         let chosen = variable(&scope.symbols()[id as usize])?;
         if !basis.extend(chosen)? {

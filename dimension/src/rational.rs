@@ -1,5 +1,4 @@
 use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -197,16 +196,6 @@ impl fmt::Display for RationalDimension {
 impl fmt::Debug for RationalDimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{self}]")
-    }
-}
-
-impl FromStr for RationalDimension {
-    type Err = Error;
-
-    /// Reads dimension symbols (`L M T⁻²`, `ML/T^2`) and quantity names (`force`). Here `L` is a
-    /// length and `T` a time; [`Units::parse`](crate::Units::parse) reads units.
-    fn from_str(text: &str) -> Result<Self> {
-        crate::unit::parse_dimension(text)
     }
 }
 

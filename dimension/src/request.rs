@@ -8,13 +8,17 @@ use crate::{Checker, Error, Report, Result, Symbols, Units, limits};
 ///
 /// | Member | Content |
 /// | --- | --- |
-/// | `equation` | One string, or a list that is checked as a system. Required. |
+/// | `equation` | One string, or a list that is checked as a system. |
+/// | `text` | In place of `equation`, a whole document. Its values are always checked. |
+/// | `values` | Whether to compare the values of the sides too. |
 /// | `variables` | Names and their units. |
 /// | `unknowns` | Names to solve for. |
 /// | `symbols` | `"declared"`, the default, or `"common"`. |
 /// | `units` | Names of your own units and their definitions, which may use each other. |
+/// | `piGroups` | Whether to give the π groups of `variables`. |
+/// | `repeating` | The variables that those groups are built on. |
 ///
-/// An optional member may be `null`.
+/// One of `equation`, `text` and `piGroups` is required. An optional member may be `null`.
 ///
 /// ```
 /// use kumiki_dimension::{Request, Verdict};
@@ -24,9 +28,18 @@ use crate::{Checker, Error, Report, Result, Symbols, Units, limits};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Request {
-    equation: Equations,
+#[serde(try_from = "Members")]
+pub struct Request(Members);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a request")]
+struct Members {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    equation: Option<Equations>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    values: Option<bool>,
     #[serde(default, deserialize_with = "null_as_default")]
     variables: BTreeMap<String, String>,
     #[serde(default, deserialize_with = "null_as_default")]
@@ -35,6 +48,30 @@ pub struct Request {
     symbols: Symbols,
     #[serde(default, deserialize_with = "null_as_default")]
     units: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pi_groups: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    repeating: Option<Vec<String>>,
+}
+
+impl TryFrom<Members> for Request {
+    type Error = &'static str;
+
+    fn try_from(members: Members) -> Result<Self, Self::Error> {
+        let wants_groups = members.pi_groups == Some(true);
+        match (&members.equation, &members.text) {
+            (Some(_), Some(_)) => Err("give `equation` or `text`, but not both"),
+            (None, None) if !wants_groups => {
+                Err("missing field `equation`, or `text` or `piGroups` in its place")
+            }
+            _ if !wants_groups
+                && members.repeating.as_ref().is_some_and(|names| !names.is_empty()) =>
+            {
+                Err("`repeating` needs `\"piGroups\": true`")
+            }
+            _ => Ok(Self(members)),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,31 +92,52 @@ impl Request {
     ///
     /// # Errors
     ///
-    /// As for [`Units::define`], [`CheckerBuilder::build`](crate::CheckerBuilder::build) and
-    /// [`Checker::check_system`].
+    /// As for [`Units::define`], [`CheckerBuilder::build`](crate::CheckerBuilder::build),
+    /// [`Checker::check_system`], [`Checker::check_document`] and [`Checker::pi_groups`].
     pub fn check(&self) -> Result<Report> {
-        let mut builder = Checker::builder().symbols(self.symbols).units(self.own_units()?);
-        for (name, unit) in &self.variables {
+        let Members {
+            equation,
+            text,
+            values,
+            variables,
+            unknowns,
+            symbols,
+            pi_groups,
+            repeating,
+            ..
+        } = &self.0;
+        let mut builder = Checker::builder()
+            .symbols(*symbols)
+            .units(self.own_units()?)
+            .values(*values == Some(true));
+        for (name, unit) in variables {
             builder = builder.variable(name, unit);
         }
         let checker =
-            self.unknowns.iter().fold(builder, |builder, name| builder.unknown(name)).build()?;
-        match &self.equation {
-            Equations::One(equation) => checker.check(equation),
-            Equations::System(equations) => checker.check_system(equations),
+            unknowns.iter().fold(builder, |builder, name| builder.unknown(name)).build()?;
+        let mut report = match (equation, text) {
+            (Some(Equations::One(equation)), _) => checker.check(equation)?,
+            (Some(Equations::System(equations)), _) => checker.check_system(equations)?,
+            (None, Some(text)) => checker.check_document(text)?,
+            (None, None) => checker.check_declarations()?,
+        };
+        if *pi_groups == Some(true) {
+            let repeating: Vec<_> = repeating.iter().flatten().map(String::as_str).collect();
+            report.pi_groups = Some(checker.pi_groups(&repeating)?);
         }
+        Ok(report)
     }
 
     /// A JSON object has no order, so each unit is defined after those that it mentions.
     fn own_units(&self) -> Result<Units> {
-        if self.units.len() > limits::UNITS {
+        if self.0.units.len() > limits::UNITS {
             return Err(Error::limit(format!(
                 "there are more units than the limit of {}",
                 limits::UNITS
             )));
         }
         let mut units = Units::new();
-        let mut waiting: Vec<_> = self.units.iter().collect();
+        let mut waiting: Vec<_> = self.0.units.iter().collect();
         while !waiting.is_empty() {
             let is_ready = |(own, definition): &(&String, &String)| {
                 let mut words = definition.split(|c: char| !c.is_alphabetic() && c != '_');

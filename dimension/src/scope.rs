@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::OnceLock;
 
 use crate::notation::quote;
-use crate::{Error, RationalDimension, Result, Symbols, Units, limits, syntax, text};
+use crate::{Error, RationalDimension, Result, Symbols, Units, text};
 
 /// A position in [`Scope::symbols`], or past its end for a name that one check assumed.
 pub(crate) type SymbolId = u32;
@@ -26,21 +26,15 @@ pub(crate) struct Symbol {
     pub(crate) binding: Binding,
     /// Doubts about the unit that it was declared with.
     pub(crate) warnings: Vec<String>,
+    /// Its dimension if the pound in that unit is a force, where it was taken for a mass.
+    pub(crate) as_force: Option<Box<RationalDimension>>,
 }
 
 impl Symbol {
     #[inline]
-    pub(crate) fn new(name: String, binding: Binding, warnings: Vec<String>) -> Result<Self> {
-        if name.len() > limits::NAME_BYTES {
-            let cause =
-                format!("its name is longer than the limit of {} bytes", limits::NAME_BYTES);
-            return Err(Error::limit(cause).during(format!("cannot declare {}", quote(&name))));
-        }
-        let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let key = (!is_plain).then(|| syntax::name_key(&name)).transpose();
-        let key = key.map_err(|error| error.during(format!("cannot declare {}", quote(&name))))?;
-        Ok(Self { prefix: prefix(key.as_deref().unwrap_or(&name)), name, key, binding, warnings })
+    pub(crate) fn new(name: String, key: Option<String>, binding: Binding) -> Self {
+        let prefix = prefix(key.as_deref().unwrap_or(&name));
+        Self { name, key, prefix, binding, warnings: Vec::new(), as_force: None }
     }
 
     #[inline]
@@ -91,6 +85,15 @@ impl Scope {
         symbols.dedup_by(|a, b| is_same(a, b));
         let longest_key = symbols.iter().map(|symbol| symbol.key().len()).max().unwrap_or(0);
         Ok(Self { symbols, loose: OnceLock::new(), longest_key, units, conventions })
+    }
+
+    /// This scope with `more` symbols.
+    pub(crate) fn with(&self, more: impl Iterator<Item = Symbol>) -> Result<Self> {
+        Self::new(
+            self.symbols.iter().cloned().chain(more).collect(),
+            self.units.clone(),
+            self.conventions,
+        )
     }
 
     pub(crate) fn symbols(&self) -> &[Symbol] {

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-/// A stretch of one equation's original text.
+/// A stretch of the original text of one equation, or of a document.
 ///
 /// In JSON: `{"equation": 0, "start": 4, "end": 8, "charStart": 4, "charEnd": 7}`, where `start`
 /// and `end` count UTF-8 bytes, and both ranges are half-open and start from 0.
@@ -27,6 +27,18 @@ impl Span {
             (before, before + count(extent))
         };
         Self { equation: equation as u32, start, end, char_start, char_end }
+    }
+
+    /// The same stretch of a part that begins so many bytes and characters into a larger text.
+    pub(crate) fn moved(self, (bytes, chars): (usize, usize)) -> Self {
+        let (bytes, chars) = (bytes as u32, chars as u32);
+        Self {
+            start: self.start + bytes,
+            end: self.end + bytes,
+            char_start: self.char_start + chars,
+            char_end: self.char_end + chars,
+            ..self
+        }
     }
 
     /// The position, from 0, of the text among those that were checked together.

@@ -5,10 +5,10 @@
 
 use std::sync::LazyLock;
 
-use kumiki_dimension::{Checker, Severity, Style, Symbols, Verdict};
+use kumiki_dimension::{Checker, Severity, Style, Symbols, Values, Verdict};
 use libfuzzer_sys::fuzz_target;
 
-static CHECKERS: LazyLock<[Checker; 2]> = LazyLock::new(|| {
+static CHECKERS: LazyLock<[Checker; 3]> = LazyLock::new(|| {
     let variables = [
         ("x", "m"),
         ("t", "s"),
@@ -28,7 +28,7 @@ static CHECKERS: LazyLock<[Checker; 2]> = LazyLock::new(|| {
         .fold(Checker::builder(), |builder, (name, unit)| builder.variable(name, unit));
     let solving =
         declared.clone().variable("d", "m").unknown("k").unknown("G").symbols(Symbols::Common);
-    [declared.build().unwrap(), solving.build().unwrap()]
+    [declared.clone(), solving, declared.values(true)].map(|builder| builder.build().unwrap())
 });
 
 fuzz_target!(|text: &str| {
@@ -38,7 +38,8 @@ fuzz_target!(|text: &str| {
                 let findings = report.diagnostics();
                 let has_error =
                     findings.iter().any(|finding| finding.severity() == Severity::Error);
-                assert_eq!(has_error, report.verdict() == Verdict::Inconsistent);
+                let differs = report.values() == Some(Values::Differ);
+                assert_eq!(has_error, report.verdict() == Verdict::Inconsistent || differs);
                 assert!(
                     findings
                         .iter()

@@ -1,4 +1,5 @@
-//! Any text is refused, or is a unit whose dimension prints and reads back the same.
+//! Any text is refused, or is a unit whose dimension prints and reads back the same, and whose
+//! factor is what converting it to SI gives.
 
 #![no_main]
 
@@ -11,6 +12,13 @@ fuzz_target!(|text: &str| {
     for dimension in read.into_iter().flatten() {
         assert_eq!(dimension.to_string().parse(), Ok(dimension));
         assert_eq!(units.parse(&dimension.si_units()).map(|unit| unit.dimension()), Ok(dimension));
+    }
+    if let Ok(unit) = units.parse(text)
+        && let Some(factor) = unit.si_factor()
+    {
+        let si = units.parse(&unit.dimension().si_units()).unwrap();
+        let step = unit.convert(1.0, &si).unwrap() - unit.convert(0.0, &si).unwrap();
+        assert!(factor > 0.0 && (step / factor - 1.0).abs() < 1e-9);
     }
     if let Ok(exponent) = text.parse::<Exponent>() {
         assert_eq!(exponent.to_string().parse(), Ok(exponent));

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use super::form::{Form, Term};
 use super::power::Power;
 use super::solver::{Outcome, Solver};
+use super::text::Text;
 use crate::scope::Binding;
 use crate::span::Extent;
-use crate::syntax::{Group, Link, Links, Names, NodeId, Op, Slot, Tree};
+use crate::syntax::{Group, Link, Links, NodeId, Op, Relation, Slot};
 use crate::{Base, Error, Exponent, RationalDimension, Result, limits};
 
 /// What is carried from one text of a system to the next.
@@ -25,6 +26,7 @@ pub(super) struct Standing {
     pub(super) text: usize,
     pub(super) extent: Extent,
     pub(super) has_unknowns: bool,
+    pub(super) drops_units: bool,
     /// Some comparison that rests on it could have failed, and did not.
     pub(super) checked: bool,
     pub(super) mismatched: bool,
@@ -82,13 +84,8 @@ pub(super) struct Pass {
     pub(super) sides: Vec<(Extent, Option<Form>)>,
     /// The choices that this pass did not make.
     pub(super) alternatives: Vec<Choice>,
-}
-
-pub(super) struct Text<'a> {
-    pub(super) index: usize,
-    pub(super) source: &'a str,
-    pub(super) tree: &'a Tree,
-    pub(super) names: &'a Names<'a>,
+    /// The sides and terms that leave out their units, in order.
+    pub(super) dropped: Vec<NodeId>,
 }
 
 struct Evaluator<'a> {
@@ -105,12 +102,19 @@ pub(super) fn evaluate(text: &Text<'_>, state: State, choices: &[Choice]) -> Res
         choices,
         values: Vec::with_capacity(text.tree.nodes.len()),
         current: Standing::default(),
-        pass: Pass { state, findings: Vec::new(), sides: Vec::new(), alternatives: Vec::new() },
+        pass: Pass {
+            state,
+            findings: Vec::new(),
+            sides: Vec::new(),
+            alternatives: Vec::new(),
+            dropped: Vec::new(),
+        },
     };
     for node in &text.tree.nodes {
         let value = evaluator.value(node.op, node.extent).map_err(|error| error.at(node.extent))?;
         evaluator.values.push(value);
     }
+    evaluator.pass.dropped.sort_unstable();
     Ok(evaluator.pass)
 }
 
@@ -126,12 +130,25 @@ impl Evaluator<'_> {
             content: if dimension.is_dimensionless() { if_pure } else { Content::Dimensions },
         };
         Ok(match op {
-            Op::Any | Op::Number(Some(Exponent::ZERO)) | Op::Alike(_, Group::Side) => {
-                Value::default()
+            Op::Any | Op::Unread => Value::default(),
+            Op::Number(number) if number.is_zero() => Value::default(),
+            Op::Number(_) | Op::Pi | Op::Euler => {
+                known(RationalDimension::DIMENSIONLESS, Content::Numbers)
             }
-            Op::Number(_) => known(RationalDimension::DIMENSIONLESS, Content::Numbers),
             Op::Known(dimension) => known(dimension, Content::Numbers),
-            Op::Name(id) => match self.text.names.binding(id) {
+            Op::Unit(unit) => {
+                known(self.text.tree.units[unit as usize].dimension, Content::PureNames)
+            }
+            Op::Measure { number, unit } => {
+                // Zero fits any dimension, but zero metres does not.
+                let unit = known(self.text.tree.units[unit as usize].dimension, Content::PureNames);
+                let Value { form: Some(mut form), content } = self.of(number).clone() else {
+                    return Ok(unit);
+                };
+                form.known = form.known.multiply(unit.form.unwrap_or_default().known)?;
+                Value { form: Some(form), content: content.max(unit.content) }
+            }
+            Op::Name(id) => match self.text.binding(id) {
                 Binding::Known(dimension) => known(dimension, Content::PureNames),
                 Binding::Unknown => self.unknown(Term::Unknown(id)),
             },
@@ -139,7 +156,7 @@ impl Evaluator<'_> {
                 let term = self.pass.state.solver.arbitrary()?;
                 self.unknown(term)
             }
-            Op::Same(node) => self.of(node).clone(),
+            Op::Same(node) | Op::Magnitude(node) => self.of(node).clone(),
             Op::Product(links) => self.product(links)?,
             Op::Power { base, exponent } => self.power(base, exponent, extent)?,
             Op::Pure(node, slot) => {
@@ -147,12 +164,35 @@ impl Evaluator<'_> {
                 self.require(node, self.text.tree.node(node).extent, &pure, Against::Pure(slot))?;
                 pure
             }
-            Op::Alike(links, group) => self.alike(self.text.tree.links(links), group)?,
+            Op::Alike(links, group) => {
+                let operands = self.text.tree.links(links);
+                if matches!(group, Group::Terms | Group::Side) {
+                    self.excuse(self.text.bare_terms(operands));
+                }
+                if group == Group::Side { Value::default() } else { self.alike(operands, group)? }
+            }
             Op::Equation(links) => {
                 self.equation(self.text.tree.links(links), extent)?;
                 Value::default()
             }
         })
+    }
+
+    /// Lets numbers that have dropped their units fit any dimension.
+    #[inline]
+    fn excuse(&mut self, bare: Vec<NodeId>) {
+        for node in bare {
+            self.values[node as usize] = Value::default();
+            if let Op::Alike(links, Group::Side) = self.text.tree.node(node).op {
+                self.text
+                    .tree
+                    .links(links)
+                    .iter()
+                    .for_each(|term| self.values[term.node as usize] = Value::default());
+            }
+            self.pass.dropped.push(node);
+            self.current.drops_units = true;
+        }
     }
 
     fn unknown(&mut self, term: Term) -> Value {
@@ -190,7 +230,8 @@ impl Evaluator<'_> {
     }
 
     fn power(&mut self, base: NodeId, exponent: NodeId, extent: Extent) -> Result<Value> {
-        if let Op::Number(Some(power)) = self.text.tree.node(exponent).op
+        if let Op::Number(power) = self.text.tree.node(exponent).op
+            && let Some(power) = power.exponent()
             && let Value { form: Some(form), content } = self.of(base)
             && let Some(known) = form.concrete()
         {
@@ -356,7 +397,19 @@ impl Evaluator<'_> {
                 limits::EQUATIONS
             )));
         }
-        for (index, chain) in sides.chunk_by(|_, next| !next.inverted).enumerate() {
+        let has_dimension = |side: &Link| {
+            self.terms(side).iter().any(|term| {
+                self.of(term.node)
+                    .form
+                    .as_ref()
+                    .and_then(Form::concrete)
+                    .is_some_and(|known| !known.is_dimensionless())
+            })
+        };
+        self.excuse(self.text.bare_sides(sides, has_dimension));
+        for (index, chain) in
+            sides.chunk_by(|_, next| next.relation != Relation::Proportional).enumerate()
+        {
             if index > 0 {
                 self.current.undecided.get_or_insert((extent, Doubt::Proportion));
             }
@@ -389,6 +442,11 @@ impl Evaluator<'_> {
 
     /// What the terms of a side share. A side that fits anything has the dimension of the others.
     fn side_form(&self, side: &Link, reference: &Value) -> Result<Option<Form>> {
+        if matches!(self.text.tree.node(side.node).op, Op::Unread)
+            || self.pass.dropped.contains(&side.node)
+        {
+            return Ok(None);
+        }
         if let Some(known) = self.of(side.node).form.as_ref().and_then(Form::concrete) {
             return Ok(Some(known.into()));
         }

@@ -1,21 +1,18 @@
 //! Turns findings into sentences.
 
-use super::evaluate::{Against, Doubt, Finding, Standing, Text};
+use super::evaluate::{Against, Doubt, Finding, Standing};
+use super::text::Text;
 use crate::notation::{self, describe, list, quote};
 use crate::report::{Code, Diagnostic, Mismatch};
 use crate::scope::SymbolId;
 use crate::span::{Extent, Span};
-use crate::syntax::{Group, Slot};
+use crate::syntax::{Group, NodeId, Slot};
 use crate::{Base, Dimension, Exponent, RationalDimension};
 
 /// The most variables that one finding suggests.
 const MOST_SUGGESTIONS: usize = 3;
 
 impl Text<'_> {
-    fn span(&self, extent: Extent) -> Span {
-        Span::new(self.source, self.index, extent)
-    }
-
     fn quote(&self, extent: Extent) -> String {
         quote(extent.of(self.source))
     }
@@ -51,7 +48,9 @@ impl Text<'_> {
             }
             Against::Pure(slot) => {
                 let what = match slot {
-                    Slot::Argument(function) => format!("the argument of {}", self.quote(function)),
+                    Slot::Argument(function, _) => {
+                        format!("the argument of {}", self.quote(function))
+                    }
                     Slot::Exponent => "an exponent".into(),
                     Slot::Count => "the limit of a sum".into(),
                 };
@@ -92,6 +91,21 @@ impl Text<'_> {
         };
         let message = format!("{statement}; {}", mismatch.notes.join("; "));
         Diagnostic::mismatch_at(code, message, self.span(extent), mismatch)
+    }
+
+    /// Warns once for each chain that has arithmetic without its units.
+    pub(super) fn dropped_units(&self, dropped: &[NodeId]) -> Vec<Diagnostic> {
+        let mut extents = dropped.iter().map(|node| self.tree.node(*node).extent).peekable();
+        let warning = |(_, chain): (_, Extent)| {
+            let first = extents.next_if(|extent| chain.contains(*extent))?;
+            while extents.next_if(|extent| chain.contains(*extent)).is_some() {}
+            let message = format!(
+                "{} leaves out its units, so its dimension is not checked",
+                self.quote(first)
+            );
+            Some(Diagnostic::new(Code::DroppedUnits, message, Some(self.span(first))))
+        };
+        self.tree.equations().filter_map(warning).collect()
     }
 
     /// Whether a term has a `Δ`, and an `excess` that reading it as the Laplacian would remove.
@@ -163,6 +177,9 @@ pub(super) fn unchecked(standing: &Standing, source: &str) -> Diagnostic {
             extent,
             "is a proportion, whose constant may have any dimension, so its sides were not compared",
         ),
+        None if !standing.has_unknowns => {
+            (standing.extent, "has no two sides with units, so its dimensions were not compared")
+        }
         None => (
             standing.extent,
             "was not checked: solving for what is unknown in it left nothing to compare",

@@ -3,19 +3,29 @@
 mod evaluate;
 mod explain;
 mod form;
+mod outline;
 mod power;
+mod reading;
 mod solver;
+mod statement;
+mod text;
+mod values;
 
-use self::evaluate::{Pass, Standing, State, Text, evaluate};
+use self::evaluate::{Standing, State};
 use self::form::{Form, Term};
+use self::reading::Reading;
+pub(crate) use self::statement::{Statement, statement};
+use self::text::{Task, Text};
+pub(crate) use self::values::{Estimate, Tally};
+use crate::ambiguity::Notation;
 use crate::notation::quote;
 use crate::report::{Assumption, Code, Diagnostic, Report, Side, Verdict};
 use crate::scope::{Binding, Scope};
 use crate::span::Span;
-use crate::syntax::{self, Names};
+use crate::syntax::{Mode, Names};
 use crate::{Error, Result, limits};
 
-pub(crate) fn check(scope: &Scope, texts: &[&str]) -> Result<Report> {
+pub(crate) fn check(scope: &Scope, texts: &[&str], mode: Mode) -> Result<Report> {
     match texts.len() {
         0 => return Err(Error::invalid("there is no equation to check")),
         1..=limits::EQUATIONS => {}
@@ -26,26 +36,24 @@ pub(crate) fn check(scope: &Scope, texts: &[&str]) -> Result<Report> {
             )));
         }
     }
-    let mut system = System {
-        texts,
-        names: Names::new(scope),
-        state: State::default(),
-        sides: Vec::new(),
-        diagnostics: Vec::new(),
-        doubtful: (0..)
-            .zip(scope.symbols())
-            .filter(|(_, s)| !s.warnings.is_empty())
-            .map(|(id, _)| (id, None))
-            .collect(),
-    };
-    for (index, text) in texts.iter().enumerate() {
-        system.add(index).map_err(|error| error.in_equation(text, index, texts.len()))?;
+    let mut system = System::new(scope, texts, mode);
+    for (index, source) in texts.iter().enumerate() {
+        let task = Task { index, source, mode, given: &[] };
+        let reading = Reading::best(task, &system.names, &system.state);
+        system.take(task, reading.map_err(|error| error.in_equation(source, index, texts.len()))?);
     }
     system.report().map_err(|error| error.during("cannot solve for the unknowns".into()))
 }
 
+/// The report on no equation at all.
+pub(crate) fn declarations(scope: &Scope, mode: Mode) -> Result<Report> {
+    System::new(scope, &[], mode).report()
+}
+
 struct System<'a> {
     texts: &'a [&'a str],
+    mode: Mode,
+    tally: Tally,
     names: Names<'a>,
     state: State,
     sides: Vec<(Span, Option<Form>)>,
@@ -54,38 +62,73 @@ struct System<'a> {
     doubtful: Vec<(u32, Option<Span>)>,
 }
 
-impl System<'_> {
-    fn add(&mut self, index: usize) -> Result<()> {
+impl<'a> System<'a> {
+    #[inline]
+    fn new(scope: &'a Scope, texts: &'a [&'a str], mode: Mode) -> Self {
+        let doubtful = (0..).zip(scope.symbols()).filter(|(_, symbol)| !symbol.warnings.is_empty());
+        let doubtful = doubtful.map(|(id, _)| (id, None)).collect();
+        let (tally, state, sides, diagnostics) = Default::default();
+        Self { texts, mode, tally, names: Names::new(scope), state, sides, diagnostics, doubtful }
+    }
+
+    /// Adds what was found in one text.
+    #[inline]
+    fn take(&mut self, task: Task<'_>, reading: Reading<'a>) {
         /// Past this many in one text, more mismatches are counted in the verdict but not explained.
         const MOST_EXPLAINED: usize = 100;
-        let source = self.texts[index];
-        let mut tree = syntax::read(source, &mut self.names)?;
+        let Reading { mut tree, names, flipped, mut pass, outline, comparisons } = reading;
         let remarks = std::mem::take(&mut tree.remarks);
-        let text = Text { index, source, tree: &tree, names: &self.names };
-        let mut pass = fewest_mismatches(&text, std::mem::take(&mut self.state))?;
-        let span = |extent| Span::new(source, index, extent);
+        let text = Text::new(task, &tree, &names, flipped, outline.as_ref());
         pass.findings.sort_by_key(|finding| finding.extent.start);
         let findings = pass.findings.iter().take(MOST_EXPLAINED);
         self.diagnostics
             .extend(findings.map(|finding| text.explain(finding, &pass.state.equations)));
-        let remarks = remarks.into_iter().take(MOST_EXPLAINED);
-        self.diagnostics.extend(
-            remarks.map(|remark| {
-                Diagnostic::new(remark.code, remark.message, Some(span(remark.extent)))
-            }),
-        );
-        for (id, first) in self.doubtful.iter_mut().filter(|(_, first)| first.is_none()) {
-            *first = tree.uses().find(|(used, _)| used == id).map(|(_, extent)| span(extent));
+        if task.mode != Mode::Formula {
+            let (errors, warnings): (Vec<_>, Vec<_>) = comparisons
+                .diagnostics
+                .into_iter()
+                .partition(|finding| finding.difference().is_some());
+            let warnings = warnings.into_iter().chain(text.dropped_units(&pass.dropped));
+            self.diagnostics.extend(
+                errors.into_iter().take(MOST_EXPLAINED).chain(warnings.take(MOST_EXPLAINED)),
+            );
+            self.tally.add(comparisons.tally);
         }
-        self.sides.extend(pass.sides.into_iter().map(|(extent, form)| (span(extent), form)));
-        self.state = pass.state;
-        Ok(())
+        for remark in remarks.into_iter().take(MOST_EXPLAINED) {
+            self.diagnostics.push(Diagnostic::new(
+                remark.code,
+                remark.message,
+                Some(text.span(remark.extent)),
+            ));
+        }
+        if flipped.has(Notation::PoundAsForce) {
+            for (_, extent) in
+                tree.uses().filter(|(id, _)| names.as_force(*id).is_some()).take(MOST_EXPLAINED)
+            {
+                let message = Notation::PoundAsForce
+                    .warning(extent.of(task.source), false)
+                    .unwrap_or_default();
+                self.diagnostics.push(Diagnostic::new(
+                    Code::AmbiguousUnit,
+                    message,
+                    Some(text.span(extent)),
+                ));
+            }
+        }
+        for (id, first) in self.doubtful.iter_mut().filter(|(_, first)| first.is_none()) {
+            *first = tree.uses().find(|(used, _)| used == id).map(|(_, extent)| text.span(extent));
+        }
+        self.sides.extend(pass.sides.into_iter().map(|(extent, form)| (text.span(extent), form)));
+        (self.state, self.names) = (pass.state, names);
     }
 
     fn report(self) -> Result<Report> {
-        let Self { texts, names, state, sides, mut diagnostics, doubtful } = self;
+        let Self { texts, mode, tally, names, state, sides, mut diagnostics, doubtful } = self;
         let symbols = names.scope().symbols();
-        for (id, span) in doubtful {
+        // A document would repeat a warning about an unused variable in each of its chains.
+        for (id, span) in
+            doubtful.into_iter().filter(|(_, span)| span.is_some() || mode != Mode::Document)
+        {
             let symbol = &symbols[id as usize];
             let message = |warning| format!("in the unit of {}, {warning}", quote(&symbol.name));
             diagnostics.extend(
@@ -95,13 +138,16 @@ impl System<'_> {
                     .map(|w| Diagnostic::new(Code::AmbiguousUnit, message(w), span)),
             );
         }
-        let mut verdict = Verdict::Consistent;
+        let mut verdict =
+            if texts.is_empty() { Verdict::Undetermined } else { Verdict::Consistent };
         for standing in &state.equations {
             match judge(standing) {
                 Verdict::Consistent => {}
                 Verdict::Inconsistent => verdict = Verdict::Inconsistent,
                 Verdict::Undetermined => {
-                    diagnostics.push(explain::unchecked(standing, texts[standing.text]));
+                    if mode != Mode::Document {
+                        diagnostics.push(explain::unchecked(standing, texts[standing.text]));
+                    }
                     verdict = if verdict == Verdict::Consistent {
                         Verdict::Undetermined
                     } else {
@@ -111,6 +157,7 @@ impl System<'_> {
             }
         }
         let mut report = Report::new(verdict, texts, diagnostics);
+        report.values = (mode != Mode::Formula).then(|| tally.outcome());
         for (span, form) in sides {
             let dimension = form.map_or(Ok(None), |form| state.solver.concrete(&form))?;
             let text = texts[span.equation()][span.bytes()].to_owned();
@@ -136,25 +183,11 @@ impl System<'_> {
 fn judge(standing: &Standing) -> Verdict {
     if standing.mismatched {
         Verdict::Inconsistent
-    } else if standing.undecided.is_some() || (standing.has_unknowns && !standing.checked) {
+    } else if standing.undecided.is_some()
+        || ((standing.has_unknowns || standing.drops_units) && !standing.checked)
+    {
         Verdict::Undetermined
     } else {
         Verdict::Consistent
     }
-}
-
-/// Where the terms of an inner sum disagree, believes the one that leaves the fewest mismatches. So
-/// `F = m(v + a)` blames `v` alone, and not `a` and then the whole right side.
-fn fewest_mismatches(text: &Text<'_>, state: State) -> Result<Pass> {
-    const MOST_RETRIES: usize = 16;
-    let mut best = evaluate(text, state.clone(), &[])?;
-    let mut choices = Vec::new();
-    for alternative in std::mem::take(&mut best.alternatives).into_iter().take(MOST_RETRIES) {
-        choices.push(alternative);
-        match evaluate(text, state.clone(), &choices) {
-            Ok(other) if (1..best.findings.len()).contains(&other.findings.len()) => best = other,
-            _ => _ = choices.pop(),
-        }
-    }
-    Ok(best)
 }

@@ -46,8 +46,10 @@ impl Power {
         }
         let mut all = Self::default();
         match tree.node(node).op {
-            Op::Number(Some(value)) => return Ok(Self::number(value)),
-            Op::Number(None) => {
+            Op::Number(number) if let Some(value) = number.exponent() => {
+                return Ok(Self::number(value));
+            }
+            Op::Number(_) => {
                 let cause =
                     "this exponent of a dimensioned quantity has too many digits to be exact";
                 return Err(Error::limit(cause)

@@ -1,51 +1,101 @@
-//! From the text of an equation to its tree.
+//! From the text of an equation to its tree, in three stages.
 //!
-//! [`lex`] turns every notation into the same tokens, leaving runs of letters as words. [`split`]
-//! cuts each word into names, [`statement`] finds where equations end, [`calculus`] tells the `d`
-//! of a differential from a variable, and [`parse`] builds the tree.
+//! [`scan`] cuts every notation into the same lexemes, without looking at the declarations. [`resolve`]
+//! makes names and units of them. [`parse`] builds the tree.
 
-mod calculus;
 mod function;
-mod lex;
-mod meaning;
+mod label;
+mod lexeme;
+mod literal;
+mod marks;
 mod names;
+mod notes;
 mod parse;
-mod split;
-mod statement;
+mod resolve;
+mod scan;
 mod token;
 mod tree;
-mod word;
 
-pub(crate) use self::lex::name_key;
+pub(crate) use self::function::{Curve, Function, LogBase};
+pub(crate) use self::label::flatten;
+pub(crate) use self::literal::Literal;
 pub(crate) use self::names::Names;
+pub(crate) use self::notes::Mode;
+use self::notes::Notes;
+pub(crate) use self::token::Relation;
+use self::token::{Kind, Token};
 pub(crate) use self::tree::{Group, Link, Links, NodeId, Op, Slot, Tree};
-use crate::span::Extent;
-use crate::{Code, Error, Result, limits};
+use crate::ambiguity::Notations;
+use crate::{Error, Result, limits};
 
-/// Something about how the text was read that its author should know.
-pub(crate) struct Remark {
-    pub(crate) code: Code,
-    pub(crate) message: String,
-    pub(crate) extent: Extent,
-}
-
-impl Remark {
-    /// The text has two plausible readings, and `message` says which was taken.
-    fn reading(message: String, extent: Extent) -> Self {
-        Self { code: Code::AmbiguousNotation, message, extent }
-    }
-}
-
-pub(crate) fn read(source: &str, names: &mut Names<'_>) -> Result<Tree> {
+/// Reads `source`, and gives the notations in `flipped` their less usual reading.
+pub(crate) fn read(
+    source: &str,
+    names: &mut Names<'_>,
+    mode: Mode,
+    flipped: Notations,
+) -> Result<Tree> {
     if source.len() > limits::EQUATION_BYTES {
         return Err(Error::limit(format!(
             "it is longer than the limit of {} bytes",
             limits::EQUATION_BYTES
         )));
     }
-    let mut lexed = lex::lex(source, names.scope())?;
-    split::split_words(source, &mut lexed, names)?;
-    let mut tokens = statement::separate(lexed.tokens)?;
-    calculus::classify(source, &mut tokens, names)?;
-    parse::parse(source, &tokens, &lexed.units, names, lexed.remarks)
+    let mut notes = Notes::new(source, mode, flipped);
+    let lexemes = scan::scan(&mut notes)?;
+    let tokens = resolve::resolve(lexemes, names, &mut notes)?;
+    if mode != Mode::Document
+        && let Some(error) = refusal(&tokens, &notes.faults)
+    {
+        return Err(error);
+    }
+    parse::parse(&tokens, names, notes)
+}
+
+/// The first thing that was not understood, or else all the names that are not declared.
+fn refusal(tokens: &[Token], faults: &[Error]) -> Option<Error> {
+    if faults.is_empty() {
+        return None;
+    }
+    let reached = tokens.iter().filter_map(|token| match token.kind {
+        Kind::Fault(fault) => faults.get(fault as usize),
+        _ => None,
+    });
+    let invalid = reached.clone().find(|fault| !fault.is_undeclared());
+    invalid.cloned().or_else(|| reached.cloned().reduce(Error::and_undeclared))
+}
+
+/// Whether `word` is a function that needs no brackets, such as `sin`, or has a bracket and is any function.
+pub(crate) fn is_function(word: &str, has_bracket: bool) -> bool {
+    if has_bracket { Function::called(word) } else { Function::elementary(word) }.is_some()
+}
+
+/// The ASCII spelling that all ways of writing a name share, such as `epsilon_0` for `\varepsilon_{0}`.
+pub(crate) fn name_key(name: &str) -> Result<String> {
+    let name = name.trim().trim_matches('$');
+    // `x(t)` declares `x`.
+    let name = match name.strip_suffix(')').and_then(|name| name.split_once('(')) {
+        Some((head, _))
+            if !head.is_empty() && !head.ends_with(['_', '^', '{']) && !head.contains('[') =>
+        {
+            head.trim_end_matches("\\left")
+        }
+        _ => name,
+    };
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b' ' | b'_'))
+        && name.starts_with(|c: char| c.is_ascii_alphabetic())
+    {
+        return Ok(name.split_whitespace().collect::<Vec<_>>().join("_"));
+    }
+    // In a name alone, `t_1/2`, `x_n+1` and `H+` cannot be arithmetic.
+    let (stem, label) = name.split_once('_').unwrap_or((name.trim_end_matches(['+', '-']), ""));
+    if stem.starts_with(|c: char| c.is_ascii_alphabetic())
+        && stem.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_/,.+-".contains(&byte))
+    {
+        return Ok(name.replace(',', "_"));
+    }
+    let mut notes = Notes::new(name, Mode::Formula, Notations::default());
+    let lexemes = scan::scan(&mut notes)?;
+    resolve::key(&lexemes, &mut notes)
 }

@@ -3,6 +3,7 @@ use crate::common::Convention;
 use crate::scope::{Binding, Scope, SymbolId};
 
 /// The names of one check: those declared, then those assumed by convention.
+#[derive(Clone)]
 pub(crate) struct Names<'a> {
     scope: &'a Scope,
     assumed: Vec<(String, Convention)>,
@@ -45,6 +46,11 @@ impl<'a> Names<'a> {
         }
     }
 
+    /// The dimension of a variable that was declared in pounds, if those are pounds of force.
+    pub(crate) fn as_force(&self, id: SymbolId) -> Option<RationalDimension> {
+        self.scope.symbols().get(id as usize)?.as_force.as_deref().copied()
+    }
+
     pub(crate) fn dimension(&self, id: SymbolId) -> Option<RationalDimension> {
         match self.binding(id) {
             Binding::Known(dimension) => Some(dimension),
@@ -59,7 +65,7 @@ impl<'a> Names<'a> {
             .map_or_else(|| self.assumption(id).0.as_str(), |s| &s.name)
     }
 
-    pub(super) fn key(&self, id: SymbolId) -> &str {
+    pub(crate) fn key(&self, id: SymbolId) -> &str {
         self.scope
             .symbols()
             .get(id as usize)
@@ -69,7 +75,15 @@ impl<'a> Names<'a> {
     /// Whether a name such as `dx` or `dtheta` was declared whole.
     pub(super) fn is_differential(&self, id: SymbolId) -> bool {
         let Some(rest) = self.key(id).strip_prefix('d') else { return false };
-        let stem = rest.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
+        let stem = rest
+            .trim_start_matches('_')
+            .split(|c: char| !c.is_ascii_alphabetic())
+            .next()
+            .unwrap_or_default();
+        // `d_v_x` is how `d v_x` is kept, but `d_v` is a `d` with a subscript.
+        if rest.starts_with('_') && !self.name(id).starts_with("d ") {
+            return false;
+        }
         stem.len() == 1 || crate::text::named_letter(stem).is_some()
     }
 }

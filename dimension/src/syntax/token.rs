@@ -1,5 +1,5 @@
 use super::function::Function;
-use crate::Exponent;
+use super::literal::Literal;
 use crate::scope::SymbolId;
 use crate::span::Extent;
 
@@ -21,7 +21,7 @@ pub(super) enum Gap {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
-    /// Letters not yet split into names: a range in [`Words`](super::word::Words).
+    /// Letters not yet split into names: a range in the text of all the words.
     Word {
         start: u32,
         end: u32,
@@ -32,8 +32,7 @@ pub(super) enum Kind {
         dots: u8,
         primes: u8,
     },
-    /// A literal, with its value if that fits an exponent.
-    Number(Option<Exponent>),
+    Number(Literal),
     Pi,
     /// The base of the exponential.
     Euler,
@@ -47,6 +46,8 @@ pub(super) enum Kind {
     Unit(u32),
     Plus,
     Minus,
+    /// `±` or `∥`, whose operands must agree as terms do, but which is no sum.
+    Beside,
     Times,
     Slash,
     /// `\over`, which divides all that is before it by all that is after.
@@ -94,21 +95,31 @@ pub(super) enum Kind {
     },
     Differential(Role),
     Break(Break),
+    /// Something that could not be read: a position in the list of faults.
+    Fault(u32),
     /// The end of one equation.
     End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Relation {
-    /// `=`, `≈`, `≤` and all others whose sides must agree.
+pub(crate) enum Relation {
+    Equal,
+    /// `≈`.
+    Near,
+    /// `<` or `≤`.
+    Less,
+    /// `>` or `≥`.
+    Greater,
+    /// `≠`, `∼` and all others that say nothing to check about values.
     Alike,
-
     Proportional,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Bracket {
     Round,
+    /// Round brackets that are certain to hold the arguments of the name before them.
+    Arguments,
     Square,
     Curly,
     /// LaTeX's own braces, which do not show.
@@ -184,6 +195,7 @@ impl Kind {
             self,
             Self::Plus
                 | Self::Minus
+                | Self::Beside
                 | Self::Times
                 | Self::Slash
                 | Self::Over

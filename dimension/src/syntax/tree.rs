@@ -1,17 +1,28 @@
 //! An equation as a list of nodes in which operands come before their operator, so that checking it
 //! is one loop and needs no recursion.
 
-use super::Remark;
+use super::function::Function;
+use super::literal::Literal;
+use super::notes::Remark;
+use super::token::Relation;
+use crate::ambiguity::Notations;
 use crate::scope::SymbolId;
 use crate::span::Extent;
-use crate::{Exponent, RationalDimension};
+use crate::unit::Size;
+use crate::{Error, RationalDimension};
 
 pub(crate) type NodeId = u32;
 
+#[derive(Default)]
 pub(crate) struct Tree {
     pub(crate) nodes: Vec<Node>,
     pub(super) links: Vec<Link>,
+    pub(crate) units: Vec<Size>,
     pub(crate) remarks: Vec<Remark>,
+    /// The sides that could not be read, and why.
+    pub(crate) unread: Vec<(Extent, Error)>,
+    /// The ambiguous notations that the text has.
+    pub(crate) met: Notations,
 }
 
 pub(crate) struct Node {
@@ -21,11 +32,22 @@ pub(crate) struct Node {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Op {
-    /// A literal, with its value if that fits an exponent.
-    Number(Option<Exponent>),
+    Number(Literal),
+    Pi,
+    /// The base of the exponential.
+    Euler,
     Name(SymbolId),
-    /// A unit, an operator such as `∇`, or a pure number whose value is not kept.
+    /// A position in [`Tree::units`].
+    Unit(u32),
+    /// A number and the unit that is written after it.
+    Measure {
+        number: NodeId,
+        unit: u32,
+    },
+    /// An operator such as `∇`, or a pure number whose value is not kept.
     Known(RationalDimension),
+    /// A side that could not be read.
+    Unread,
     /// Fits any dimension.
     Any,
     /// A constant whose dimension is whatever the equation needs.
@@ -39,9 +61,11 @@ pub(crate) enum Op {
     },
     /// The dimension of the operand, without its value.
     Same(NodeId),
+    /// The operand without its sign.
+    Magnitude(NodeId),
     /// An operand that must be a pure number, as the whole then is.
     Pure(NodeId, Slot),
-    /// The sides of one equation. An inverted link is a side that follows `∝`.
+    /// The sides of one equation.
     Equation(Links),
 }
 
@@ -62,7 +86,7 @@ pub(crate) enum Group {
 #[derive(Clone, Copy)]
 pub(crate) enum Slot {
     /// It is the argument of the function that is written here.
-    Argument(Extent),
+    Argument(Extent, Function),
     Exponent,
     Count,
 }
@@ -72,6 +96,8 @@ pub(crate) struct Link {
     pub(crate) node: NodeId,
     /// Subtracted in a sum, or divided by in a product.
     pub(crate) inverted: bool,
+    /// What stands before a side of an equation.
+    pub(crate) relation: Relation,
     /// The operand with any brackets around it.
     pub(crate) extent: Extent,
 }
@@ -89,6 +115,14 @@ impl Tree {
 
     pub(crate) fn links(&self, links: Links) -> &[Link] {
         &self.links[links.start as usize..links.end as usize]
+    }
+
+    /// The sides of each equation, and its extent.
+    pub(crate) fn equations(&self) -> impl Iterator<Item = (&[Link], Extent)> {
+        self.nodes.iter().filter_map(|node| match node.op {
+            Op::Equation(links) => Some((self.links(links), node.extent)),
+            _ => None,
+        })
     }
 
     /// Each use of a variable, in order.

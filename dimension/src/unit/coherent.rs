@@ -39,7 +39,7 @@ fn product<'a>(mut text: &'a str, sign: i16, exponents: &mut [i16; 7]) -> Option
 
 #[cfg(test)]
 mod tests {
-    use crate::unit::{Letters, Unit, Units, parse};
+    use crate::unit::{Pound, Unit, Units, Vocabulary, parse};
 
     #[test]
     fn it_agrees_with_the_general_parser_on_every_short_text() {
@@ -49,8 +49,9 @@ mod tests {
             let text: String =
                 (0..6).map(|place| parts[number / parts.len().pow(place) % parts.len()]).collect();
             if let Some(dimension) = super::parse(&text) {
-                let unit = Unit { dimension: dimension.into(), warnings: Vec::new() };
-                assert_eq!(parse::parse(&Units::new(), &text, Letters::Units), Ok(unit), "{text}");
+                let unit = Unit::coherent(dimension.into());
+                let vocabulary = Vocabulary::Units(Pound::Usual);
+                assert_eq!(parse::parse(&Units::new(), &text, vocabulary), Ok(unit), "{text}");
                 accepted += 1;
             }
         }

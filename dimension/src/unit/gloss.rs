@@ -1,9 +1,9 @@
 //! Units that are given twice over, as in `force (N)` and `mass in kg`. Multiplying the two halves
 //! would square the dimension without a word.
 
-use super::parse::{self, Letters};
-use super::word::read_as;
-use super::{Unit, Units, table};
+use super::parse::{self, Vocabulary};
+use super::{Pound, Unit, Units, table};
+use crate::ambiguity::Form;
 use crate::notation::{describe, quote};
 use crate::{Error, Result};
 
@@ -11,12 +11,12 @@ use crate::{Error, Result};
 const LINKS: [&str; 5] = [" in ", " or ", ",", ":", "="];
 
 /// `None` if `text` is not two halves that are meant to say the same.
-pub(super) fn read(units: &Units, text: &str) -> Option<Result<Unit>> {
+pub(super) fn read(units: &Units, text: &str, pound: Pound) -> Option<Result<Unit>> {
     let linked = LINKS.iter().find_map(|link| text.split_once(link));
     let mut marked = bracketed(text).into_iter().chain(linked);
-    marked.find_map(|halves| compare(units, text, halves)).or_else(|| {
+    marked.find_map(|halves| compare(units, text, halves, pound)).or_else(|| {
         // A space alone does not promise a description: `pounds force` is one unit.
-        compare(units, text, beside_quantity(text)?).filter(Result::is_ok)
+        compare(units, text, beside_quantity(text)?, pound).filter(Result::is_ok)
     })
 }
 
@@ -40,27 +40,34 @@ fn beside_quantity(text: &str) -> Option<(&str, &str)> {
     })
 }
 
-fn compare(units: &Units, text: &str, (left, right): (&str, &str)) -> Option<Result<Unit>> {
+fn compare(
+    units: &Units,
+    text: &str,
+    (left, right): (&str, &str),
+    pound: Pound,
+) -> Option<Result<Unit>> {
     let (left, right) = (left.trim(), right.trim());
-    let (first, second) = (units.read_once(left).ok()?, units.read_once(right).ok()?);
+    let (first, second) = (units.read_once(left, pound).ok()?, units.read_once(right, pound).ok()?);
     // `length (L)` and `time (T)` are not about litres and teslas.
     let is_symbol_for = |half, unit: &Unit| {
-        parse::parse(units, half, Letters::Dimensions)
-            .is_ok_and(|symbols| symbols.dimension == unit.dimension)
+        parse::parse(units, half, Vocabulary::Dimensions)
+            .is_ok_and(|symbols| symbols.size == unit.size)
     };
     if names_quantity(left) && is_symbol_for(right, &first) {
         return Some(Ok(first));
     }
-    if first.dimension == second.dimension {
-        let mut warnings = [first.warnings, second.warnings].concat();
+    if first.dimension() == second.dimension() {
+        let mut warnings = [first.warnings(), second.warnings()].concat();
         if !is_words(left) && !is_words(right) {
-            warnings.push(read_as(text, "one unit that is given twice", "a product"));
+            warnings.push(Form::GivenTwice.warning(text));
         }
-        return Some(Ok(Unit { dimension: first.dimension, warnings }));
+        // The name of a quantity has no scale of its own.
+        let unit = if names_quantity(left) { second } else { first };
+        return Some(Ok(Unit { warnings, ..unit }));
     }
     (names_quantity(left) != names_quantity(right)).then(|| {
         let [left, right] = [(left, first), (right, second)]
-            .map(|(half, unit)| format!("{} is {}", quote(half), describe(unit.dimension)));
+            .map(|(half, unit)| format!("{} is {}", quote(half), describe(unit.dimension())));
         Err(Error::invalid(format!("{left}, but {right}"))
             .help("give only one of them, or put `*` between them for a product"))
     })

@@ -1,18 +1,25 @@
 //! Unit strings.
 
 mod coherent;
+mod definitions;
 mod gloss;
-mod idiom;
 mod parse;
+mod scale;
+mod size;
 mod spelling;
 mod table;
+mod ucum;
 mod word;
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
-use self::parse::Letters;
-use crate::notation::quote;
-use crate::{Error, RationalDimension, Result, limits};
+use self::parse::Vocabulary;
+use self::scale::Scale;
+pub(crate) use self::size::{Rotation, Size};
+use crate::ambiguity::Form;
+use crate::notation::{describe, quote};
+use crate::{Dimension, Error, Exponent, RationalDimension, Result, limits};
 
 /// The built-in units, and any of your own.
 ///
@@ -29,29 +36,100 @@ use crate::{Error, RationalDimension, Result, limits};
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Units {
-    own: BTreeMap<String, RationalDimension>,
+    own: BTreeMap<String, Size>,
 }
 
 /// What a unit string was read as.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unit {
-    dimension: RationalDimension,
-    warnings: Vec<String>,
+    pub(crate) size: Size,
+    /// Whether it has a pound that is not said to be a mass or a force.
+    pub(crate) has_pound: bool,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// How to read a pound that is not said to be a mass or a force.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pound {
+    /// As the table of ambiguities says.
+    Usual,
+    Mass,
+    Force,
+}
+
+/// Whether `L`, `M` and `T` are units or dimension symbols.
+enum Letters {
+    Units,
+    Dimensions,
 }
 
 impl Unit {
+    fn coherent(dimension: RationalDimension) -> Self {
+        Self { size: Size::coherent(dimension), has_pound: false, warnings: Vec::new() }
+    }
+
     /// The unit's dimension.
     pub fn dimension(&self) -> RationalDimension {
-        self.dimension
+        self.size.dimension
+    }
+
+    /// The size of the unit in SI base units, with the radian and the bit as 1. A degree of
+    /// temperature counts as a difference. A logarithmic unit, such as the decibel, has none.
+    pub fn si_factor(&self) -> Option<f64> {
+        self.size.scale.value()
+    }
+
+    /// Whether the size is held exactly, as that of the inch is and that of the dalton is not.
+    pub fn is_exact(&self) -> bool {
+        matches!(self.size.scale, Scale::Exact(_))
+    }
+
+    /// The number of `target` units in `value` of this one. Exact sizes are multiplied exactly, and
+    /// the result is rounded once.
+    ///
+    /// `°C` and `°F` alone are temperatures on their scales. For a difference, write `Δ°C` or `Δ°F`.
+    ///
+    /// ```
+    /// use kumiki_dimension::Units;
+    ///
+    /// let unit = |text| Units::new().parse(text);
+    /// assert_eq!(unit("mph")?.convert(60.0, &unit("ft/s")?)?, 88.0);
+    /// assert_eq!(unit("°C")?.convert(100.0, &unit("°F")?)?, 212.0);
+    /// assert!(unit("kg")?.convert(1.0, &unit("N")?).is_err());
+    /// # Ok::<(), kumiki_dimension::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the dimensions differ, either unit is logarithmic, or the value or the result is not finite.
+    pub fn convert(&self, value: f64, target: &Self) -> Result<f64> {
+        let fail = |cause: String| Error::invalid(cause).during(format!("cannot convert {value}"));
+        let (from, to) = (self.size, target.size);
+        if from.dimension != to.dimension {
+            let (from, to) = (describe(from.dimension), describe(to.dimension));
+            return Err(fail(format!("its unit is {from}, but the target is {to}")));
+        }
+        let ratio = from.scale.times(to.scale.pow(Exponent::MINUS_ONE));
+        if ratio == Scale::Nonlinear {
+            return Err(fail(
+                "a unit is logarithmic, or too large or small to have a factor".into(),
+            ));
+        }
+        let in_target = |value: f64| match Scale::decimal(&format!("{:e}", value.abs())) {
+            Some(digits) => {
+                digits.times(ratio).value().map_or(f64::NAN, |size| size.copysign(value))
+            }
+            None => value,
+        };
+        let shift = (in_target(from.zero.into()) - f64::from(to.zero)) / 100.0;
+        Some(in_target(value) + shift)
+            .filter(|converted| converted.is_finite())
+            .ok_or_else(|| fail("it or the result is out of range".into()))
     }
 
     /// The reading that was chosen wherever the spelling had another plausible one.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
-    }
-
-    pub(crate) fn into_parts(self) -> (RationalDimension, Vec<String>) {
-        (self.dimension, self.warnings)
     }
 }
 
@@ -69,12 +147,12 @@ impl Units {
     /// If `name` is not a word of letters and underscores, or `definition` cannot be read.
     pub fn define(mut self, name: &str, definition: &str) -> Result<Self> {
         let action = || format!("cannot define the unit {} as {}", quote(name), quote(definition));
-        let dimension = self.read(definition).map_err(|error| error.during(action()))?.dimension;
+        let size = self.read(definition).map_err(|error| error.during(action()))?.size;
         let name = spelling::plain(name.trim()).map_err(|error| error.during(action()))?;
         if name.is_empty() || !name.chars().all(|c| c.is_alphabetic() || c == '_') {
             return Err(Error::invalid("its name must be letters and underscores").during(action()));
         }
-        self.own.insert(name.into_owned(), dimension);
+        self.own.insert(name.into_owned(), size);
         Ok(self)
     }
 
@@ -92,33 +170,61 @@ impl Units {
     #[inline]
     pub(crate) fn read(&self, text: &str) -> Result<Unit> {
         match coherent::parse(text).filter(|_| self.own.is_empty()) {
-            Some(dimension) => Ok(Unit { dimension: dimension.into(), warnings: Vec::new() }),
-            None => self.read_in_full(text),
+            Some(dimension) => Ok(Unit::coherent(dimension.into())),
+            None => self.read_declared(text, Pound::Usual),
         }
     }
 
-    fn read_in_full(&self, text: &str) -> Result<Unit> {
+    /// Reads the unit of a declaration, which may be or have a description.
+    pub(crate) fn read_declared(&self, text: &str, pound: Pound) -> Result<Unit> {
         let plain = plain(text)?;
-        let plain = plain.trim_ascii();
-        if matches!(plain, "" | "1" | "-" | "[]" | "[-]" | "(-)") {
-            return Ok(Unit { dimension: RationalDimension::DIMENSIONLESS, warnings: Vec::new() });
+        let plain = ucum::unbracket(plain.trim_ascii());
+        if matches!(&*plain, "" | "1" | "-" | "[]" | "[-]" | "(-)") {
+            return Ok(Unit::coherent(RationalDimension::DIMENSIONLESS));
         }
-        gloss::read(self, plain).unwrap_or_else(|| self.read_once(plain))
+        gloss::read(self, &plain, pound).unwrap_or_else(|| self.read_once(&plain, pound))
+    }
+
+    /// Reads the unit after a number. It has the grammar and the units of a declaration, but `L` is
+    /// always a litre and `time` is no unit.
+    pub(crate) fn read_measured(&self, text: &str, pound: Pound) -> Result<Unit> {
+        parse::parse(self, plain(text)?.trim_ascii(), Vocabulary::Units(pound))
+    }
+
+    /// Whether `word` can be a word of the unit after a number.
+    pub(crate) fn has_word(&self, word: &str) -> bool {
+        word::whole(self, word).is_some()
+            || parse::is_keyword(word)
+            || table::is_phrase_word(word)
+            || word::recased(word).is_some()
+            || word::joined(word).is_some()
+    }
+
+    /// Whether `word` is one unit exactly as it is written.
+    pub(crate) fn is_unit(&self, word: &str) -> bool {
+        word::whole(self, word).is_some()
     }
 
     /// Reads a unit in plain notation that has no description beside it.
-    fn read_once(&self, plain: &str) -> Result<Unit> {
+    fn read_once(&self, plain: &str, pound: Pound) -> Result<Unit> {
         let (letters, doubt) = self.letters(plain);
-        let doubt =
-            doubt.or((plain == "N/A").then_some(("newtons per ampere", "“not applicable”")));
-        let mut unit = parse::parse(self, plain, letters)
-            .or_else(|error| self.snake_case(plain).ok_or(error))?;
-        unit.warnings.extend(doubt.map(|(meant, other)| word::read_as(plain, meant, other)));
+        let doubt = doubt.or(match plain {
+            "N/A" => Some(Form::NotApplicable),
+            _ if plain.contains("[g]") => Some(Form::BracketedG),
+            _ => None,
+        });
+        let vocabulary = match letters {
+            Letters::Units => Vocabulary::Quantities(pound),
+            Letters::Dimensions => Vocabulary::Dimensions,
+        };
+        let mut unit = parse::parse(self, plain, vocabulary)
+            .or_else(|error| self.snake_case(plain, pound).ok_or(error))?;
+        unit.warnings.extend(doubt.map(|form| form.warning(plain)));
         Ok(unit)
     }
 
     /// Reads names such as `square_foot` and `meter_per_second`, but not labels such as `m_u`.
-    fn snake_case(&self, text: &str) -> Option<Unit> {
+    fn snake_case(&self, text: &str, pound: Pound) -> Option<Unit> {
         let is_word =
             |part: &str| part.len() > 1 && part.bytes().all(|byte| byte.is_ascii_lowercase());
         let mut names = text
@@ -127,11 +233,13 @@ impl Units {
             .peekable();
         let is_snake_case =
             names.peek().is_some() && names.all(|name| name.split('_').all(is_word));
-        is_snake_case.then(|| parse::parse(self, &text.replace('_', " "), Letters::Units).ok())?
+        is_snake_case.then(|| {
+            parse::parse(self, &text.replace('_', " "), Vocabulary::Quantities(pound)).ok()
+        })?
     }
 
-    /// Decides between units and dimension symbols, and names both readings if it was a close call.
-    fn letters(&self, text: &str) -> (Letters, Option<(&'static str, &'static str)>) {
+    /// Decides between units and dimension symbols, and says if it was a close call.
+    fn letters(&self, text: &str) -> (Letters, Option<Form>) {
         let words = || text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
         let bracketed = text.contains('[');
         let has = |letters: &[char]| text.contains(letters);
@@ -156,40 +264,40 @@ impl Units {
             _ if lone && !bracketed && text.chars().all(char::is_alphabetic) => {
                 (Letters::Units, None)
             }
-            2.. => (Letters::Dimensions, (!bracketed).then_some(("dimension symbols", "units"))),
+            2.. => (Letters::Dimensions, (!bracketed).then_some(Form::DimensionSymbols)),
             _ if bracketed && like_units => (Letters::Units, None),
             1 if bracketed && !has(&['N', 'J']) => (Letters::Dimensions, None),
             _ if bracketed && has(&['N', 'J']) => {
-                (Letters::Dimensions, Some(("dimension symbols", "newtons or joules")))
+                (Letters::Dimensions, Some(Form::BracketedSymbol))
             }
             _ if bracketed => (Letters::Dimensions, None),
             _ if lone && has(&['L']) && has(&['2', '3', '4']) => {
-                (Letters::Dimensions, Some(("a power of length", "litres")))
+                (Letters::Dimensions, Some(Form::PowerOfL))
             }
-            _ if lone && has(&['T']) => {
-                (Letters::Units, Some(("teslas", "a time, which is `[T]`")))
-            }
+            _ if lone && has(&['T']) => (Letters::Units, Some(Form::PowerOfT)),
             _ => (Letters::Units, None),
         }
     }
 
-    fn own(&self, word: &str) -> Option<RationalDimension> {
+    fn own(&self, word: &str) -> Option<Size> {
         self.own.get(word).copied()
     }
 
-    fn own_inflected(&self, word: &str) -> Option<RationalDimension> {
+    fn own_inflected(&self, word: &str) -> Option<Size> {
+        if self.own.is_empty() {
+            return None;
+        }
         let prefixed = |word: &str| {
             let mut splits = word.char_indices().skip(1).map(|(at, _)| word.split_at(at));
-            splits.find_map(|(prefix, rest)| self.own(rest).filter(|_| table::is_prefix(prefix)))
+            splits.find_map(|(prefix, rest)| Some(self.own(rest)?.scaled(table::prefix(prefix)?.1)))
         };
         table::singular(word, |word| self.own(word).or_else(|| prefixed(word)))
     }
+}
 
-    /// Whether `word` is one unit exactly as it is written.
-    pub(crate) fn knows(&self, word: &str) -> bool {
-        self.own(word).or_else(|| self.own_inflected(word)).is_some()
-            || table::symbol(word).or_else(|| table::name(word)).is_some()
-    }
+/// The dimension of the quantity that has this name, with `_` between its words.
+pub(crate) fn quantity_named(name: &str) -> Option<Dimension> {
+    table::quantity(name)
 }
 
 fn plain(text: &str) -> Result<std::borrow::Cow<'_, str>> {
@@ -202,9 +310,24 @@ fn plain(text: &str) -> Result<std::borrow::Cow<'_, str>> {
     spelling::plain(text)
 }
 
-pub(crate) fn parse_dimension(text: &str) -> Result<RationalDimension> {
-    plain(text)
-        .and_then(|plain| parse::parse(&Units::new(), plain.trim(), Letters::Dimensions))
-        .map(|unit| unit.dimension)
-        .map_err(|error| error.during(format!("cannot read the dimension {}", quote(text))))
+impl FromStr for RationalDimension {
+    type Err = Error;
+
+    /// Reads dimension symbols (`L M T⁻²`, `ML/T^2`) and quantity names (`force`). Here `L` is a
+    /// length and `T` a time; [`Units::parse`] reads units.
+    fn from_str(text: &str) -> Result<Self> {
+        plain(text)
+            .and_then(|plain| parse::parse(&Units::new(), plain.trim(), Vocabulary::Dimensions))
+            .map(|unit| unit.dimension())
+            .map_err(|error| error.during(format!("cannot read the dimension {}", quote(text))))
+    }
+}
+
+impl FromStr for Dimension {
+    type Err = Error;
+
+    /// Reads what [`RationalDimension`] reads, and refuses fractional exponents.
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse::<RationalDimension>()?.try_into()
+    }
 }

@@ -10,12 +10,26 @@ pub(super) fn plain(unit: &str) -> Result<Cow<'_, str>> {
         return Ok(Cow::Borrowed(unit));
     }
     let mut out = String::new();
-    rewrite(unit, &mut out, 0)?;
+    rewrite(unit, &mut out, Within { depth: 0, latex: unit.contains('\\') })?;
     Ok(Cow::Owned(out.replace("^°", "°").replace("^(°)", "°").replace("()", "")))
 }
 
-fn rewrite(mut rest: &str, out: &mut String, depth: usize) -> Result<()> {
-    if depth > limits::DEPTH {
+/// Where a part of a unit stands.
+#[derive(Clone, Copy)]
+struct Within {
+    depth: usize,
+    /// Whether the unit has any LaTeX command. Without one, braces may hold a note, as in `kg{C}`.
+    latex: bool,
+}
+
+impl Within {
+    fn deeper(self) -> Self {
+        Self { depth: self.depth + 1, ..self }
+    }
+}
+
+fn rewrite(mut rest: &str, out: &mut String, within: Within) -> Result<()> {
+    if within.depth > limits::DEPTH {
         return Err(Error::too_deep());
     }
     while let Some(c) = rest.chars().next() {
@@ -27,18 +41,23 @@ fn rewrite(mut rest: &str, out: &mut String, depth: usize) -> Result<()> {
             let content = argument(&mut rest)?;
             // Braces group an exponent; elsewhere they only delimit a font or a subscript.
             if out.ends_with('^') {
-                bracket(content, out, depth)?;
+                bracket(content, out, within)?;
+            } else if within.latex || out.ends_with('_') {
+                rewrite(content, out, within.deeper())?;
             } else {
-                rewrite(content, out, depth + 1)?;
+                out.push('{');
+                rewrite(content, out, within.deeper())?;
+                out.push('}');
             }
             continue;
         }
         rest = &rest[c.len_utf8()..];
         match text::fold(c) {
-            '\\' => command(&mut rest, out, depth)?,
+            '\\' => command(&mut rest, out, within)?,
             '$' => {}
             '~' => out.push(' '),
             '·' | '×' => out.push('*'),
+            '\'' if c == '′' => out.push(c),
             '∘' => out.push('°'),
             '☉' | '⊙' => out.push_str("sun"),
             '\u{30a}' if out.pop() == Some('A') => out.push('Å'),
@@ -73,9 +92,9 @@ fn raised<'a>(source: &'a str, out: &mut String) -> &'a str {
     rest
 }
 
-fn bracket(content: &str, out: &mut String, depth: usize) -> Result<()> {
+fn bracket(content: &str, out: &mut String, within: Within) -> Result<()> {
     out.push('(');
-    rewrite(content, out, depth + 1)?;
+    rewrite(content, out, within.deeper())?;
     out.push(')');
     Ok(())
 }
@@ -90,7 +109,7 @@ fn argument<'a>(rest: &mut &'a str) -> Result<&'a str> {
     Ok(content)
 }
 
-fn command(rest: &mut &str, out: &mut String, depth: usize) -> Result<()> {
+fn command(rest: &mut &str, out: &mut String, within: Within) -> Result<()> {
     let name = text::command_name(rest);
     *rest = &rest[name.len()..];
     let plain = match name {
@@ -99,9 +118,9 @@ fn command(rest: &mut &str, out: &mut String, depth: usize) -> Result<()> {
             for slash in ["/", ""] {
                 let part = argument(rest)?;
                 if numeric {
-                    rewrite(part, out, depth + 1)?
+                    rewrite(part, out, within.deeper())?
                 } else {
-                    bracket(part, out, depth)?
+                    bracket(part, out, within)?
                 }
                 out.push_str(slash);
             }
@@ -109,12 +128,24 @@ fn command(rest: &mut &str, out: &mut String, depth: usize) -> Result<()> {
         }
         "sqrt" => {
             out.push('√');
-            return bracket(argument(rest)?, out, depth);
+            return bracket(argument(rest)?, out, within);
         }
         "tothe" => {
             out.push('^');
-            return bracket(argument(rest)?, out, depth);
+            return bracket(argument(rest)?, out, within);
         }
+        // In siunitx `\per` covers only the next unit, where the word covers all that follow.
+        "per" => " ÷",
+        "of" | "highlight" => return argument(rest).map(drop),
+        "raiseto" => {
+            let power = argument(rest)?;
+            let unit =
+                rest.trim_start().strip_prefix('\\').map(text::command_name).unwrap_or_default();
+            *rest = rest.trim_start().get(unit.len() + 1..).unwrap_or_default();
+            out.extend([" ", unit, "^"]);
+            return bracket(power, out, within);
+        }
+        "micro" if rest.trim_start().starts_with('\\') => " micro",
         "mu" | "upmu" | "textmu" | "micro" => {
             *rest = rest.trim_start().trim_start_matches("\\,");
             "μ"
@@ -130,7 +161,8 @@ fn command(rest: &mut &str, out: &mut String, depth: usize) -> Result<()> {
         "odot" => "sun",
         "%" => "%",
         "cdot" | "cdotp" | "times" | "textperiodcentered" => "*",
-        "rm" | "si" | "unit" | "left" | "right" | "mathsf" | "mathit" | "!" | "(" | ")" => {
+        "rm" | "si" | "unit" | "cancel" | "left" | "right" | "mathsf" | "mathit" | "!" | "("
+        | ")" => {
             *rest = rest.trim_start();
             ""
         }
@@ -138,13 +170,11 @@ fn command(rest: &mut &str, out: &mut String, depth: usize) -> Result<()> {
         _ if text::is_space_command(name) => " ",
         // siunitx spells units and prefixes as commands: `\kilo\meter\per\second`.
         _ if name.bytes().all(|byte| byte.is_ascii_alphabetic()) && !name.is_empty() => {
-            let prefix = out.rsplit(' ').next().unwrap_or_default();
-            let joins = super::table::name(&format!("{prefix}meter")).is_some();
-            if out.ends_with('μ') && super::table::name(name).is_some() {
+            if out.ends_with('μ') {
                 out.pop();
-            } else if !joins {
-                out.push(' ');
+                out.push_str("micro");
             }
+            out.push(' ');
             name
         }
         _ => {

@@ -141,6 +141,13 @@ fn an_undeclared_name_is_an_error_with_a_suggestion() {
 }
 
 #[test]
+fn all_undeclared_names_are_reported_at_once() {
+    let error = mechanics().check(r"E = mgh + \alpha g b").unwrap_err();
+    assert_eq!(error.undeclared_names(), ["g", "h", r"\alpha", "b"]);
+    assert!(error.to_string().contains(r"nor are `h`, `\alpha` and `b`;"), "{error}");
+}
+
+#[test]
 fn common_symbols_are_listed_and_yield_to_declarations() {
     let report =
         ask(json!({"equation": "E = ħω = m_1 c²", "symbols": "common", "variables": {"c": "m/s"}}))

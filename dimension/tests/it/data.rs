@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use kumiki_dimension::{Checker, RationalDimension, Units, Verdict};
 use serde_json::Value;
 
-fn rows(file: &str) -> Vec<Value> {
+pub(crate) fn rows(file: &str) -> Vec<Value> {
     let default = || PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data"));
     let path = std::env::var_os("KUMIKI_TEST_DATA")
         .map_or_else(default, PathBuf::from)

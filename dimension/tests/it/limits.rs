@@ -25,6 +25,7 @@ const NESTINGS: &[(&str, &str)] = &[
     ("n^{", "}"),
     ("e^{-", "}"),
     ("1/(", ")"),
+    ("1/n (", ")"),
     ("f(n,", ")"),
     ("max(1,", ")"),
     (r"\vec{", "}"),
@@ -45,6 +46,8 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
                 checker().check(&format!("n = {}n{}", open.repeat(depth), close.repeat(depth)))
             };
             assert_eq!(check(20).map(|report| report.verdict()), Ok(Verdict::Consistent), "{open}");
+            // Each form nests in its own way, so just under the limit it may be read or refused.
+            assert!(check(limits::DEPTH - 1).err().is_none_or(|error| error.is_limit()), "{open}");
             // Doubled braces count as one level.
             for depth in [2 * limits::DEPTH + 2, 600] {
                 assert!(check(depth).unwrap_err().is_limit(), "{open}");

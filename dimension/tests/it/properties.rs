@@ -1,7 +1,7 @@
 use kumiki_dimension::strategies::{
     balanced_equation, dimension, exponent, rational_dimension, unbalanced_equation,
 };
-use kumiki_dimension::{Checker, Dimension, RationalDimension, Units, Verdict};
+use kumiki_dimension::{Checker, Dimension, RationalDimension, Units, Values, Verdict};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
@@ -85,6 +85,105 @@ fn any_one_variable_is_recovered_from_a_balanced_equation() {
         let report = builder.build().unwrap().check(case.text()).unwrap();
         assert_eq!(report.inferred()[hidden].si_units(), *unit);
         assert_ne!(report.verdict(), Verdict::Inconsistent);
+    });
+}
+
+/// Whatever a variable is called, it plays the same part. The names include those that suggest one:
+/// `eps0`, `dp`, and the usual arguments and angles.
+#[test]
+fn renaming_a_variable_keeps_the_verdict() {
+    const NAMES: [&str; 14] =
+        ["k", "p", "w", "z", "t", "x", "T", "dp", "dx", "eps0", "epsilon", "theta", "omega", "q_1"];
+    const FORMS: [&str; 14] = [
+        "1/2 pi ① ② ③^2",
+        "1/4pi ① * ②",
+        "4/3 pi ①^3 ②",
+        "pi ①^2(②)",
+        "①^2(②) ③",
+        "3 ①/② ③",
+        "①(②) ③",
+        "①(② + ③)",
+        "③ sin ① ②",
+        "cos ① ② ③",
+        "ln ①/② ③",
+        "(①, ②)",
+        "√① ②",
+        "1/(① + ②) ③",
+    ];
+    let names = || prop::sample::subsequence(NAMES.to_vec(), 3).prop_shuffle();
+    let units = [(); 3].map(|()| select(&["1", "m", "1/m"][..]));
+    let cases = (select(&FORMS[..]), units, -3..=3, names(), names());
+    let verdicts = std::cell::RefCell::new(Vec::new());
+    for_all(3000, cases, |(form, units, power, names, others)| {
+        let verdict = |names: &[&str]| {
+            let result = format!("m^{power}");
+            let checker =
+                Checker::new(names.iter().copied().zip(units).chain([("Y", &*result)])).unwrap();
+            let text = ['①', '②', '③']
+                .iter()
+                .zip(names)
+                .fold(format!("Y = {form}"), |text, (mark, name)| text.replace(*mark, name));
+            checker.check(&text).unwrap().verdict()
+        };
+        // Two names that begin with `d` are a derivative when one divides the other.
+        let is_derivative = |names: &[&str]| {
+            form.contains("①/②") && names[..2].iter().all(|name| name.starts_with('d'))
+        };
+        if !is_derivative(&names) && !is_derivative(&others) {
+            assert_eq!(verdict(&names), verdict(&others), "{form}: {names:?}, {others:?}");
+            verdicts.borrow_mut().push(verdict(&names));
+        }
+    });
+    assert!(
+        [Verdict::Consistent, Verdict::Inconsistent]
+            .iter()
+            .all(|verdict| verdicts.borrow().contains(verdict))
+    );
+}
+
+#[test]
+fn a_converted_quantity_agrees_and_a_multiple_of_it_differs() {
+    let kinds = [
+        &["m", "km", "ft", "inches", "nmi", "Å"][..],
+        &["J", "kWh", "eV", "kcal", "Btu", "ft·lbf"],
+        &["Pa", "psi", "atm", "mmHg", "N/mm^2"],
+    ];
+    let checker = Checker::builder().values(true).build().unwrap();
+    for_all(
+        500,
+        (select(kinds.to_vec()), any::<[Index; 2]>(), 1..100_000_u32),
+        |(kind, [from, to], number)| {
+            let (from, to) = (from.get(kind), to.get(kind));
+            let [source, target] = [from, to].map(|unit| Units::new().parse(unit).unwrap());
+            let converted = source.convert(number.into(), &target).unwrap();
+            for (factor, values) in [(1.0, Values::Agree), (1.1, Values::Differ)] {
+                let text = format!("{number} {from} = {:.3e} {to}", converted * factor);
+                assert_eq!(checker.check(&text).unwrap().values(), Some(values), "{text}");
+            }
+        },
+    );
+}
+
+#[test]
+fn any_document_gets_a_report_whose_spans_lie_in_it() {
+    let texts: Vec<_> = corpus::lines(include_str!("../corpus/documents.txt"))
+        .map(|line| line.replace('⏎', "\n"))
+        .collect();
+    let checker = Checker::builder().build().unwrap();
+    for_all(1000, any::<[Index; 4]>(), |[first, second, cut, resume]| {
+        let (head, tail) = (first.get(&texts), second.get(&texts));
+        let keep = head.floor_char_boundary(cut.index(head.len() + 1));
+        let text = format!(
+            "{}{}",
+            &head[..keep],
+            &tail[tail.floor_char_boundary(resume.index(tail.len() + 1))..]
+        );
+        let report = checker.check_document(&text).unwrap();
+        for span in report.diagnostics().iter().filter_map(|finding| finding.span()) {
+            let by_chars: String =
+                text.chars().take(span.chars().end).skip(span.chars().start).collect();
+            assert_eq!(text[span.bytes()], by_chars, "{text}");
+        }
     });
 }
 

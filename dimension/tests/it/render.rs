@@ -26,3 +26,23 @@ error: `Ｍ` is neither declared nor listed as unknown
   = help: did you mean `m`?";
     assert_eq!(error.render(Style::Plain), expected);
 }
+
+#[test]
+fn a_finding_in_a_document_is_drawn_on_its_line() {
+    let text = "First the distance.\n\nIt is d = 5 km = 5 m in all.\nThat is far.";
+    let report = Checker::builder().build().unwrap().check_document(text).unwrap();
+    assert_eq!(
+        report.render(Style::Plain),
+        "\
+error: the values in this equation differ
+  |
+3 | It is d = 5 km = 5 m in all.
+  |           ----   ^^^
+  |
+  = note: `5 m` is 0.001 times `5 km`; its number should be 5000; the likely cause is a wrong prefix
+
+chains: 1 found, 1 checked, 0 defining a symbol, 0 skipped
+values: differ
+verdict: consistent"
+    );
+}

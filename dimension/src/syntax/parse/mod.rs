@@ -1,13 +1,17 @@
 //! The grammar: equations, sums and powers.
 
 mod call;
+mod measure;
 mod name;
 mod primary;
 mod product;
 
+use super::function::Function;
+use super::names::Names;
+use super::notes::{Mode, Notes};
 use super::token::{Bracket, Gap, Kind, Relation, Token};
 use super::tree::{Group, Link, Links, Node, NodeId, Op, Slot, Tree};
-use super::{Names, Remark};
+use crate::ambiguity::Notation;
 use crate::notation::quote;
 use crate::span::Extent;
 use crate::{Error, RationalDimension, Result, limits};
@@ -15,11 +19,10 @@ use crate::{Error, RationalDimension, Result, limits};
 const PURE: Op = Op::Known(RationalDimension::DIMENSIONLESS);
 
 struct Parser<'a> {
-    source: &'a str,
     /// Ends with [`Kind::End`].
     tokens: &'a [Token],
     position: usize,
-    units: &'a [RationalDimension],
+    notes: Notes<'a>,
     names: &'a Names<'a>,
     tree: Tree,
     /// Operands of the sums and products that are still being read.
@@ -39,21 +42,22 @@ struct OpenIntegral {
     differentials_before: usize,
 }
 
-pub(super) fn parse(
-    source: &str,
-    tokens: &[Token],
-    units: &[RationalDimension],
-    names: &Names<'_>,
-    remarks: Vec<Remark>,
+pub(super) fn parse<'a>(
+    tokens: &'a [Token],
+    names: &'a Names<'a>,
+    notes: Notes<'a>,
 ) -> Result<Tree> {
     let size = tokens.len() * 3 / 4 + 2;
     let mut parser = Parser {
-        source,
         tokens,
         position: 0,
-        units,
+        notes,
         names,
-        tree: Tree { nodes: Vec::with_capacity(size), links: Vec::with_capacity(size), remarks },
+        tree: Tree {
+            nodes: Vec::with_capacity(size),
+            links: Vec::with_capacity(size),
+            ..Tree::default()
+        },
         pending: Vec::with_capacity(16),
         depth: 0,
         in_bars: false,
@@ -63,7 +67,9 @@ pub(super) fn parse(
     while parser.position < tokens.len() {
         parser.equation()?;
     }
-    Ok(parser.tree)
+    let (tree, Notes { units, mut remarks, met, .. }) = (parser.tree, parser.notes);
+    remarks.retain(|remark| !tree.unread.iter().any(|(side, _)| side.contains(remark.extent)));
+    Ok(Tree { units, remarks, met, ..tree })
 }
 
 impl Parser<'_> {
@@ -97,7 +103,7 @@ impl Parser<'_> {
     }
 
     fn link(&self, node: NodeId, inverted: bool, start: usize) -> Link {
-        Link { node, inverted, extent: self.since(start) }
+        Link { node, inverted, relation: Relation::Alike, extent: self.since(start) }
     }
 
     #[inline(always)]
@@ -136,31 +142,33 @@ impl Parser<'_> {
     fn unexpected(&self, wanted: &str) -> Error {
         let Token { kind, extent, .. } = self.token();
         let cause = match kind {
+            Kind::Fault(fault) => return self.notes.faults[fault as usize].clone(),
             Kind::End | Kind::Close(Bracket::Group) => format!("{wanted} is missing"),
-            _ => format!("expected {wanted}, but found {}", quote(extent.of(self.source))),
+            _ => format!("expected {wanted}, but found {}", quote(extent.of(self.notes.source))),
         };
         Error::invalid(cause).at(extent)
     }
 
-    #[cold]
-    fn remark(&mut self, start: usize, reading: &str) {
-        let extent = self.since(start);
-        let message = format!("{} is read as {reading}", quote(extent.of(self.source)));
-        self.tree.remarks.push(Remark::reading(message, extent));
+    /// Notes `notation` in the text since `start`, and says whether it gets its usual reading.
+    fn choose(&mut self, notation: Notation, start: usize) -> bool {
+        self.notes.choose(notation, self.since(start))
     }
 
     fn equation(&mut self) -> Result<()> {
         let (start, mark) = (self.position, self.pending.len());
-        if !self.sympy_equation()? {
-            self.sides()?;
+        let is_document = self.notes.mode == Mode::Document;
+        if is_document {
+            self.sides(Self::side_or_unread)?;
+        } else if !self.sympy_equation()? {
+            self.sides(Self::expression)?;
         }
         if self.kind() != Kind::End {
             return Err(self.unexpected("an operator"));
         }
-        if self.pending.len() < mark + 2 {
+        if self.pending.len() < mark + 2 && !is_document {
             let cause = format!(
                 "{} has no `=` or other relation",
-                quote(self.since(start).of(self.source))
+                quote(self.since(start).of(self.notes.source))
             );
             return Err(Error::invalid(cause).at(self.since(start)));
         }
@@ -177,16 +185,46 @@ impl Parser<'_> {
     }
 
     /// Holds each side of a chain such as `a = b < c`.
-    fn sides(&mut self) -> Result<()> {
-        let mut proportional = false;
+    #[inline]
+    fn sides(&mut self, side: fn(&mut Self) -> Result<NodeId>) -> Result<()> {
+        let mut relation = Relation::Alike;
         loop {
             let start = self.position;
-            let side = self.expression()?;
-            self.hold(side, proportional, start);
-            let Kind::Relation(relation) = self.kind() else { return Ok(()) };
-            proportional = relation == Relation::Proportional;
+            let node = side(self)?;
+            self.pending.push(Link { relation, ..self.link(node, false, start) });
+            let Kind::Relation(next) = self.kind() else { return Ok(()) };
+            relation = next;
             self.position += 1;
         }
+    }
+
+    /// Reads a side, or else passes over all of it and notes why.
+    fn side_or_unread(&mut self) -> Result<NodeId> {
+        let (start, nodes, pending) = (self.position, self.tree.nodes.len(), self.pending.len());
+        let error = match self.expression() {
+            Ok(side) if matches!(self.kind(), Kind::Relation(_) | Kind::End) => return Ok(side),
+            Ok(_) => self.unexpected("an operator"),
+            Err(error) => error,
+        };
+        self.tree.nodes.truncate(nodes);
+        self.pending.truncate(pending);
+        self.integrals.clear();
+        (self.position, self.depth, self.in_bars) = (start, 0, false);
+        let mut brackets = 0_usize;
+        loop {
+            match self.kind() {
+                Kind::End => break,
+                Kind::Relation(_) if brackets == 0 => break,
+                Kind::Open(_) => brackets += 1,
+                Kind::Close(_) => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
+            self.position += 1;
+        }
+        if self.position > start {
+            self.tree.unread.push((self.since(start), error));
+        }
+        Ok(self.add(Op::Unread, start))
     }
 
     fn expression(&mut self) -> Result<NodeId> {
@@ -203,7 +241,7 @@ impl Parser<'_> {
     #[inline(always)]
     fn signs(&mut self) -> bool {
         let mut negative = false;
-        while let sign @ (Kind::Plus | Kind::Minus) = self.kind() {
+        while let sign @ (Kind::Plus | Kind::Minus | Kind::Beside) = self.kind() {
             negative ^= sign == Kind::Minus;
             self.position += 1;
         }
@@ -219,11 +257,15 @@ impl Parser<'_> {
     fn sum(&mut self) -> Result<NodeId> {
         let (start, mark) = (self.position, self.pending.len());
         loop {
+            let has_no_value = self.kind() == Kind::Beside;
             let negative = self.signs();
             let from = self.position;
-            let term = self.term()?;
+            let mut term = self.term()?;
+            if has_no_value {
+                term = self.add(Op::Same(term), from);
+            }
             self.hold(term, negative, from);
-            if !matches!(self.kind(), Kind::Plus | Kind::Minus) {
+            if !matches!(self.kind(), Kind::Plus | Kind::Minus | Kind::Beside) {
                 return Ok(self.gather(mark, start, |links| Op::Alike(links, Group::Terms)));
             }
         }
@@ -247,12 +289,14 @@ impl Parser<'_> {
         let Token { kind, extent, .. } = self.token();
         self.position += 1;
         Ok(match kind {
-            Kind::Factorial => self.add(Op::Pure(base, Slot::Argument(extent)), start),
+            Kind::Factorial => {
+                self.add(Op::Pure(base, Slot::Argument(extent, Function::OF_NUMBERS)), start)
+            }
             Kind::Caret => {
                 let is_exponential = self.tokens[self.position - 2].kind == Kind::Euler
                     && self.position == start + 2;
                 let exponent = self.exponent(is_exponential)?;
-                self.argument_after_power(start);
+                let base = self.argument_after_power(base, start)?;
                 self.raise(base, exponent, start)
             }
             _ => base,
@@ -286,7 +330,7 @@ impl Parser<'_> {
             && self.token().gap == Gap::None
             && matches!(self.kind(), Kind::Name { .. } | Kind::Pi | Kind::Pure)
         {
-            self.hold_factor(false)?;
+            self.hold_plain_factor(false)?;
         }
         let node = self.gather(mark, start, Op::Product);
         Ok(self.signed(node, negative, start))

@@ -2,11 +2,13 @@
 
 use super::Parser;
 use super::primary::per;
+use crate::ambiguity::Notation;
 use crate::notation::quote;
 use crate::scope::SymbolId;
+use crate::syntax::literal::Literal;
 use crate::syntax::token::{Bracket, Gap, Kind, Role, closing};
 use crate::syntax::tree::{NodeId, Op};
-use crate::{Dimension, Error, Exponent, RationalDimension, Result};
+use crate::{Dimension, Error, RationalDimension, Result};
 
 impl Parser<'_> {
     /// Finishes the name at `start`, with its dots, its primes and perhaps its arguments.
@@ -19,8 +21,11 @@ impl Parser<'_> {
         if !self.integrals.is_empty() && self.names.is_differential(id) {
             self.integrate_over(node, start);
         }
-        let takes_arguments =
-            may_take_arguments && matches!(self.kind(), Kind::Open(_)) && self.is_application(id);
+        let takes_arguments = match self.kind() {
+            Kind::Open(Bracket::Arguments) => true,
+            Kind::Open(_) => may_take_arguments && self.is_application(id),
+            _ => false,
+        };
         if dots == 0 && primes == 0 && !takes_arguments {
             return Ok(node);
         }
@@ -42,7 +47,9 @@ impl Parser<'_> {
             self.arguments(bracket, open)?;
             if let [only] = self.pending[mark..] {
                 argument = Some(only.node);
-                self.doubt_application(only.node, start);
+                if bracket != Bracket::Arguments {
+                    self.doubt_application(only.node, start);
+                }
             }
             self.pending.truncate(mark);
         }
@@ -51,7 +58,7 @@ impl Parser<'_> {
             let variable =
                 argument.filter(|argument| matches!(self.tree.node(*argument).op, Op::Name(_)));
             let variable = variable.ok_or_else(|| self.undeclared_prime(id, start))?;
-            let per = self.fixed_power(variable, Exponent::whole(primes.into()), start);
+            let per = self.fixed_power(variable, Literal::whole(primes.into()), start);
             node = self.product_of(&[(node, false), (per, true)], start);
         }
         let rate = self.add(per(Dimension::TIME, dots)?, start);
@@ -60,8 +67,13 @@ impl Parser<'_> {
 
     fn undeclared_prime(&self, id: SymbolId, start: usize) -> Error {
         let extent = self.tokens[start].extent;
-        let (written, name) = (quote(extent.of(self.source)), quote(self.names.name(id)));
-        Error::undeclared(format!("{written} is not declared, and could be a derivative of {name} or another quantity like it"))
+        let written = extent.of(self.notes.source);
+        let cause = format!(
+            "{} is not declared, and could be a derivative of {} or another quantity like it",
+            quote(written),
+            quote(self.names.name(id))
+        );
+        Error::undeclared(written, cause)
             .help("declare it, or write the derivative with its variable")
             .at(extent)
     }
@@ -93,16 +105,16 @@ impl Parser<'_> {
         };
         let inner = &self.tokens[open + 1..close];
         match (self.kind(), inner) {
-            (Kind::Open(Bracket::Square), [only]) => matches!(only.kind, Kind::Number(_)),
+            (Kind::Open(Bracket::Square), [only]) => {
+                matches!(only.kind, Kind::Number(_) | Kind::Pure)
+            }
             (Kind::Open(Bracket::Round), [only]) => {
-                matches!(
-                    only.kind,
-                    Kind::Name { dots: 0, .. } | Kind::Any | Kind::Number(Some(Exponent::ZERO))
-                )
+                matches!(only.kind, Kind::Name { dots: 0, .. } | Kind::Any)
+                    || matches!(only.kind, Kind::Number(number) if number.is_zero())
             }
             // A frequency response, `H(jω)`.
             (Kind::Open(Bracket::Round), [unit, last]) if unit.kind == Kind::Pure => {
-                matches!(last.kind, Kind::Name { id, .. } if self.names.key(id) == "omega")
+                matches!(last.kind, Kind::Name { id, .. } if self.names.dimension(id).is_some_and(|own| own == Dimension::FREQUENCY))
             }
             (Kind::Open(Bracket::Round), [first, ..]) => {
                 let mut at = open + 1;
@@ -133,16 +145,47 @@ impl Parser<'_> {
         matches!(stem, "t" | "x" | "y" | "z" | "r" | "T" | "omega" | "nu" | "lambda")
     }
 
-    /// Passes over the `(t)` of `v^2(t)`, where the name is at `start`.
-    pub(super) fn argument_after_power(&mut self, start: usize) {
-        if self.kind() == Kind::Open(Bracket::Round)
-            && self.token().gap == Gap::None
-            && self.ahead(2) == Kind::Close(Bracket::Round)
-            && matches!(self.ahead(1), Kind::Name { id, dots: 0, primes: 0 } if self.is_usual_argument(id))
-            && matches!(self.tokens[start].kind, Kind::Name { .. })
-        {
-            self.position += 3;
+    /// Reads any arguments after the power of the name at `start`, and gives `base` with them. `r^2(z)` is
+    /// a product, unless the equation shows elsewhere that `z` is what things vary with.
+    #[inline]
+    pub(super) fn argument_after_power(&mut self, base: NodeId, start: usize) -> Result<NodeId> {
+        let (open, mark) = (self.position, self.pending.len());
+        let Kind::Open(bracket) = self.kind() else { return Ok(base) };
+        let is_call = match (self.tokens[start].kind, bracket, self.ahead(1), self.ahead(2)) {
+            (Kind::Name { .. }, Bracket::Arguments, ..) => true,
+            (
+                Kind::Name { .. },
+                Bracket::Round,
+                Kind::Name { id, dots: 0, primes: 0 },
+                Kind::Close(_),
+            ) if self.token().gap == Gap::None => {
+                let extent = self.since(start).to(self.tokens[open + 2].extent);
+                self.is_independent(id) || !self.notes.choose(Notation::BracketAfterPower, extent)
+            }
+            _ => false,
+        };
+        if !is_call {
+            return Ok(base);
         }
+        self.position += 1;
+        self.arguments(bracket, open)?;
+        self.pending.truncate(mark);
+        Ok(self.add(Op::Same(base), start))
+    }
+
+    /// Whether the equation has the differential of `id`, or a function of it as in `x(t)`.
+    fn is_independent(&self, id: SymbolId) -> bool {
+        let kind = |at: usize| self.tokens.get(at).map_or(Kind::End, |token| token.kind);
+        (1..self.tokens.len()).filter(|at| self.is_named(*at, id)).any(|at| {
+            let is_argument = at > 1
+                && matches!(
+                    (kind(at - 2), kind(at - 1), kind(at + 1)),
+                    (Kind::Name { .. }, Kind::Open(Bracket::Round), Kind::Close(_))
+                )
+                && (at < 3 || kind(at - 3) != Kind::Caret);
+            is_argument
+                || matches!(kind(at - 1), Kind::Differential(Role::Free | Role::Denominator))
+        })
     }
 
     /// `x(t)` is plainly a function, but `m(a)` might have been meant as a product.
@@ -151,7 +194,7 @@ impl Parser<'_> {
         if !self.is_usual_argument(id)
             && self.names.dimension(id) != Some(RationalDimension::DIMENSIONLESS)
         {
-            self.remark(start, "a function of its argument, not as a product");
+            self.choose(Notation::Application, start);
         }
     }
 

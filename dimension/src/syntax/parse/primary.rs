@@ -1,8 +1,11 @@
 //! Operands: names, numbers, brackets, fractions, roots and operators.
 
 use super::{OpenIntegral, PURE, Parser};
+use crate::ambiguity::Notation;
 use crate::notation::quote;
-use crate::syntax::token::{Bracket, Break, Gap, Kind, Role};
+use crate::syntax::function::Function;
+use crate::syntax::literal::Literal;
+use crate::syntax::token::{Bracket, Break, Gap, Kind, Relation, Role};
 use crate::syntax::tree::{Group, Link, NodeId, Op, Slot};
 use crate::{Dimension, Error, Exponent, RationalDimension, Result};
 
@@ -28,10 +31,12 @@ impl Parser<'_> {
     #[inline(never)]
     fn rarer_primary(&mut self, kind: Kind, start: usize) -> Result<NodeId> {
         let op = match kind {
-            Kind::Pi | Kind::Euler | Kind::Pure => PURE,
+            Kind::Pi => Op::Pi,
+            Kind::Euler => Op::Euler,
+            Kind::Pure => PURE,
             Kind::Any => Op::Any,
             Kind::Arbitrary => Op::Arbitrary,
-            Kind::Unit(index) => Op::Known(self.units[index as usize]),
+            Kind::Unit(index) => Op::Unit(index),
             Kind::Nabla(order) => per(Dimension::LENGTH, order)?,
             Kind::Rate(order) => per(Dimension::TIME, order)?,
             Kind::Prefix if self.kind().starts_operand() || self.kind() == Kind::Caret => PURE,
@@ -96,13 +101,13 @@ impl Parser<'_> {
         }
     }
 
-    fn condition(&mut self) -> Result<NodeId> {
+    pub(super) fn condition(&mut self) -> Result<NodeId> {
         let (start, mark) = (self.position, self.pending.len());
-        self.sides()?;
+        self.sides(Self::expression)?;
         Ok(self.gather(mark, start, |links| Op::Alike(links, Group::Condition)))
     }
 
-    fn close(&mut self, bracket: Bracket, start: usize) -> Result<()> {
+    pub(super) fn close(&mut self, bracket: Bracket, start: usize) -> Result<()> {
         match self.kind() {
             Kind::Close(other)
                 if other == bracket || other == Bracket::Blank || bracket == Bracket::Blank =>
@@ -117,7 +122,8 @@ impl Parser<'_> {
 
     fn never_closed(&self, start: usize) -> Error {
         let open = self.tokens[start].extent;
-        Error::invalid(format!("this {} is never closed", quote(open.of(self.source)))).at(open)
+        Error::invalid(format!("this {} is never closed", quote(open.of(self.notes.source))))
+            .at(open)
     }
 
     fn bracket(&mut self, bracket: Bracket, start: usize) -> Result<NodeId> {
@@ -126,22 +132,55 @@ impl Parser<'_> {
         }
         let mark = self.pending.len();
         self.items(bracket, start)?;
-        // `[x, p]` is a commutator and `⟨a, b⟩` an inner product; `(x, y, z)` is a vector.
-        let is_product =
-            self.pending.len() == mark + 2 && matches!(bracket, Bracket::Square | Bracket::Angle);
-        if is_product {
-            self.remark(start, "a product of its two parts, not as a vector");
-        }
+        Ok(self.join_items(bracket, mark, start))
+    }
+
+    /// Makes one node of the items of a bracket, which are held from `mark`.
+    fn join_items(&mut self, bracket: Bracket, mark: usize, start: usize) -> NodeId {
+        let is_product = self.pending.len() == mark + 2 && self.is_product_pair(bracket, start);
         let inner = self.gather(mark, start, |links| {
             if is_product { Op::Product(links) } else { Op::Alike(links, Group::Components) }
         });
-        Ok(match bracket {
-            Bracket::Bars | Bracket::Angle => self.add(Op::Same(inner), start),
-            Bracket::Floor => {
-                self.add(Op::Pure(inner, Slot::Argument(self.tokens[start].extent)), start)
-            }
+        match bracket {
+            Bracket::Bars => self.add(Op::Magnitude(inner), start),
+            Bracket::Angle => self.add(Op::Same(inner), start),
+            Bracket::Floor => self.add(
+                Op::Pure(inner, Slot::Argument(self.tokens[start].extent, Function::OF_NUMBERS)),
+                start,
+            ),
             _ => inner,
-        })
+        }
+    }
+
+    /// Whether the two expressions that have just been read in a bracket are multiplied. `[x, p]` is a
+    /// commutator and `⟨a, b⟩` an inner product, but `(x, y)` is a vector unless its parts are vectors.
+    #[cold]
+    fn is_product_pair(&mut self, bracket: Bracket, start: usize) -> bool {
+        let is_vector = |part: &Link| {
+            let written = part.extent.of(self.notes.source);
+            ["\\vec", "\\mathbf", "\\boldsymbol", "\\bm", "\u{20d7}"]
+                .iter()
+                .any(|mark| written.contains(mark))
+        };
+        // SymPy's `(x, 2)` is a variable and an order.
+        let has_number = self
+            .pending
+            .iter()
+            .rev()
+            .take(2)
+            .any(|part| matches!(self.tree.node(part.node).op, Op::Number(_)));
+        match bracket {
+            Bracket::Square | Bracket::Angle => self.choose(Notation::Commutator, start),
+            Bracket::Round | Bracket::Arguments
+                if self.pending.iter().rev().take(2).all(is_vector) =>
+            {
+                self.choose(Notation::VectorPair, start)
+            }
+            Bracket::Round | Bracket::Arguments if !has_number => {
+                !self.choose(Notation::Pair, start)
+            }
+            _ => false,
+        }
     }
 
     fn absolute(&mut self, start: usize) -> Result<NodeId> {
@@ -151,7 +190,7 @@ impl Parser<'_> {
         if !self.eat(Kind::Bar) {
             return Err(self.never_closed(start));
         }
-        Ok(self.add(Op::Same(inner), start))
+        Ok(self.add(Op::Magnitude(inner), start))
     }
 
     /// The rows of `cases`, each a value and perhaps its conditions, or of a column vector.
@@ -174,15 +213,17 @@ impl Parser<'_> {
         Ok(self.gather(mark, start, |links| Op::Alike(links, Group::Components)))
     }
 
-    pub(super) fn fixed_power(&mut self, base: NodeId, power: Exponent, start: usize) -> NodeId {
-        let exponent = self.add(Op::Number(Some(power)), start);
+    pub(super) fn fixed_power(&mut self, base: NodeId, power: Literal, start: usize) -> NodeId {
+        let exponent = self.add(Op::Number(power), start);
         self.raise(base, exponent, start)
     }
 
     fn root(&mut self, indexed: bool, start: usize) -> Result<NodeId> {
         let degree = indexed.then(|| self.group()).transpose()?;
         let base = self.group()?;
-        let Some(degree) = degree else { return Ok(self.fixed_power(base, Exponent::HALF, start)) };
+        let Some(degree) = degree else {
+            return Ok(self.fixed_power(base, Literal::ratio(1, 2), start));
+        };
         let exponent = self.product_of(&[(degree, true)], start);
         Ok(self.raise(base, exponent, start))
     }
@@ -191,18 +232,18 @@ impl Parser<'_> {
     fn radical(&mut self, degree: u8, start: usize) -> Result<NodeId> {
         let (from, mark) = (self.position, self.pending.len());
         let is_bracketed = matches!(self.kind(), Kind::Open(_));
-        self.hold_factor(false)?;
+        self.hold_plain_factor(false)?;
         while !is_bracketed
             && self.token().gap == Gap::None
             && matches!(self.kind(), Kind::Name { .. } | Kind::Pi)
         {
-            self.hold_factor(false)?;
+            self.hold_plain_factor(false)?;
         }
         if self.pending.len() > mark + 1 {
-            self.remark(from, "all under the root");
+            self.choose(Notation::Radical, from);
         }
         let base = self.gather(mark, from, Op::Product);
-        Ok(self.fixed_power(base, Exponent::unit_fraction(degree.into()), start))
+        Ok(self.fixed_power(base, Literal::ratio(1, degree), start))
     }
 
     fn differential(&mut self, role: Role, start: usize) -> Result<NodeId> {
@@ -226,13 +267,19 @@ impl Parser<'_> {
             self.integrate_over(variable, from);
         }
         // `d³r` is a volume.
+        let variable = self.add(Op::Same(variable), from);
         Ok(order.map_or(variable, |order| self.raise(variable, order, start)))
     }
 
     fn integral(&mut self, has_limits: bool, start: usize) -> Result<NodeId> {
         let mut limit = || {
             let node = self.group()?;
-            Ok(Link { node, inverted: false, extent: self.tree.node(node).extent })
+            Ok(Link {
+                node,
+                inverted: false,
+                relation: Relation::Alike,
+                extent: self.tree.node(node).extent,
+            })
         };
         let limits = if has_limits { Some([limit()?, limit()?]) } else { None };
         self.signs();

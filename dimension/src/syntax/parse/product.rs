@@ -1,7 +1,9 @@
 //! Products and quotients, and how far a slash reaches.
 
-use super::Parser;
+use super::{PURE, Parser};
 use crate::Result;
+use crate::ambiguity::Notation;
+use crate::syntax::literal::Literal;
 use crate::syntax::token::{Gap, Kind, Role};
 use crate::syntax::tree::{NodeId, Op};
 
@@ -24,10 +26,10 @@ impl Parser<'_> {
                     self.position += 1;
                     self.hold_factor(false)?;
                 }
-                Kind::Slash => self.divisor(mark)?,
+                Kind::Slash => self.divisor(start, mark)?,
                 // The bar of `dx/dt|_{t=0}`.
                 Kind::Bar if !self.in_bars && self.ahead(1) == Kind::Label => self.position += 2,
-                _ if self.is_juxtaposed() => self.hold_factor(false)?,
+                _ if self.is_juxtaposed() => self.hold_juxtaposed(start)?,
                 _ => break,
             }
         }
@@ -37,35 +39,58 @@ impl Parser<'_> {
         Ok(self.gather(mark, start, Op::Product))
     }
 
-    #[inline]
-    pub(super) fn hold_factor(&mut self, inverted: bool) -> Result<()> {
-        let start = self.position;
-        let negative = self.signs();
-        let mut factor = self.power()?;
-        if negative {
-            factor = self.signed(factor, true, start);
+    fn hold_juxtaposed(&mut self, term: usize) -> Result<()> {
+        if self.is_mixed_number() {
+            let unsure = self.add(PURE, term);
+            self.hold(unsure, false, term);
         }
-        self.hold(factor, inverted, start);
-        Ok(())
+        self.hold_factor(false)
     }
 
-    /// Reads a slash and what it divides by, in the term whose factors are held from `mark`.
-    /// Juxtaposition binds tighter than the slash (`h/mv`), except after a numeric fraction (`1/2 mv²`).
-    fn divisor(&mut self, mark: usize) -> Result<()> {
+    /// Whether a whole number is followed here by a number or a proper fraction. `2½` is likelier to be a
+    /// sum than a product, so its value is not taken.
+    fn is_mixed_number(&self) -> bool {
+        let follows_whole = matches!(self.tokens[self.position - 1].kind, Kind::Number(number) if number.is_integer());
+        follows_whole
+            && match (self.kind(), self.ahead(2), self.ahead(3), self.ahead(5), self.ahead(6)) {
+                (Kind::Number(_), ..) => true,
+                (
+                    Kind::Fraction,
+                    Kind::Number(above),
+                    Kind::Close(_),
+                    Kind::Number(below),
+                    Kind::Close(_),
+                ) => above.is_integer() && below.is_integer() && above.digits < below.digits,
+                _ => false,
+            }
+    }
+
+    /// Reads a slash and what it divides by, in the term that begins at `term` and whose factors are held
+    /// from `mark`. Juxtaposition binds tighter than the slash (`h/mv`), except after a numeric fraction
+    /// (`1/2 mv²`).
+    fn divisor(&mut self, term: usize, mark: usize) -> Result<()> {
         let slash = self.position;
         let numerator = self.numeric_run(mark);
         self.position += 1;
         let first = self.kind();
-        self.hold_factor(true)?;
+        self.hold_divisor(term, numerator.is_some())?;
+        self.rest_of_divisor(slash, first, numerator)
+    }
+
+    /// Reads what else the slash at `slash` divides by, after a factor that began with `first`.
+    fn rest_of_divisor(
+        &mut self,
+        slash: usize,
+        first: Kind,
+        numerator: Option<usize>,
+    ) -> Result<()> {
         if first == Kind::Differential(Role::Denominator) {
             while self.kind() == first {
                 self.hold_factor(true)?;
             }
             return Ok(());
         }
-        if !self.extends_divisor()
-            || matches!(first, Kind::Name { id, .. } if self.names.is_differential(id))
-        {
+        if !self.extends_divisor() || self.is_declared_derivative(slash) {
             return Ok(());
         }
         let is_spaced = self.token().gap != Gap::None;
@@ -74,28 +99,65 @@ impl Parser<'_> {
             |from: &usize| self.tokens[*from..slash].iter().any(|token| token.kind == Kind::Pi);
         if let Some(from) = numerator.filter(|from| is_spaced || !has_pi(from))
             && matches!(first, Kind::Number(_))
-            && !self.is_coulomb_factor()
         {
-            if !is_spaced && self.kind() == Kind::Pi {
-                self.remark(from, "a coefficient, so what follows it is not part of the divisor");
-            }
-            return Ok(());
+            return if self.kind() == Kind::Pi { self.pi_after_fraction(from) } else { Ok(()) };
         }
         if matches!(first, Kind::Open(_))
             && (is_spaced || !matches!(self.kind(), Kind::Open(_) | Kind::Name { .. }))
         {
-            self.remark(slash + 1, "the whole divisor, without what follows it");
+            self.choose(Notation::BracketedDivisor, slash + 1);
             return Ok(());
         }
         let mut is_doubtful = matches!(first, Kind::Open(_));
         while self.extends_divisor() {
-            is_doubtful |= self.token().gap != Gap::None && !matches!(self.kind(), Kind::Unit(_));
+            is_doubtful |= self.token().gap != Gap::None;
             self.hold_factor(true)?;
         }
         if is_doubtful {
-            self.remark(slash + 1, "one divisor, because juxtaposition binds tighter than `/`");
+            self.choose(Notation::JuxtaposedDivisor, slash + 1);
         }
         Ok(())
+    }
+
+    /// Whether the slash at `slash` is that of `dx/dt`, where `dt` is declared whole.
+    fn is_declared_derivative(&self, slash: usize) -> bool {
+        let is_differential = |at: usize| matches!(self.tokens[at].kind, Kind::Name { id, .. } if self.names.is_differential(id));
+        let has_numerator = self.tokens[..slash]
+            .iter()
+            .rev()
+            .take_while(|token| !token.kind.is_infix() || token.kind == Kind::Caret)
+            .any(|token| matches!(token.kind, Kind::Differential(_)));
+        is_differential(slash + 1) && (has_numerator || is_differential(slash - 1))
+    }
+
+    /// Reads on after the numeric fraction at `from`, where π stands next. `4/3πr³` has a coefficient, but
+    /// in `1/2πRC` all that touches divides.
+    #[cold]
+    fn pi_after_fraction(&mut self, from: usize) -> Result<()> {
+        let is_spaced = self.token().gap != Gap::None;
+        let is_reciprocal = !is_spaced && self.tokens[from].kind == Kind::Number(Literal::whole(1));
+        let notation =
+            if is_reciprocal { Notation::PiAfterReciprocal } else { Notation::PiAfterFraction };
+        let is_usual = self.notes.is_usual(notation);
+        while is_usual == is_reciprocal
+            && self.extends_divisor()
+            && (is_spaced || self.token().gap == Gap::None || self.is_after_command())
+        {
+            self.hold_factor(true)?;
+        }
+        if !is_spaced || !is_usual {
+            self.choose(notation, from);
+        }
+        Ok(())
+    }
+
+    /// Whether the only space here is the one that ends a LaTeX command, as in `\pi r`.
+    fn is_after_command(&self) -> bool {
+        let last = self.tokens[self.position - 1].extent.of(self.notes.source);
+        let is_command = last
+            .strip_prefix('\\')
+            .is_some_and(|name| name.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        is_command && self.token().gap == Gap::Space && matches!(self.kind(), Kind::Name { .. })
     }
 
     /// Where the numerator that has just been read begins, if it is a number or a multiple of π.
@@ -129,16 +191,11 @@ impl Parser<'_> {
             | Kind::Series { .. }
             | Kind::Nabla(_)
             | Kind::Per
+            | Kind::Unit(_)
             | Kind::Fraction => true,
             Kind::Name { id, .. } => !self.integrals.is_empty() && self.names.is_differential(id),
             _ => false,
         };
         self.is_juxtaposed() && !is_operator
-    }
-
-    /// Whether `πε` follows, as in `1/4πε₀`, which nobody means as a quarter of anything.
-    fn is_coulomb_factor(&self) -> bool {
-        self.kind() == Kind::Pi
-            && matches!(self.ahead(1), Kind::Name { id, .. } if self.names.key(id).starts_with("eps"))
     }
 }

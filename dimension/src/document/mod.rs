@@ -1,0 +1,122 @@
+//! Checks a whole answer in Markdown, LaTeX or plain text.
+//!
+//! [`markup`], [`words`] and [`regions`] find the mathematics. Each chain in it is read once alone, which
+//! with [`descriptions`] fills the glossary of [`symbols`], and then again in that context by [`chain`].
+
+mod chain;
+mod descriptions;
+mod markup;
+mod regions;
+mod summary;
+mod symbols;
+mod words;
+
+use std::ops::Range;
+
+use self::chain::{Chain, Footing};
+use self::summary::Summary;
+use self::symbols::Glossary;
+use crate::ambiguity::Notations;
+use crate::scope::{Binding, Scope};
+use crate::syntax::{self, Mode, Names};
+use crate::{Error, Report, Result, Verdict, limits};
+
+pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
+    let refuse = |error: Error| Err(error.during("cannot check the text".into()));
+    if source.len() > limits::DOCUMENT_BYTES {
+        return refuse(Error::limit(format!(
+            "it is longer than the limit of {} bytes",
+            limits::DOCUMENT_BYTES
+        )));
+    }
+    if declared.symbols().iter().any(|symbol| symbol.binding == Binding::Unknown) {
+        return refuse(
+            Error::invalid("unknowns are solved for only in equations")
+                .help("leave them out, since a text needs no declarations"),
+        );
+    }
+    let unmarked = markup::unmark(source);
+    let (text, words) = (&*unmarked.text, words::words(&unmarked));
+    let regions = regions::regions(text, &words, &declared.units);
+    let chains: Vec<_> = regions
+        .into_iter()
+        .flat_map(|region| chains_in(declared, text, region))
+        .map(|range| Chain::new(declared, text, range))
+        .collect();
+
+    let mut glossary = Glossary::default();
+    let assignments = chains
+        .iter()
+        .filter(|chain| chain.is_assignment())
+        .filter_map(|chain| chain.meaning(chain.alone.as_ref().ok()?));
+    for meaning in
+        descriptions::descriptions(text, &words, &declared.units).into_iter().chain(assignments)
+    {
+        glossary.add(meaning);
+    }
+
+    let mut summary = Summary::new(source, unmarked.code.clone());
+    for (chain, horizon) in chains.iter().zip(horizons(text, &chains)) {
+        let in_context = chain.in_context(declared, &glossary, horizon);
+        let is_firmly_wrong =
+            chain.alone.as_ref().is_ok_and(|alone| alone.report.verdict() == Verdict::Inconsistent);
+        let (statement, footing) = match (&in_context, &chain.alone) {
+            (Some((statement, Footing::Firm)), _) => (statement, Footing::Firm),
+            // What the chain shows without any doubtful symbol still counts.
+            (Some((statement, footing)), Ok(alone))
+                if !is_firmly_wrong && alone.tally.agreed + alone.tally.differed == 0 =>
+            {
+                (statement, *footing)
+            }
+            (_, Ok(alone)) => (alone, Footing::Firm),
+            (_, Err(error)) => {
+                summary.skip(chain.range.clone(), &error.to_string());
+                continue;
+            }
+        };
+        let meaning = chain.meaning(statement);
+        summary.add(chain, statement, footing, meaning.is_some());
+        if let Some(meaning) =
+            meaning.filter(|_| !chain.is_assignment() && !statement.has_checked_dimensions)
+        {
+            glossary.add(meaning);
+        }
+    }
+    Ok(summary.report())
+}
+
+/// The chains in a region, which may hold several, as an `align` does.
+fn chains_in(declared: &Scope, text: &str, region: Range<usize>) -> Vec<Range<usize>> {
+    let Ok(tree) = syntax::read(
+        &text[region.clone()],
+        &mut Names::new(declared),
+        Mode::Document,
+        Notations::default(),
+    ) else {
+        return vec![region];
+    };
+    let chains = tree.equations().filter(|(sides, _)| sides.len() > 1).map(|(_, extent)| extent);
+    let chains: Vec<_> = chains
+        .map(|extent| region.start + extent.start as usize..region.start + extent.end as usize)
+        .collect();
+    // A relation that is buried in something unreadable is reported with all of its region.
+    if chains.is_empty() && !tree.unread.is_empty() { vec![region] } else { chains }
+}
+
+/// For each chain, how far the text after it is still about it: up to the next formula, or to an assignment
+/// in a later paragraph that is not in a list of several.
+fn horizons(text: &str, chains: &[Chain<'_>]) -> Vec<usize> {
+    let mut horizons = vec![text.len(); chains.len()];
+    for at in (1..chains.len()).rev() {
+        let (chain, next) = (&chains[at - 1], &chains[at]);
+        let between = text.get(chain.range.end..next.range.start).unwrap_or_default();
+        let is_new_paragraph = between.split('\n').skip(1).any(|line| line.trim().is_empty())
+            && between.matches('\n').count() > 1;
+        let is_sequel = !is_new_paragraph
+            || !between.contains(char::is_alphabetic)
+            || ["where", "Where", "iven"].iter().any(|word| between.contains(word));
+        horizons[at - 1] =
+            if next.is_assignment() && is_sequel { horizons[at] } else { next.range.start };
+    }
+    horizons
+}
