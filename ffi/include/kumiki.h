@@ -669,8 +669,9 @@ kumiki_result kumiki_logic_verify(kumiki_text request,
                                   kumiki_string *out);
 
 /**
- * Checks `{equation, variables?, unknowns?, symbols?, units?}`. `out` is
- * `{verdict, sides, inferred, diagnostics, ...}`.
+ * Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
+ * `out` is `{verdict, values?, sides, inferred, diagnostics, ...}`. The verdict is about dimensions
+ * only, so read `values` in `out` as well.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_dimension_check(kumiki_text request,

@@ -22,8 +22,9 @@ pub enum kumiki_consistency {
     Inconsistent = 2,
 }
 
-/// Checks `{equation, variables?, unknowns?, symbols?, units?}`. `out` is
-/// `{verdict, sides, inferred, diagnostics, ...}`.
+/// Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
+/// `out` is `{verdict, values?, sides, inferred, diagnostics, ...}`. The verdict is about dimensions
+/// only, so read `values` in `out` as well.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_dimension_check(

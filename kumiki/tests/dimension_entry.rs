@@ -44,6 +44,9 @@ async fn a_list_is_solved_as_a_system() {
 async fn what_cannot_be_read_is_invalid_inputs() {
     for (inputs, cause) in [
         (json!({}), "equation"),
+        (json!({"equation": "x = x", "text": "x = x"}), "not both"),
+        (json!({"equation": "1 = 1", "repeating": ["x"]}), "piGroups"),
+        (json!({"text": "x = 1 m", "unknowns": ["x"]}), "only in equations"),
         (json!({"equation": "F = ma"}), "`F` is neither declared"),
         (json!({"equation": "F = m ? a", "symbols": "common"}), "`?` is not understood"),
         (json!({"equation": "x = x", "variables": {"x": "blorp"}}), "`blorp` is not a known unit"),
@@ -55,4 +58,36 @@ async fn what_cannot_be_read_is_invalid_inputs() {
         assert_eq!(failure.code(), Code::InvalidInputs);
         assert!(failure.message().contains(cause), "{}", failure.message());
     }
+}
+
+#[tokio::test]
+async fn values_are_compared_only_on_request() {
+    assert_eq!(check(json!({"equation": "5 km = 5 m"})).await.unwrap().get("values"), None);
+    let reply = check(json!({"equation": "5 km = 5 m", "values": true})).await.unwrap();
+    assert_eq!((&reply["verdict"], &reply["values"]), (&json!("consistent"), &json!("differ")));
+    let finding = &reply["diagnostics"][0];
+    assert_eq!(
+        [&finding["severity"], &finding["code"], &finding["ratio"], &finding["cause"]],
+        [&json!("error"), &json!("value-mismatch"), &json!(0.001), &json!("prefix")]
+    );
+}
+
+#[tokio::test]
+async fn a_text_is_checked_whole() {
+    let reply = check(json!({"text": "Let Δt = 2 h.\nThen $Δt = 2 h = 100 min$."})).await.unwrap();
+    assert_eq!(reply["values"], "differ");
+    assert_eq!(reply["diagnostics"][0]["span"]["charStart"], 31);
+    assert_eq!(
+        reply["coverage"],
+        json!({"chains": 2, "checked": 1, "dimensions": 1, "values": 1, "definitions": 1, "skipped": 0})
+    );
+}
+
+#[tokio::test]
+async fn pi_groups_need_no_equation() {
+    let variables = json!({"rho": "kg/m^3", "v": "m/s", "D": "m", "mu": "Pa s"});
+    let inputs = json!({"variables": variables, "piGroups": true, "repeating": ["rho", "v", "D"]});
+    let reply = check(inputs).await.unwrap();
+    assert_eq!(reply["piGroups"], json!([[["mu", 1], ["rho", -1], ["v", -1], ["D", -1]]]));
+    assert_eq!(reply["verdict"], "undetermined");
 }
