@@ -1,8 +1,11 @@
 //! Checks the 120 Feynman equations beside Pint and the numbat crate. Every tool reads the equation
-//! and all its units each time, and must give the labelled answers.
+//! and all its units each time, and must give the labelled answers. Then times the public formulas,
+//! whose units miss the fast path, and whole documents.
 //!
 //! Needs the outside data, and a Python with Pint, named by `KUMIKI_PYTHON` (default `python3`).
 //! Run it under `taskset -c 0`: Pint is another process, and a virtual machine's cores differ in speed.
+
+mod dimension_public;
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -40,7 +43,7 @@ fn main() -> Result<()> {
     let mut rates = [(); 4].map(|()| Vec::new());
     for _ in 0..ROUNDS {
         rates[0].push(kumiki(&rows)?);
-        rates[1].push(pint(&path)?);
+        rates[1].push(pint("equations", std::slice::from_ref(&path))?);
         rates[2].push(numbat.rate(&rows)?);
         rates[3].push(bare.rate(&rows)?);
     }
@@ -58,7 +61,8 @@ fn main() -> Result<()> {
         "| numbat, given dimensions and no units | {ours:.0} | {bare:.0} | {:.0}× | none |",
         ours / bare
     );
-    Ok(())
+    dimension_public::formulas(&data.join("dimension/public"))?;
+    dimension_public::documents(&data.join("dimension/public"))
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -105,10 +109,12 @@ fn kumiki(rows: &[Row]) -> Result<f64> {
     })
 }
 
-fn pint(data: &Path) -> Result<f64> {
+/// Pint's rate at `job`, which is `equations` or `units`.
+fn pint(job: &str, files: &[PathBuf]) -> Result<f64> {
     let python = std::env::var_os("KUMIKI_PYTHON").unwrap_or_else(|| "python3".into());
     let script = Path::new(HERE).join("dimension_pint.py");
-    let output = Command::new(python).arg(script).arg(data).stderr(Stdio::inherit()).output()?;
+    let output =
+        Command::new(python).arg(script).arg(job).args(files).stderr(Stdio::inherit()).output()?;
     if !output.status.success() {
         return Err("the Pint peer failed; set KUMIKI_PYTHON to a Python that has Pint".into());
     }

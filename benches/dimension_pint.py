@@ -1,4 +1,9 @@
-"""The Pint peer of the dimension benchmark: prints equations checked per second."""
+"""The Pint peer of the dimension benchmark: prints rows done per second.
+
+Usage: dimension_pint.py equations|units FILE...
+
+With `units` it only reads each row's units, since Pint cannot read LaTeX.
+"""
 
 import json
 import math
@@ -54,11 +59,18 @@ def is_consistent(equation: str, variables: dict[str, str]) -> bool:
 
 
 def main() -> None:
-    rows = [json.loads(line) for line in Path(sys.argv[1]).read_text("utf-8").splitlines()]
+    job, *files = sys.argv[1:]
+    lines = [line for file in files for line in Path(file).read_text("utf-8").splitlines()]
+    rows = [json.loads(line) for line in lines]
     seconds: list[list[float]] = [[] for _ in rows]
     for _ in range(PASSES):
         for row, times in zip(rows, seconds, strict=True):
             start = time.perf_counter()
+            if job == "units":
+                for unit in row["variables"].values():
+                    UNITS.Quantity(1.0, unit)
+                times.append(time.perf_counter() - start)
+                continue
             verdict = is_consistent(row["equation"], row["variables"])
             times.append(time.perf_counter() - start)
             if verdict != row["consistent"]:
