@@ -1,6 +1,6 @@
 //! The audit log on files, beside its baselines. It needs 4 GB free under `target/`.
 //!
-//! `cargo bench -p kumiki-benches --features audit --bench audit [-- one many verify scale]`
+//! `cargo bench -p kumiki-benches --features audit --bench audit [-- one many verify scale prune]`
 
 mod audit_common;
 
@@ -28,8 +28,13 @@ fn main() -> Result {
         return open_append_prove(Path::new(dir));
     }
     audit_common::print_header();
-    let parts: [(&str, Part); 4] =
-        [("one", one_writer), ("many", many_writers), ("verify", verification), ("scale", scale)];
+    let parts: [(&str, Part); 5] = [
+        ("one", one_writer),
+        ("many", many_writers),
+        ("verify", verification),
+        ("scale", scale),
+        ("prune", pruning),
+    ];
     for (name, part) in parts {
         if args.is_empty() || args.iter().any(|arg| arg == name) {
             // The system's temporary directory may be in memory, where fsync is free.
@@ -120,6 +125,16 @@ fn verification(dir: &Path) -> Result {
     print_rates("Verify, one core", one, ("bare SHA-256 in memory", hashing), None);
     print_rates("Verify, two cores", two, ("one core", one), Some(1.7));
     print_rates("Two separate verifications at once", apart, ("one core", one), None);
+
+    // A log that has a checkpoint of its own is held against it, which takes the tree's hashes too.
+    Log::open(dir)?.checkpoint(&SignerKey::generate("example.com/bench")?)?;
+    let [signed, parsing] = medians(15, [&|| ours(1), &|| timed(&|| parse_and_rehash(&segment))])?;
+    print_rates(
+        "Verify a signed log, one core",
+        signed,
+        ("parse to Value and rehash", parsing),
+        None,
+    );
     Ok(())
 }
 
@@ -163,6 +178,31 @@ fn scale(dir: &Path) -> Result {
     let met = verdict(ratio <= 3.0);
     println!("| {work} | {large:.2} ms | at 10,000: {small:.2} ms | {ratio:.2}× | ≤ 3×, {met} |");
     println!("| {work} | {peak:.1} MB resident | | | < 50 MB, {} |", verdict(peak < 50.0));
+    Ok(())
+}
+
+/// Drops the same number of entries from a long log and a short one, and then ten times as many.
+fn pruning(dir: &Path) -> Result {
+    const ROUNDS: usize = 7;
+    const FEW: u64 = 20_000;
+    let key = SignerKey::generate("example.com/bench")?;
+    let (short, long) = (dir.join("short"), dir.join("long"));
+    fill(&short, 150_000, 1 << 20)?;
+    fill(&long, 3_000_000, 1 << 20)?;
+    let (short, long) = (Log::open(short)?, Log::open(long)?);
+    // Only whole segments go, so the rate is that of the entries that did.
+    let prune = |log: &Log, count: u64| {
+        let start = log.reader().start()?.map_or(0, |start| start.claimed_head().size());
+        let began = Instant::now();
+        let dropped = log.prune(start + count, &key)?.dropped;
+        Ok(dropped as f64 / began.elapsed().as_secs_f64())
+    };
+    let [of_short, of_long, many] = medians(
+        ROUNDS,
+        [&|| prune(&short, FEW), &|| prune(&long, FEW), &|| prune(&long, 10 * FEW)],
+    )?;
+    print_rates("Prune 20,000 of 3 million", of_long, ("of 150,000", of_short), None);
+    print_rates("Prune 200,000 of 3 million", many, ("20,000", of_long), None);
     Ok(())
 }
 

@@ -5,6 +5,9 @@
 //! cargo run --example audit_log -- verify my-log
 //! ```
 
+#[path = "common/trust.rs"]
+mod trust;
+
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};
@@ -13,16 +16,16 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use kumiki::audit::{
-    self, Event, InclusionProof, Log, LogBuilder, MAX_ENTRY_BYTES, Outcome, Query, Reader,
-    SignedCheckpoint, SignerKey, Timestamp, VerifierKey,
+    self, Event, InclusionProof, Log, LogBuilder, MAX_ENTRY_BYTES, Outcome, Policy, Query, Reader,
+    SignedCheckpoint, SignerKey, Timestamp, VerifierKey, Witnessed, Witnesses,
 };
 use serde::Serialize;
 use serde_json::json;
 
 /// Appends to, verifies and proves a hash-chained audit log.
 ///
-/// Exits 0 on success, 1 if the log or a proof does not hold or a write's outcome is unknown,
-/// and 2 on any other error.
+/// Exits 0 on success, 1 if the log, a proof or a quorum does not hold or a write's outcome is
+/// unknown, and 2 on any other error.
 #[derive(Parser)]
 #[command(name = "audit_log")]
 enum Command {
@@ -39,12 +42,14 @@ enum Command {
     Verify {
         #[command(flatten)]
         place: Place,
-        /// The verifier key that must have signed the checkpoint
-        #[arg(long, value_name = "VKEY", requires = "checkpoint")]
-        key: Option<String>,
-        /// A checkpoint that the log must extend
-        #[arg(long, value_name = "FILE", requires = "key")]
+        #[command(flatten)]
+        trust: trust::Trust,
+        /// A checkpoint that the log must extend [default: the log's own last one]
+        #[arg(long, value_name = "FILE", requires = "trusted")]
         checkpoint: Option<PathBuf>,
+        /// Also verify the pruned entries in this archive; repeat it for each earlier one
+        #[arg(long, value_name = "DIR")]
+        archive: Vec<PathBuf>,
         /// How many threads to use; 0 is one for each core
         #[arg(long, default_value_t = 0)]
         threads: usize,
@@ -63,17 +68,46 @@ enum Command {
     Keygen { name: String, file: PathBuf },
     /// Verifies the log, then prints a signed checkpoint of it
     Checkpoint(Signing),
+    /// Verifies the log, then prints a checkpoint that a quorum of witnesses has cosigned
+    Witness {
+        #[command(flatten)]
+        signing: Signing,
+        /// A tlog-policy file with the witnesses' keys and URLs, and the quorum
+        #[arg(long, value_name = "FILE")]
+        policy: PathBuf,
+    },
     /// Prints a tlog-proof that the log holds entry SEQ
     Prove {
         #[command(flatten)]
         signing: Signing,
         seq: u64,
+        /// Have it cosigned by the witnesses of this tlog-policy file
+        #[arg(long, value_name = "FILE")]
+        policy: Option<PathBuf>,
     },
     /// Checks a tlog-proof without its log, and prints {entry, checkpoint}
     VerifyProof {
         file: PathBuf,
-        /// The verifier key that must have signed it
+        #[command(flatten)]
+        trust: trust::Trust,
+    },
+    /// Drops whole old segments, signs where the log now starts, and prints {start, dropped}
+    Prune {
+        #[command(flatten)]
+        signing: Signing,
+        /// Keep this entry and all later ones
+        #[arg(long, value_name = "SEQ")]
+        before: u64,
+        /// First copy the entries to this log, which is created if need be
+        #[arg(long, value_name = "DIR")]
+        archive: Option<PathBuf>,
+        /// The verifier key that signed the log's present start, if it is not the signer's
         #[arg(long, value_name = "VKEY")]
+        previous_key: Option<String>,
+    },
+    /// Prints a verifier key as PEM, for cosign
+    Pem {
+        #[arg(value_name = "VKEY")]
         key: String,
     },
     /// Copies a log, or the entries that TO lacks, and prints {copied}
@@ -137,11 +171,19 @@ fn run(command: Command) -> Result<ExitCode> {
             let builder = segment_bytes.into_iter().fold(Log::builder(), LogBuilder::segment_bytes);
             append(&open_log(&place.dir, builder)?)?;
         }
-        Command::Verify { place, key, checkpoint, threads } => {
-            return verify(&place.dir, key.zip(checkpoint), threads);
+        Command::Verify { place, trust, checkpoint, archive, threads } => {
+            let mut reader = open_reader(&place.dir)?;
+            for archive in archive {
+                reader = reader.with_archive(&open_reader(&archive)?);
+            }
+            return verify(&reader, trust.policy()?, checkpoint, threads);
         }
         Command::Read { place, filter, follow } => {
             let (reader, query) = (open_reader(&place.dir)?, filter.into_query());
+            if let Some(start) = reader.start()? {
+                let start = start.claimed_head().size();
+                eprintln!("audit_log: the entries before {start} were pruned");
+            }
             let entries: &mut dyn Iterator<Item = _> =
                 if follow { &mut reader.follow(query) } else { &mut reader.entries(query) };
             for entry in entries {
@@ -154,23 +196,46 @@ fn run(command: Command) -> Result<ExitCode> {
             print_json(&json!({"verifierKey": key.verifier_key()}))?;
         }
         Command::Checkpoint(signing) => {
-            let (log, key) = signing.open()?;
-            if let Some(fault) = log.reader().verification().threads(0).run()?.fault() {
-                eprintln!("audit_log: refusing to sign a damaged log: {fault}");
-                return Ok(ExitCode::FAILURE);
-            }
+            let (log, key) = signing.open_verified()?;
             print(log.checkpoint(&key)?)?;
         }
-        Command::Prove { signing, seq } => {
+        Command::Witness { signing, policy } => {
+            let witnesses = Witnesses::new(Policy::load(policy)?);
+            let (log, key) = signing.open_verified()?;
+            print_witnessed(witnesses.checkpoint(&log, &key)?)?;
+        }
+        Command::Prove { signing, seq, policy } => {
             let (log, key) = signing.open()?;
-            print(log.prove(seq, &key)?)?;
+            match policy.map(Policy::load).transpose()? {
+                Some(policy) => print_witnessed(Witnesses::new(policy).prove(&log, seq, &key)?)?,
+                None => print(log.prove(seq, &key)?)?,
+            }
         }
-        Command::VerifyProof { file, key } => {
-            print_json(&InclusionProof::parse(read_file(&file)?)?.verify(&key.parse()?)?)?;
+        Command::VerifyProof { file, trust } => {
+            let policy = trust.policy()?.ok_or("give --key VKEY or --policy FILE")?;
+            print_json(&InclusionProof::parse(read_file(&file)?)?.verify_with(&policy)?)?;
         }
+        Command::Prune { signing, before, archive, previous_key } => {
+            let (log, key) = signing.open()?;
+            let mut pruning = log.pruning(before);
+            if let Some(previous_key) = previous_key {
+                pruning = pruning.previous_key(&previous_key.parse()?);
+            }
+            if let Some(archive) = archive {
+                pruning = pruning.archive(&open_log(&archive, Log::builder())?);
+            }
+            let pruned = pruning.run(&key)?;
+            if pruned.start < before {
+                let start = pruned.start;
+                eprintln!(
+                    "audit_log: kept from entry {start}: only whole segments go, and never the last entry"
+                );
+            }
+            print_json(&pruned)?;
+        }
+        Command::Pem { key } => print(key.parse::<VerifierKey>()?.to_pem())?,
         Command::Copy { from, to } => {
-            let source = open_reader(&from)?;
-            source.entry(0)?;
+            let source = open_existing(&from)?;
             print_json(&json!({"copied": open_log(&to, Log::builder())?.copy_from(&source)?}))?;
         }
     }
@@ -245,22 +310,33 @@ fn utf8_stdin() -> Result<Box<dyn Read>> {
     Ok(Box::new(io::Cursor::new(text.ok_or("the input is neither UTF-8 nor UTF-16")?)))
 }
 
-fn verify(place: &Path, against: Option<(String, PathBuf)>, threads: usize) -> Result<ExitCode> {
-    let reader = open_reader(place)?;
+fn verify(
+    reader: &Reader,
+    policy: Option<Policy>,
+    file: Option<PathBuf>,
+    threads: usize,
+) -> Result<ExitCode> {
     let mut verification = reader.verification().threads(threads);
-    if let Some((key, file)) = against {
-        let key: VerifierKey = key.parse()?;
-        let signed = SignedCheckpoint::parse(read_file(&file)?);
-        match signed.map_err(|cause| format!("{}: {cause}", file.display()))?.verify(&key) {
+    if let Some(policy) = policy {
+        let signed = match &file {
+            Some(file) => SignedCheckpoint::parse(read_file(file)?)
+                .map_err(|cause| format!("{}: {cause}", file.display()))?,
+            None => reader.last_checkpoint()?.ok_or(
+                "the log has no checkpoint of its own to check the key against: give --checkpoint",
+            )?,
+        };
+        match signed.verify_with(&policy) {
             Ok(checkpoint) => verification = verification.checkpoint(&checkpoint),
-            Err(cause) => {
+            Err(cause) if cause.is_unverified() => {
                 eprintln!("not valid: {cause}");
                 print_json(&json!({
                     "valid": false, "entries": 0, "brokenAt": null, "reason": "bad-signature",
-                    "message": cause.to_string(), "file": file.to_string_lossy(), "line": null,
+                    "message": cause.to_string(), "line": null,
+                    "file": file.as_deref().map(Path::to_string_lossy),
                 }))?;
                 return Ok(ExitCode::FAILURE);
             }
+            Err(cause) => return Err(cause.into()),
         }
     }
     if io::stderr().is_terminal() {
@@ -286,10 +362,28 @@ impl Filter {
 impl Signing {
     fn open(&self) -> Result<(Log, SignerKey)> {
         let key = SignerKey::load(&self.signer)?;
-        // Opening for writing would create a log at a mistyped path.
-        open_reader(&self.place.dir)?.entry(0)?;
+        open_existing(&self.place.dir)?;
         Ok((open_log(&self.place.dir, Log::builder())?, key))
     }
+
+    fn open_verified(&self) -> Result<(Log, SignerKey)> {
+        let (log, key) = self.open()?;
+        let verification = log.reader().verification().key(&key.verifier_key());
+        if let Some(fault) = verification.threads(0).run()?.fault() {
+            let refusal = format!("refusing to sign a damaged log: {fault}");
+            return Err(audit::Error::unverified(refusal).into());
+        }
+        Ok((log, key))
+    }
+}
+
+/// Fails unless there is a log, since opening for writing would create one at a mistyped path.
+fn open_existing(place: &Path) -> audit::Result<Reader> {
+    let reader = open_reader(place)?;
+    if reader.start()?.is_none() {
+        reader.entry(0)?;
+    }
+    Ok(reader)
 }
 
 fn open_log(place: &Path, builder: LogBuilder) -> audit::Result<Log> {
@@ -312,12 +406,7 @@ fn open_reader(place: &Path) -> audit::Result<Reader> {
 #[cfg(feature = "postgres")]
 fn connect(place: &Path) -> Option<audit::Result<audit::PostgresStore>> {
     let is_url = |url: &&str| url.starts_with("postgres://") || url.starts_with("postgresql://");
-    let url = place.to_str().filter(is_url)?;
-    let builder = audit::PostgresStore::builder();
-    Some(match std::env::var("PGPASSWORD") {
-        Ok(password) => builder.password(password).open(url),
-        Err(_) => builder.open(url),
-    })
+    place.to_str().filter(is_url).map(audit::PostgresStore::open)
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>> {
@@ -330,6 +419,13 @@ fn read_file(path: &Path) -> Result<Vec<u8>> {
 
 fn print(text: impl Display) -> Result<()> {
     write!(io::stdout(), "{text}").map_err(|cause| format!("cannot print: {cause}").into())
+}
+
+fn print_witnessed(witnessed: Witnessed<impl Display>) -> Result<()> {
+    for failure in &witnessed.failures {
+        eprintln!("audit_log: {failure}");
+    }
+    print(witnessed.cosigned)
 }
 
 fn print_json(value: &impl Serialize) -> Result<()> {

@@ -22,6 +22,7 @@ struct Inner {
 enum Kind {
     InvalidInput,
     NotFound,
+    Pruned,
     Damaged,
     OutcomeUnknown,
     Unverified,
@@ -35,6 +36,11 @@ impl Error {
 
     pub(crate) fn invalid(message: impl Display) -> Self {
         Self::new(Kind::InvalidInput, message)
+    }
+
+    pub(crate) fn pruned(log: impl Display, seq: u64, start: u64) -> Self {
+        let message = format!("entry {seq} was pruned: the log at {log} starts at entry {start}");
+        Self::new(Kind::Pruned, message)
     }
 
     /// Puts the action that failed in front of the message.
@@ -80,7 +86,13 @@ impl Error {
 
     /// There is no log at that place, or no such entry in it.
     pub fn is_not_found(&self) -> bool {
-        self.0.kind == Kind::NotFound
+        matches!(self.0.kind, Kind::NotFound | Kind::Pruned)
+    }
+
+    /// The entry was in the log, and has been [pruned](crate::Log::prune). It is then also
+    /// [not found](Self::is_not_found).
+    pub fn is_pruned(&self) -> bool {
+        self.0.kind == Kind::Pruned
     }
 
     /// The log is not as it was written. [`Reader::verify`](crate::Reader::verify) tells more.
@@ -93,7 +105,8 @@ impl Error {
         self.0.kind == Kind::OutcomeUnknown
     }
 
-    /// A checkpoint or proof is well formed, but its signature or its hashes do not hold.
+    /// A checkpoint or proof is well formed, but its signatures, its hashes or its quorum of
+    /// witnesses do not hold.
     pub fn is_unverified(&self) -> bool {
         self.0.kind == Kind::Unverified
     }

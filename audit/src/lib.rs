@@ -1,7 +1,11 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-// Each layer imports only from those before it: disk, format, store, tree, log.
+// The layers are disk, format, store, tree, log and witness. Each imports only from those before.
+#[cfg(feature = "tokio")]
+mod blocking;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod disk;
 mod error;
 mod format;
@@ -11,21 +15,30 @@ mod store;
 #[cfg(feature = "proptest")]
 pub mod strategies;
 mod tree;
+#[cfg(feature = "witness")]
+mod witness;
 
 pub use jiff::Timestamp;
 
 pub use crate::error::{Error, Result};
 pub use crate::format::{
-    Checkpoint, Entry, Event, Fault, FaultKind, Hash, Head, MAX_DETAIL_DEPTH, MAX_ENTRY_BYTES,
-    Outcome, SignedCheckpoint, Signer, SignerKey, VerifierKey,
+    Checkpoint, Cosignature, Entry, Envelope, Event, Fault, FaultKind, Hash, Head,
+    MAX_DETAIL_DEPTH, MAX_ENTRY_BYTES, Outcome, Policy, SignedCheckpoint, SignedStart, Signer,
+    SignerKey, VerifierKey, WitnessKey,
 };
 #[cfg(feature = "tokio")]
-pub use crate::log::AsyncFollow;
-pub use crate::log::{Index, Log, LogBuilder, Progress, Reader, Report, Verification};
+pub use crate::log::{AsyncEntries, AsyncFollow};
+pub use crate::log::{
+    Index, Log, LogBuilder, Progress, Pruned, Pruning, Reader, Report, Verification,
+};
 #[cfg(feature = "postgres")]
 pub use crate::store::postgres::{PostgresStore, PostgresStoreBuilder};
 pub use crate::store::{
-    Appended, Batch, Chunk, Chunks, Entries, EntriesFromEnd, Follow, Query, Segment, Store,
-    TreeCache, TreeRecord,
+    Appended, Batch, Chunk, Chunks, Entries, EntriesFromEnd, Follow, Query, Retention, Segment,
+    Store, TreeCache, TreeRecord,
 };
 pub use crate::tree::{ConsistencyProof, InclusionProof, Proven};
+#[cfg(feature = "witness")]
+pub use crate::witness::{
+    Witness, WitnessFailure, WitnessResponse, WitnessTransport, Witnessed, Witnesses,
+};

@@ -11,6 +11,7 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
+use kumiki::audit::{VerifierKey, WitnessKey};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -157,6 +158,99 @@ fn a_log_is_appended_signed_proven_and_caught_out() {
 }
 
 #[test]
+fn a_log_is_pruned_into_an_archive_and_goes_on() {
+    let shell = Shell::new();
+    let append = |count| {
+        shell
+            .finish(shell.command(&["append", "log", "--segment-bytes", "600"]), events(count))
+            .ok()
+    };
+    let (key, stranger) = (shell.keygen("signer"), shell.keygen("stranger"));
+    append(3);
+    shell.write("old", shell.run(&["checkpoint", "log", "--signer", "signer"]).ok());
+    append(7);
+    let prune = |before| {
+        shell.run(&[
+            "prune",
+            "log",
+            "--before",
+            before,
+            "--signer",
+            "signer",
+            "--archive",
+            "archive",
+        ])
+    };
+    prune("11").failed(2, "past the end");
+    assert_eq!(prune("7").json(), [json!({"start": 6, "dropped": 6})]);
+    append(1);
+
+    let verify = |args: &[&str]| {
+        let ran = shell.run(&[&["verify"], args].concat());
+        let report = &ran.json()[0];
+        json!([ran.code, report["start"], report["entries"], report["reason"]])
+    };
+    assert_eq!(verify(&["log"]), json!([1, 6, 11, "untrusted-start"]));
+    assert_eq!(verify(&["log", "--key", &key]), json!([0, 6, 11, null]));
+    assert_eq!(verify(&["log", "--key", &key, "--checkpoint", "old"]), json!([0, 6, 11, null]));
+    assert_eq!(verify(&["log", "--key", &stranger]), json!([1, null, 0, "bad-signature"]));
+    assert_eq!(verify(&["archive"]), json!([0, null, 6, null]));
+    assert_eq!(verify(&["log", "--archive", "archive"]), json!([0, null, 11, null]));
+
+    assert_eq!(shell.run(&["read", "log"]).json()[0]["seq"], 6);
+    shell.run(&["checkpoint", "log", "--signer", "signer"]).ok();
+    shell.run(&["prove", "log", "10", "--signer", "signer"]).ok();
+    shell.run(&["prove", "log", "5", "--signer", "signer"]).failed(2, "entry 5 was pruned");
+    shell.run(&["copy", "log", "archive"]).ok();
+    assert_eq!(verify(&["archive"]), json!([0, null, 11, null]));
+}
+
+#[test]
+fn an_unmet_quorum_prints_no_checkpoint_and_verifies_nothing() {
+    let shell = Shell::new();
+    shell.append("log", events(2)).ok();
+    let key = shell.keygen("signer");
+    let witness = WitnessKey::from(shell.keygen("witness").parse::<VerifierKey>().unwrap());
+    shell.write("policy", format!("log {key}\nwitness w {witness}\nquorum w\n"));
+    let ran = shell.run(&["witness", "log", "--signer", "signer", "--policy", "policy"]);
+    ran.failed(1, "witness w: the policy gives it no URL");
+    assert_eq!(ran.stdout, "");
+
+    shell.write("proof", shell.run(&["prove", "log", "1", "--signer", "signer"]).ok());
+    shell.run(&["verify-proof", "proof", "--policy", "policy"]).failed(1, "is not met");
+    shell.run(&["verify", "log", "--policy", "policy"]).failed(1, "is not met");
+    shell.run(&["verify-proof", "proof", "--key", &key, "--origin", "o"]).failed(1, "not o");
+}
+
+#[test]
+fn processes_killed_while_pruning_lose_nothing() {
+    let shell = Shell::new();
+    let key = shell.keygen("signer");
+    let mut appender = Appender::start(shell.command(&["append", "log", "--segment-bytes", "600"]));
+    for life in 0..20 {
+        let mut append = || {
+            appender.send(&events(10));
+            (0..10).map(|_| appender.acknowledgement().unwrap()).last().unwrap()["seq"].to_string()
+        };
+        let before = append();
+        let args =
+            ["prune", "log", "--before", &before, "--signer", "signer", "--archive", "archive"];
+        let mut pruner =
+            shell.command(&args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        append();
+        thread::sleep(std::time::Duration::from_millis(2 * life));
+        pruner.kill().unwrap();
+        pruner.wait().unwrap();
+    }
+    assert!(appender.0.wait().unwrap().success());
+    shell
+        .run(&["prune", "log", "--before", "400", "--signer", "signer", "--archive", "archive"])
+        .ok();
+    let report = shell.run(&["verify", "log", "--key", &key, "--archive", "archive"]).json();
+    assert_eq!((&report[0]["valid"], &report[0]["entries"]), (&json!(true), &json!(400)));
+}
+
+#[test]
 fn input_is_read_however_it_was_saved() {
     let (shell, clean) = (Shell::new(), events(3));
     let windows = format!("\u{FEFF}{}", clean.replace('\n', "\r\n"));
@@ -265,7 +359,7 @@ fn postgres_keeps_one_chain_for_8_processes_while_the_server_is_killed() {
         assert!(appender.0.wait().unwrap().success());
         acknowledged
     };
-    let crash = variable("KUMIKI_TEST_POSTGRES_CRASH");
+    let crash = variable("KUMIKI_TEST_POSTGRES_CONTROL");
     let acknowledged: Vec<Value> = thread::scope(|scope| {
         let writers: Vec<_> = (0..8).map(|writer| scope.spawn(move || write(writer))).collect();
         let let_them_write = || {

@@ -1,4 +1,4 @@
-//! Keys, signed notes and proofs: what parses prints back the same, and no change to a real
+//! Keys, policies, signed notes and proofs: what parses prints back the same, and no change to a real
 //! proof makes it prove something else.
 
 #![no_main]
@@ -8,7 +8,8 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use kumiki_audit::{
-    ConsistencyProof, InclusionProof, Proven, SignedCheckpoint, SignerKey, VerifierKey,
+    ConsistencyProof, InclusionProof, Policy, Proven, SignedCheckpoint, SignedStart, SignerKey,
+    VerifierKey, WitnessKey,
 };
 use libfuzzer_sys::fuzz_target;
 
@@ -25,12 +26,32 @@ static TRUTH: LazyLock<(VerifierKey, Proven)> = LazyLock::new(|| {
 fuzz_target!(|data: &[u8]| {
     let [model, high, low, removed, data @ ..] = data else { return };
     let consistency = format!("old 5\n\n{CHECKPOINT}");
-    let model = ["", KEY, CHECKPOINT, PROOF, &consistency][usize::from(*model) % 5].as_bytes();
+    let (key, truth) = &*TRUTH;
+    let witness = WitnessKey::from(key.clone());
+    let policy = format!("log {key}\nwitness w {witness} url\ngroup g 1 w\nquorum g\n");
+    let [origin, _, hash, _, signature] = CHECKPOINT.lines().collect::<Vec<_>>()[..] else {
+        return;
+    };
+    let start = format!(
+        "kumiki-audit/log-start@v1\norigin {origin}\nstart 4\nprev {hash}\n{hash}\n\n{signature}\n"
+    );
+    let models = ["", KEY, CHECKPOINT, PROOF, &consistency, &policy, &start];
+    let model = models[usize::from(*model) % models.len()].as_bytes();
     let at = usize::from(u16::from_be_bytes([*high, *low])) % (model.len() + 1);
     let rest = model.get(at + usize::from(*removed)..).unwrap_or_default();
     let text = [&model[..at], data, rest].concat();
 
-    let (key, truth) = &*TRUTH;
+    if let Ok(start) = SignedStart::parse(&text) {
+        prints_back(&start);
+        assert!(start.verify(key).is_err(), "that key has signed no start");
+    }
+    if let Ok(policy) = Policy::parse(&text)
+        && SignedCheckpoint::parse(CHECKPOINT).unwrap().verify_with(&policy).is_ok()
+    {
+        // Nobody has cosigned it. The word may be in UTF-16.
+        let letters: Vec<u8> = text.iter().copied().filter(|&byte| byte != 0).collect();
+        assert!(letters.windows(4).any(|word| word == b"none"));
+    }
     if let Ok(checkpoint) = SignedCheckpoint::parse(&text) {
         prints_back(&checkpoint);
         assert!(checkpoint.verify(key).ok().is_none_or(|seen| seen == *truth.checkpoint()));
@@ -46,6 +67,9 @@ fuzz_target!(|data: &[u8]| {
     }
     let text = String::from_utf8_lossy(&text);
     if let Ok(parsed) = text.parse::<VerifierKey>() {
+        prints_back(&parsed);
+    }
+    if let Ok(parsed) = text.parse::<WitnessKey>() {
         prints_back(&parsed);
     }
     // A public key taken as a seed gives another id.

@@ -115,6 +115,10 @@ impl OpenFile {
         self.file.stat().at("examine", &self.path)
     }
 
+    pub(crate) fn len(&self) -> Result<u64> {
+        self.file.len().at("examine", &self.path)
+    }
+
     pub(crate) fn read(&self, offset: u64, len: usize) -> Result<Vec<u8>> {
         self.file.read_range(offset, len).at("read", &self.path)
     }

@@ -8,4 +8,4 @@ mod system;
 pub(crate) use self::dir::{Dir, OpenFile};
 #[cfg(test)]
 pub(crate) use self::simulated::{Files, Loss, SimulatedDisk, Trouble};
-pub(crate) use self::system::{Access, Disk, Lock, OsDisk, Stat};
+pub(crate) use self::system::{Access, Disk, Lock, OsDisk, Stamp, Stat};

@@ -1,12 +1,14 @@
 //! A file system in memory that keeps only what was synced, and can fail at any step.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
-use super::system::{Access, Disk, DiskFile, Lock, Stat};
+use super::system::{Access, Disk, DiskFile, Lock, Stamp, Stat};
 use crate::mutex::lock;
 
 pub(crate) type Files = BTreeMap<PathBuf, Vec<u8>>;
@@ -49,8 +51,17 @@ impl Loss {
     ];
 }
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct SimulatedDisk(Arc<Mutex<State>>);
+#[derive(Clone, Default)]
+pub(crate) struct SimulatedDisk {
+    state: Arc<Mutex<State>>,
+    rival: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl fmt::Debug for SimulatedDisk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("SimulatedDisk")
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 struct State {
@@ -58,6 +69,8 @@ struct State {
     names: BTreeMap<PathBuf, usize>,
     synced_names: BTreeMap<PathBuf, usize>,
     inodes: Vec<Inode>,
+    /// How often a name was added, removed or replaced.
+    name_changes: u64,
     steps: usize,
     trouble: Option<(usize, Trouble)>,
     /// Syncs of paths with this ending do nothing, as if the call had been left out.
@@ -104,17 +117,22 @@ impl SimulatedDisk {
     }
 
     fn from(state: State) -> Self {
-        Self(Arc::new(Mutex::new(state)))
+        Self { state: Arc::new(Mutex::new(state)), rival: None }
+    }
+
+    /// The same disk, on which `rival` gets in first whenever a lock is asked for.
+    pub(crate) fn with_rival(&self, rival: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { state: Arc::clone(&self.state), rival: Some(Arc::new(rival)) }
     }
 
     /// A copy as a new process finds it, unsynced changes included, with trouble ahead.
     pub(crate) fn restarted(&self, trouble: Option<(usize, Trouble)>) -> Self {
-        Self::from(State { steps: 0, trouble, ..lock(&self.0).clone() })
+        Self::from(State { steps: 0, trouble, ..lock(&self.state).clone() })
     }
 
     /// A copy as it is when the power comes back.
     pub(crate) fn after_power_cut(&self, loss: Loss) -> Self {
-        let mut state = lock(&self.0).clone();
+        let mut state = lock(&self.state).clone();
         let newest = state.names.iter().max_by_key(|(_, inode)| **inode);
         let mut names = state.synced_names.clone();
         match loss {
@@ -132,12 +150,12 @@ impl SimulatedDisk {
     }
 
     pub(crate) fn met_its_trouble(&self) -> bool {
-        let state = lock(&self.0);
+        let state = lock(&self.state);
         state.trouble.is_some_and(|(at, _)| state.steps > at)
     }
 
     pub(crate) fn files(&self) -> Files {
-        let state = lock(&self.0);
+        let state = lock(&self.state);
         state
             .names
             .iter()
@@ -150,7 +168,7 @@ impl SimulatedDisk {
         &self,
         partly: impl FnOnce(&mut State, Trouble),
     ) -> io::Result<MutexGuard<'_, State>> {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.state);
         let step = state.steps;
         state.steps += 1;
         match state.trouble {
@@ -172,6 +190,7 @@ impl SimulatedDisk {
 impl State {
     fn create(&mut self, path: &Path) -> usize {
         *self.names.entry(path.to_owned()).or_insert_with(|| {
+            self.name_changes += 1;
             self.inodes.push(Inode::default());
             self.inodes.len() - 1
         })
@@ -234,15 +253,21 @@ impl Disk for SimulatedDisk {
         let mut state = self.step()?;
         let inode = state.names.remove(from).ok_or(ErrorKind::NotFound)?;
         state.names.insert(to.to_owned(), inode);
+        state.name_changes += 1;
         Ok(())
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        self.step()?.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
+        let mut state = self.step()?;
+        state.name_changes += 1;
+        state.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 
     /// The simulation has one thread.
     fn lock(&self, dir: &Path, _: bool) -> io::Result<Box<dyn Lock>> {
+        if let Some(rival) = &self.rival {
+            rival();
+        }
         let inode = self.step()?.find(dir)?;
         Ok(Box::new(SimulatedFile { disk: self.clone(), path: dir.to_owned(), inode }))
     }
@@ -251,6 +276,15 @@ impl Disk for SimulatedDisk {
 impl Lock for SimulatedFile {
     fn stat(&self, name: &str) -> io::Result<Option<Stat>> {
         self.disk.stat(&self.path.join(name))
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        let changed = Duration::from_secs(self.disk.step().ok()?.name_changes);
+        Some(Stamp { id: (0, self.inode as u64), changed })
+    }
+
+    fn is_settled(&self, _: Stamp) -> bool {
+        true
     }
 }
 
@@ -264,6 +298,10 @@ struct SimulatedFile {
 impl DiskFile for SimulatedFile {
     fn stat(&self) -> io::Result<Stat> {
         Ok(self.disk.step()?.stat(self.inode))
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        DiskFile::stat(self).map(|stat| stat.len)
     }
 
     fn read_at(&self, mut buffer: &mut [u8], offset: u64) -> io::Result<usize> {

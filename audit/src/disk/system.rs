@@ -3,8 +3,10 @@
 
 use std::fmt::Debug;
 use std::fs::{self, File, OpenOptions};
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::io::{self, Write};
 use std::path::Path;
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Access {
@@ -24,6 +26,13 @@ pub(crate) struct Stat {
     pub(crate) id: u64,
 }
 
+/// Which directory this is, and when a name in it was last added, removed or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) id: (u64, u64),
+    pub(crate) changed: Duration,
+}
+
 pub(crate) trait Disk: Debug + Send + Sync {
     fn create_dir_all(&self, dir: &Path) -> io::Result<()>;
     fn list(&self, dir: &Path) -> io::Result<Vec<String>>;
@@ -41,10 +50,22 @@ pub(crate) trait Disk: Debug + Send + Sync {
 pub(crate) trait Lock {
     /// [`Disk::stat`] without the walk down the directory's path, which every commit would feel.
     fn stat(&self, name: &str) -> io::Result<Option<Stat>>;
+
+    /// The directory's stamp, if the system gives one.
+    fn stamp(&self) -> Option<Stamp> {
+        None
+    }
+
+    /// Whether any later change of a name is sure to change this stamp.
+    fn is_settled(&self, _: Stamp) -> bool {
+        false
+    }
 }
 
 pub(crate) trait DiskFile: Debug + Send + Sync {
     fn stat(&self) -> io::Result<Stat>;
+    /// The length alone, which costs less than [`stat`](Self::stat).
+    fn len(&self) -> io::Result<u64>;
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize>;
     fn write_at(&self, bytes: &[u8], offset: u64) -> io::Result<()>;
     fn append(&self, bytes: &[u8]) -> io::Result<()>;
@@ -92,7 +113,7 @@ impl Disk for OsDisk {
 
     fn stat(&self, path: &Path) -> io::Result<Option<Stat>> {
         match fs::metadata(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(None),
             metadata => Ok(Some(stat_of(&metadata?))),
         }
     }
@@ -175,6 +196,28 @@ impl Lock for Locked {
     fn stat(&self, name: &str) -> io::Result<Option<Stat>> {
         OsDisk { group_readable: false }.stat(&self.dir.join(name))
     }
+
+    /// It is the time of the last change of status, which no program can set.
+    #[cfg(target_os = "linux")]
+    fn stamp(&self) -> Option<Stamp> {
+        use std::os::unix::fs::MetadataExt;
+        let dir = self.file.metadata().ok()?;
+        let changed =
+            Duration::new(dir.ctime().try_into().ok()?, dir.ctime_nsec().try_into().ok()?);
+        Some(Stamp { id: (dir.dev(), dir.ino()), changed })
+    }
+
+    #[cfg(target_os = "linux")]
+    fn is_settled(&self, stamp: Stamp) -> bool {
+        // ext4, XFS, Btrfs, tmpfs and overlayfs. Others might not keep a directory's time.
+        const KNOWN: [u32; 5] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0x794C_7630];
+        // Two changes within one tick of the file system's clock get the same time. A tick is at
+        // most 10 ms, or a second where times have no fractions.
+        let tick = if stamp.changed.subsec_nanos() == 0 { 2000 } else { 50 };
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+        now.saturating_sub(stamp.changed) > Duration::from_millis(tick)
+            && rustix::fs::fstatfs(&self.file).is_ok_and(|fs| KNOWN.contains(&(fs.f_type as u32)))
+    }
 }
 
 impl Drop for Locked {
@@ -195,6 +238,10 @@ fn stat_of(metadata: &fs::Metadata) -> Stat {
 impl DiskFile for File {
     fn stat(&self) -> io::Result<Stat> {
         Ok(stat_of(&self.metadata()?))
+    }
+
+    fn len(&self) -> io::Result<u64> {
+        io::Seek::seek(&mut &*self, io::SeekFrom::End(0))
     }
 
     #[cfg(unix)]

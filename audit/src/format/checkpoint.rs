@@ -2,38 +2,58 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::claims::Claims;
+use super::cosignature::Cosignature;
 use super::hash::Hash;
 use super::keys::{Signer, VerifierKey};
 use super::note::{MAX_NOTE_BYTES, Note};
-use super::{line, text};
+use super::policy::Policy;
+use super::text;
 use crate::error::{Error, Result};
 
 /// A log's size and root, as a key that you trust has signed them.
 ///
 /// The only way to get one is to verify a [`SignedCheckpoint`] or a proof.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+/// Two are equal if they have the same origin, size and root.
+#[derive(Clone, Debug, Serialize)]
 pub struct Checkpoint {
-    origin: String,
-    size: u64,
-    root: Hash,
+    #[serde(flatten)]
+    pub(crate) claims: Claims,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cosignatures: Vec<Cosignature>,
+    #[serde(skip)]
+    pub(crate) key: Box<VerifierKey>,
 }
+
+impl PartialEq for Checkpoint {
+    fn eq(&self, other: &Self) -> bool {
+        self.claims == other.claims
+    }
+}
+
+impl Eq for Checkpoint {}
 
 impl Checkpoint {
     /// Which log this is: the key's name, a `/`, and half of the hash of the log's first entry.
     ///
-    /// If one key signs several logs, compare this with the origin that you expect.
+    /// If one key signs several logs, demand the one that you expect with [`Policy::origin`].
     pub fn origin(&self) -> &str {
-        &self.origin
+        &self.claims.origin
     }
 
     /// How many entries it covers.
     pub fn size(&self) -> u64 {
-        self.size
+        self.claims.size
     }
 
     /// The root of the Merkle tree over those entries.
     pub fn root(&self) -> Hash {
-        self.root
+        self.claims.root
+    }
+
+    /// The cosignatures that were verified. There are none unless a [`Policy`] named witnesses.
+    pub fn cosignatures(&self) -> &[Cosignature] {
+        &self.cosignatures
     }
 }
 
@@ -41,8 +61,8 @@ impl Checkpoint {
 /// the signed note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignedCheckpoint {
-    note: Note,
-    claims: Checkpoint,
+    pub(crate) note: Note,
+    claims: Claims,
 }
 
 impl SignedCheckpoint {
@@ -57,7 +77,19 @@ impl SignedCheckpoint {
     /// Checks that `key` signed it.
     pub fn verify(&self, key: &VerifierKey) -> Result<Checkpoint> {
         self.note.verify(key).map_err(|error| error.during("trust the checkpoint"))?;
-        Ok(self.claims.clone())
+        let (claims, key) = (self.claims.clone(), Box::new(key.clone()));
+        Ok(Checkpoint { claims, cosignatures: Vec::new(), key })
+    }
+
+    /// Checks that one of the policy's logs signed it, that it has the origin that the policy
+    /// demands, and that a quorum of the policy's witnesses cosigned it.
+    pub fn verify_with(&self, policy: &Policy) -> Result<Checkpoint> {
+        let check = || {
+            let key = Box::new(policy.signing_log(&self.note, &self.claims)?.clone());
+            let cosignatures = policy.quorum_of(&self.note, &self.claims)?;
+            Ok(Checkpoint { claims: self.claims.clone(), cosignatures, key })
+        };
+        check().map_err(|error: Error| error.during("trust the checkpoint"))
     }
 
     /// How many entries it claims to cover. Only [`verify`](Self::verify) shows that to be true.
@@ -65,31 +97,18 @@ impl SignedCheckpoint {
         self.claims.size
     }
 
-    pub(crate) fn claims(&self) -> &Checkpoint {
+    pub(crate) fn claims(&self) -> &Claims {
         &self.claims
     }
 
     pub(crate) fn sign(origin: String, size: u64, root: Hash, signer: &dyn Signer) -> Result<Self> {
-        let note = Note::sign(format!("{origin}\n{size}\n{}\n", text::encode_hash(&root)), signer)?;
-        Ok(Self { note, claims: Checkpoint { origin, size, root } })
+        let claims = Claims { origin, size, root };
+        Ok(Self { note: Note::sign(claims.to_text(), signer)?, claims })
     }
 
     pub(crate) fn parse_exact(text: &str) -> Result<Self> {
         let note = Note::parse(text)?;
-        let lines: Vec<&str> = note.text.split_terminator('\n').collect();
-        let (&[origin, size, root, ..], false) = (lines.as_slice(), lines.contains(&"")) else {
-            return Err(Error::invalid(
-                "its text is not an origin, a size and a root, a line each",
-            ));
-        };
-        let claims = Checkpoint {
-            origin: origin.to_owned(),
-            size: line::decimal(size.as_bytes())
-                .ok_or_else(|| Error::invalid("its second line is not a size in decimal"))?,
-            root: text::decode_hash(root)
-                .ok_or_else(|| Error::invalid("its third line is not a hash in base64"))?,
-        };
-        Ok(Self { note, claims })
+        Ok(Self { claims: Claims::parse(&note.text)?, note })
     }
 }
 

@@ -33,6 +33,10 @@ pub enum FaultKind {
     ShorterThanCheckpoint,
     /// The log's entries are not those that the checkpoint covers.
     ForkedFromCheckpoint,
+    /// The copy of the last checkpoint that is kept with the log is not a checkpoint.
+    UnreadableCheckpoint,
+    /// The log says that it was pruned, and no key that was given has signed that.
+    UntrustedStart,
 }
 
 impl fmt::Display for FaultKind {
@@ -50,6 +54,8 @@ impl fmt::Display for FaultKind {
             Self::UnexpectedFile => "unexpected-file",
             Self::ShorterThanCheckpoint => "shorter-than-checkpoint",
             Self::ForkedFromCheckpoint => "forked-from-checkpoint",
+            Self::UnreadableCheckpoint => "unreadable-checkpoint",
+            Self::UntrustedStart => "untrusted-start",
         })
     }
 }

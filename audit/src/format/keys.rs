@@ -18,7 +18,7 @@ use crate::disk::{Disk, OsDisk};
 use crate::error::{Error, IoContext, Result};
 
 const ED25519: u8 = 1;
-const SECRET_PREFIX: &str = "PRIVATE+KEY+";
+pub(super) const SECRET_PREFIX: &str = "PRIVATE+KEY+";
 const MAX_NAME_BYTES: usize = 1024;
 const MAX_KEY_FILE_BYTES: usize = 8192;
 
@@ -30,6 +30,23 @@ pub trait Signer: Send + Sync {
     /// The RFC 8032 signature of `message`, with no prehash and no context. It is checked
     /// against the verifier key before it is used.
     fn sign(&self, message: &[u8]) -> Result<[u8; 64]>;
+}
+
+impl dyn Signer + '_ {
+    /// Signers can be users' code, and a wrong signature must never be handed out.
+    pub(crate) fn sign_checked(&self, message: &[u8]) -> Result<[u8; 64]> {
+        let signature = self.sign(message)?;
+        if !self.verifier_key().verifies(message, &signature) {
+            return Err(Error::other("the signer's signature does not match its verifier key"));
+        }
+        Ok(signature)
+    }
+}
+
+/// The first four bytes of the hash of a key's name, type and public key.
+pub(super) fn key_id(name: &str, key_type: u8, public_key: &[u8]) -> [u8; 4] {
+    let Hash([a, b, c, d, ..]) = Hash::of(&[name.as_bytes(), &[b'\n', key_type], public_key]);
+    [a, b, c, d]
 }
 
 /// A named public key, written `name+id+key`. Its JSON form is that string.
@@ -59,10 +76,20 @@ impl VerifierKey {
         &self.name
     }
 
+    /// The key as a PEM `PUBLIC KEY`, for `cosign` and `openssl`. That form has no name.
+    pub fn to_pem(&self) -> String {
+        // What RFC 8410 puts before every Ed25519 key.
+        const DER_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
+        let der = BASE64.encode([DER_PREFIX, self.public_key()].concat());
+        format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----\n")
+    }
+
+    pub(crate) fn public_key(&self) -> &[u8] {
+        self.key.as_bytes()
+    }
+
     pub(crate) fn id(&self) -> [u8; 4] {
-        let Hash([a, b, c, d, ..]) =
-            Hash::of(&[self.name.as_bytes(), &[b'\n', ED25519], self.key.as_bytes()]);
-        [a, b, c, d]
+        key_id(&self.name, ED25519, self.public_key())
     }
 
     pub(crate) fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {

@@ -10,18 +10,18 @@ use super::text;
 use crate::error::{Error, Result};
 
 pub(crate) const MAX_NOTE_BYTES: usize = 128 << 10;
-const MAX_SIGNATURES: usize = 100;
+pub(crate) const MAX_SIGNATURES: usize = 100;
 const DASH: &str = "\u{2014} ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Note {
     /// Ends in an LF. It proves nothing until [`Note::verify`] has passed.
     pub(crate) text: String,
-    signatures: Vec<SignatureLine>,
+    pub(crate) signatures: Vec<SignatureLine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct SignatureLine {
+pub(crate) struct SignatureLine {
     name: String,
     /// The key's id, then the signature.
     bytes: Vec<u8>,
@@ -29,12 +29,8 @@ struct SignatureLine {
 
 impl Note {
     pub(crate) fn sign(text: String, signer: &dyn Signer) -> Result<Self> {
-        let (key, signature) = (signer.verifier_key(), signer.sign(text.as_bytes())?);
-        if !key.verifies(text.as_bytes(), &signature) {
-            return Err(Error::other("the signer's signature does not match its verifier key"));
-        }
-        let bytes = [&key.id()[..], &signature].concat();
-        Ok(Self { text, signatures: vec![SignatureLine { name: key.name().to_owned(), bytes }] })
+        let (key, signature) = (signer.verifier_key(), signer.sign_checked(text.as_bytes())?);
+        Ok(Self { text, signatures: vec![SignatureLine::new(key.name(), key.id(), &signature)] })
     }
 
     pub(crate) fn parse(note: &str) -> Result<Self> {
@@ -58,12 +54,24 @@ impl Note {
         Ok(Self { text: format!("{text}\n"), signatures })
     }
 
+    /// What follows the key's id, in each line by the key with this name and id.
+    pub(crate) fn signatures_by<'a>(
+        &'a self,
+        name: &'a str,
+        id: [u8; 4],
+    ) -> impl Iterator<Item = &'a [u8]> {
+        self.signatures.iter().filter_map(move |line| line.signature_by(name, id))
+    }
+
+    /// Whether a line claims to be by `key`. Only [`Note::verify`] shows that it is.
+    pub(crate) fn names(&self, key: &VerifierKey) -> bool {
+        self.signatures_by(key.name(), key.id()).next().is_some()
+    }
+
     /// Lines by other keys are skipped. Every line by this key must hold, and there must be one.
     pub(crate) fn verify(&self, key: &VerifierKey) -> Result<()> {
-        let (name, id) = (key.name(), key.id());
-        let mut own = (self.signatures.iter().filter(|line| line.name == name))
-            .filter_map(|line| line.bytes.strip_prefix(&id))
-            .peekable();
+        let name = key.name();
+        let mut own = self.signatures_by(name, key.id()).peekable();
         if own.peek().is_none() {
             Err(Error::unverified(format_args!("it is not signed by the given key of {name}")))
         } else if own.all(|signature| key.verifies(self.text.as_bytes(), signature)) {
@@ -75,7 +83,15 @@ impl Note {
 }
 
 impl SignatureLine {
-    fn parse(line: &str) -> Option<Self> {
+    pub(crate) fn new(name: &str, id: [u8; 4], signature: &[u8]) -> Self {
+        Self { name: name.to_owned(), bytes: [&id, signature].concat() }
+    }
+
+    pub(crate) fn signature_by(&self, name: &str, id: [u8; 4]) -> Option<&[u8]> {
+        self.bytes.strip_prefix(&id).filter(|_| self.name == name)
+    }
+
+    pub(crate) fn parse(line: &str) -> Option<Self> {
         let (name, encoded) = line.strip_prefix(DASH)?.split_once(' ')?;
         let bytes = BASE64.decode(encoded).ok().filter(|bytes| bytes.len() > 4)?;
         text::is_name(name).then(|| Self { name: name.to_owned(), bytes })
@@ -85,7 +101,12 @@ impl SignatureLine {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.text)?;
-        (self.signatures.iter())
-            .try_for_each(|line| writeln!(f, "{DASH}{} {}", line.name, BASE64.encode(&line.bytes)))
+        self.signatures.iter().try_for_each(|line| line.fmt(f))
+    }
+}
+
+impl fmt::Display for SignatureLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{DASH}{} {}", self.name, BASE64.encode(&self.bytes))
     }
 }

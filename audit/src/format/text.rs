@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 
 use super::hash::Hash;
+use super::line;
 use crate::error::{Error, Result};
 
 pub(crate) fn is_name(name: &str) -> bool {
@@ -52,6 +53,19 @@ pub(crate) fn tidy(bytes: &[u8], limit: usize) -> Result<String> {
         text = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
     }
     Ok(format!("{}\n", text.trim_start_matches(['\u{FEFF}', '\n']).trim_end()))
+}
+
+/// Takes the first line if it begins with `prefix`, and returns the rest of that line.
+pub(crate) fn take_line<'a>(text: &mut &'a str, prefix: &str) -> Option<&'a str> {
+    let (line, rest) = text.strip_prefix(prefix)?.split_once('\n')?;
+    *text = rest;
+    Some(line)
+}
+
+pub(crate) fn take_number(text: &mut &str, prefix: &str) -> Result<u64> {
+    take_line(text, prefix)
+        .and_then(|digits| line::decimal(digits.as_bytes()))
+        .ok_or_else(|| Error::invalid(format_args!("it lacks the line \"{prefix}NUMBER\"")))
 }
 
 /// Gives a type with `parse` and `Display` the other conversions from and to its text.

@@ -118,7 +118,7 @@ impl LogBuilder {
         let store: Arc<dyn Store> = Arc::new(store);
         // In this order, a checkpoint that another writer signs meanwhile raises no alarm. One
         // that cannot be read stops signing, but is no reason to stop recording.
-        let signed = store.last_checkpoint().ok().flatten().map_or(0, |last| last.claims().size());
+        let signed = store.last_checkpoint().ok().flatten().map_or(0, |last| last.claimed_size());
         let size = store.sync()?.size;
         if size < signed {
             let cause = format!("it has {size} entries, but its last checkpoint covers {signed}");

@@ -1,12 +1,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::verify::{Report, Verification};
+use super::report::Report;
+use super::verify::Verification;
 use crate::disk::OsDisk;
 use crate::error::{Error, Result};
-use crate::format::{Entry, SignedCheckpoint};
+use crate::format::{Entry, LogId, SignedCheckpoint, SignedStart, VerifierKey};
 use crate::store::files::{FileStore, Options};
-use crate::store::{Entries, EntriesFromEnd, Follow, Query, Store};
+use crate::store::{Entries, EntriesFromEnd, Follow, Joined, Query, Store};
 
 /// Reads and verifies a log, and never changes it. Clones are cheap.
 ///
@@ -33,7 +34,7 @@ impl Reader {
 
     /// The entry with this sequence number.
     pub fn entry(&self, seq: u64) -> Result<Entry> {
-        self.entries(Query::new().start(seq)).next().unwrap_or_else(|| {
+        Entries::at(&self.store, seq).next().unwrap_or_else(|| {
             let message = format!("the log at {} has no entry {seq}", self.store);
             Err(Error::not_found(message))
         })
@@ -55,20 +56,49 @@ impl Reader {
         self.store.last_checkpoint()
     }
 
+    /// The statement of where the log starts, or `None` if it was never
+    /// [pruned](crate::Log::prune).
+    pub fn start(&self) -> Result<Option<SignedStart>> {
+        self.store.start()
+    }
+
+    /// The origin of the checkpoints that `key` signs of this log, which a witness has to be
+    /// told. The log must have its first entry.
+    pub fn origin(&self, key: &VerifierKey) -> Result<String> {
+        Ok(self.store.despite_pruning(|start| self.log_id(start))?.origin(key))
+    }
+
+    pub(super) fn log_id(&self, start: Option<&SignedStart>) -> Result<LogId> {
+        match start {
+            Some(start) => Ok(start.log_id.clone()),
+            None => Ok(LogId::of_first_entry(self.entry(0)?.hash())),
+        }
+    }
+
+    /// This log with its pruned entries read from `archive`, as one log. Nothing is copied.
+    ///
+    /// Verifying it checks the archive, this log, and that the one leads to the other. If the
+    /// archive does not begin with entry 0, join the one before it in turn.
+    #[must_use]
+    pub fn with_archive(&self, archive: &Self) -> Self {
+        Self::new(Joined { archive: Arc::clone(&archive.store), rest: Arc::clone(&self.store) })
+    }
+
     /// Like [`entries`](Self::entries), but at the end of the log it waits for more.
     pub fn follow(&self, query: Query) -> Follow {
         Follow::new(self.entries(query))
     }
 
-    /// Checks every entry and every link, on one core.
+    /// Checks every entry and every link, and the log's own last checkpoint, on one core.
     ///
     /// A chain alone cannot show that its tail was cut off or that all of it was written anew.
     /// That takes a checkpoint that was kept elsewhere: see [`Verification::checkpoint`].
+    /// A pruned log is valid only to one who has its key: see [`Verification::key`].
     pub fn verify(&self) -> Result<Report> {
         self.verification().run()
     }
 
-    /// Starts a verification with a checkpoint, more threads or progress reports.
+    /// Starts a verification with a checkpoint, a key, more threads or progress reports.
     pub fn verification(&self) -> Verification<'_> {
         Verification::new(&*self.store)
     }

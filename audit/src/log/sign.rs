@@ -1,14 +1,12 @@
 //! Signs checkpoints of a log, and builds proofs that end in them.
 
-use std::ops::Range;
-
 use super::handle::Log;
 use crate::error::{Error, Result};
-use crate::format::{Checkpoint, Entry, Hash, SignedCheckpoint, Signer};
+use crate::format::{Claims, Entry, Hash, SignedCheckpoint, SignedStart, Signer};
 use crate::tree::{ConsistencyProof, HashPath, InclusionProof, Tree, merkle};
 
 /// What to prove along with a checkpoint.
-enum Claim<'a> {
+pub(super) enum Claim<'a> {
     Nothing,
     Includes(&'a Entry),
     Extends(u64),
@@ -46,13 +44,36 @@ impl Log {
         Ok(ConsistencyProof { old_size, path: self.sign(&Claim::Extends(old_size), signer)? })
     }
 
+    /// Proves that `checkpoint`, which was signed earlier, extends the first `old_size` entries.
+    #[cfg(feature = "witness")]
+    pub(crate) fn prove_consistency_of(
+        &self,
+        old_size: u64,
+        checkpoint: &SignedCheckpoint,
+    ) -> Result<ConsistencyProof> {
+        let (claims, claim) = (checkpoint.claims(), Claim::Extends(old_size));
+        let (_, hashes) = (self.reader.store).despite_pruning(|start| {
+            self.root_and_proof(start, claims.size, Some(claims), &claim)
+        })?;
+        Ok(ConsistencyProof { old_size, path: HashPath { hashes, checkpoint: checkpoint.clone() } })
+    }
+
     fn sign(&self, claim: &Claim<'_>, signer: &dyn Signer) -> Result<HashPath> {
+        self.reader.store.despite_pruning(|start| self.sign_from(start, claim, signer))
+    }
+
+    pub(super) fn sign_from(
+        &self,
+        start: Option<&SignedStart>,
+        claim: &Claim<'_>,
+        signer: &dyn Signer,
+    ) -> Result<HashPath> {
         let store = &self.reader.store;
         // In this order, the last checkpoint cannot be newer than the size.
         let last = store.last_checkpoint()?;
         let last = last.as_ref().map(SignedCheckpoint::claims);
         let size = store.sync()?.size;
-        if let Some(last) = last.filter(|last| last.size() > size) {
+        if let Some(last) = last.filter(|last| last.size > size) {
             return Err(self.not_extending(last));
         }
         let needed = match claim {
@@ -65,32 +86,49 @@ impl Log {
             return Err(Error::not_found(message));
         }
 
-        // The cache may be what is wrong, so only the entries themselves can condemn the log.
-        let (root, hashes) = Tree::cached(store, size)
-            .and_then(|tree| self.checked_root(tree, last, claim))
-            .or_else(|_| self.checked_root(Tree::rebuilt(store, size)?, last, claim))?;
+        // A start that an earlier key signed cannot be checked here. Verification does that.
+        let key = signer.verifier_key();
+        if let Some(start) = start.filter(|start| start.note.names(&key)) {
+            start.verify(&key).map_err(|cause| Error::damaged(store, cause))?;
+        }
 
-        // The first entry names the log: it goes wherever the log goes, and cannot get lost.
-        let origin =
-            format!("{}/{:.32}", signer.verifier_key().name(), self.reader.entry(0)?.hash());
+        let (root, hashes) = self.root_and_proof(start, size, last, claim)?;
+        let origin = self.reader.log_id(start)?.origin(&key);
         let checkpoint = SignedCheckpoint::sign(origin, size, root, signer)?;
         store.save_checkpoint(&checkpoint)?;
         Ok(HashPath { hashes, checkpoint })
+    }
+
+    fn root_and_proof(
+        &self,
+        start: Option<&SignedStart>,
+        size: u64,
+        last: Option<&Claims>,
+        claim: &Claim<'_>,
+    ) -> Result<(Hash, Vec<Hash>)> {
+        let store = &self.reader.store;
+        match Tree::cached(store, start, size).and_then(|tree| self.checked_root(tree, last, claim))
+        {
+            // The cache may be what is wrong, so only the entries themselves can condemn the log.
+            Err(error) if !error.is_pruned() => {
+                self.checked_root(Tree::rebuilt(store, start, size)?, last, claim)
+            }
+            checked => checked,
+        }
     }
 
     /// The root and the claim's proof, after checking both as an outsider would.
     fn checked_root(
         &self,
         mut tree: Tree<'_>,
-        last: Option<&Checkpoint>,
+        last: Option<&Claims>,
         claim: &Claim<'_>,
     ) -> Result<(Hash, Vec<Hash>)> {
         let size = tree.size();
-        let root_at = |tree: &mut Tree<'_>, end| Ok(tree.nodes(&[Range { start: 0, end }])?[0]);
-        let root = root_at(&mut tree, size)?;
-        if let Some(last) = last.filter(|last| last.size() > 0) {
-            let proof = tree.nodes(&merkle::consistency_path(last.size(), size))?;
-            if !merkle::extends(last.size(), last.root(), &proof, size, root) {
+        let root = tree.root_at(size)?;
+        if let Some(last) = last.filter(|last| last.size > 0) {
+            let proof = tree.nodes(&merkle::consistency_path(last.size, size))?;
+            if !merkle::extends(last.size, last.root, &proof, size, root) {
                 return Err(self.not_extending(last));
             }
         }
@@ -102,7 +140,7 @@ impl Log {
             }
             Claim::Extends(old) => {
                 let proof = tree.nodes(&merkle::consistency_path(old, size))?;
-                (merkle::extends(old, root_at(&mut tree, old)?, &proof, size, root), proof)
+                (merkle::extends(old, tree.root_at(old)?, &proof, size, root), proof)
             }
         };
         if !holds {
@@ -111,8 +149,8 @@ impl Log {
         Ok((root, proof))
     }
 
-    fn not_extending(&self, last: &Checkpoint) -> Error {
-        let cause = format!("it no longer extends its last checkpoint, of {} entries", last.size());
+    fn not_extending(&self, last: &Claims) -> Error {
+        let cause = format!("it no longer extends its last checkpoint, of {} entries", last.size);
         Error::damaged(&self.reader.store, cause)
     }
 }

@@ -61,6 +61,12 @@ impl Batch {
         Self { source: Source::Copied(after), lines, appended: Vec::new() }
     }
 
+    /// Whether the lines are another log's. A store must never report the repair of such a write
+    /// with an entry, which would fork the copy from its source.
+    pub fn is_copy(&self) -> bool {
+        matches!(self.source, Source::Copied(_))
+    }
+
     /// The lines that follow `head`, each ended by an LF.
     ///
     /// A store that has to try again calls this again. The last call counts.

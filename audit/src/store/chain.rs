@@ -18,6 +18,10 @@ impl Chain {
         Self { head: Head { size: seq, last: None }, anchored: seq == 0 }
     }
 
+    pub(crate) fn after(head: Head) -> Self {
+        Self { head, anchored: true }
+    }
+
     /// Checks the name of the segment that `chunk` opens, if it opens one.
     pub(crate) fn enter(&self, chunk: &Chunk) -> Result<(), Fault> {
         let expected = self.head.size;

@@ -1,9 +1,10 @@
 use std::fmt::{Debug, Display};
+use std::ops::Range;
 
 use super::batch::Batch;
 use super::chunk::Chunks;
-use crate::error::Result;
-use crate::format::{Head, SignedCheckpoint, line};
+use crate::error::{Error, Result};
+use crate::format::{Hash, Head, SignedCheckpoint, SignedStart, line};
 
 /// Where a log's lines are kept.
 ///
@@ -33,7 +34,9 @@ pub trait Store: Debug + Display + Send + Sync + 'static {
     ///
     /// Reading from the end begins here. The default reads the whole log to find it.
     fn size(&self) -> Result<u64> {
-        self.read(0)?.try_fold(0, |size, chunk| {
+        let start =
+            self.retention().map_or(Ok(None), Retention::start)?.map_or(0, |start| start.seq());
+        self.read(start)?.try_fold(start, |size, chunk| {
             let last = line::lines(&chunk?.bytes).filter_map(line::claimed_seq).last();
             Ok(last.map_or(size, |seq| seq.saturating_add(1)))
         })
@@ -49,6 +52,69 @@ pub trait Store: Debug + Display + Send + Sync + 'static {
     fn tree_cache(&self) -> Option<&dyn TreeCache> {
         None
     }
+
+    /// A way to drop old entries. Without one, which is the default, the log cannot be pruned.
+    fn retention(&self) -> Option<&dyn Retention> {
+        None
+    }
+}
+
+impl dyn Store {
+    /// The statement of where the log starts, if it was pruned.
+    pub(crate) fn start(&self) -> Result<Option<SignedStart>> {
+        self.retention().map_or(Ok(None), Retention::start)
+    }
+
+    pub(crate) fn prunable(&self) -> Result<&dyn Retention> {
+        let cause = || Error::invalid(format_args!("the store at {self} cannot drop entries"));
+        self.retention().ok_or_else(cause)
+    }
+
+    /// Does `work` from the log's start, and again if it failed because a prune overtook it.
+    pub(crate) fn despite_pruning<T>(
+        &self,
+        mut work: impl FnMut(Option<&SignedStart>) -> Result<T>,
+    ) -> Result<T> {
+        let mut start = self.start()?;
+        loop {
+            let error = match work(start.as_ref()) {
+                Ok(value) => return Ok(value),
+                Err(error) => error,
+            };
+            match self.start() {
+                Ok(now) if now != start => start = now,
+                _ => return Err(error),
+            }
+        }
+    }
+}
+
+/// What a [`Store`] needs so that its log can be [pruned](crate::Log::prune).
+///
+/// The entries are checked, archived and signed for above it, by the same code for every store.
+pub trait Retention {
+    /// The statement of where the log starts, or `None` if it starts at entry 0. One that cannot
+    /// be parsed is [`Error::damaged`](crate::Error::damaged).
+    fn start(&self) -> Result<Option<SignedStart>>;
+
+    /// The last place where the log can be cut so that entry `seq` is kept. The default is `seq`.
+    fn cut_before(&self, seq: u64) -> Result<u64> {
+        Ok(seq)
+    }
+
+    /// Keeps `start` durably, unless a later one is kept. Only then it drops the entries before
+    /// the one that is kept, including any that an earlier call left behind.
+    ///
+    /// It is also called on an empty store that is to take a copy of a pruned log. Until that
+    /// has an entry, its head is [`SignedStart::claimed_head`].
+    fn start_at(&self, start: &SignedStart) -> Result<()>;
+
+    /// Durably keeps the hashes of the entries from `first` on, which are about to be dropped.
+    /// Calls may overlap, and then give the same hashes.
+    fn keep_hashes(&self, first: u64, hashes: &[Hash]) -> Result<()>;
+
+    /// The hashes that were kept for these entries. It is an error if one is missing.
+    fn kept_hashes(&self, entries: Range<u64>) -> Result<Vec<Hash>>;
 }
 
 /// One record of a [`TreeCache`]. Its content is private, and checked whenever it is read.

@@ -6,7 +6,7 @@ use super::chunk::{Chunk, Chunks};
 use super::contract::Store;
 use super::query::Query;
 use crate::error::{Error, Result};
-use crate::format::{Entry, Fault, FaultKind, Line, Tail, line};
+use crate::format::{Entry, Fault, FaultKind, Hash, Head, Line, Tail, line};
 
 /// An iterator over a log's entries.
 ///
@@ -17,6 +17,8 @@ pub struct Entries {
     store: Arc<dyn Store>,
     query: Query,
     chain: Chain,
+    /// Reading is to begin wherever the log starts, and has not begun.
+    from_start: bool,
     chunks: Option<Chunks>,
     chunk: Chunk,
     offset: usize,
@@ -25,8 +27,49 @@ pub struct Entries {
 
 impl Entries {
     pub(crate) fn new(store: Arc<dyn Store>, query: Query) -> Self {
-        let (chain, chunk) = (Chain::starting_at(query.start), Chunk::new(Vec::new()));
-        Self { store, query, chain, chunks: None, chunk, offset: 0, ended: false }
+        let from_start = query.start == 0;
+        Self { from_start, ..Self::following(store, Chain::starting_at(query.start), query) }
+    }
+
+    /// Every entry from `seq` on. It is an error if that one was pruned, even if it is entry 0.
+    pub(crate) fn at(store: &Arc<dyn Store>, seq: u64) -> Self {
+        Self::following(Arc::clone(store), Chain::starting_at(seq), Query::new())
+    }
+
+    /// Every entry after `head`, which the first of them must follow.
+    pub(crate) fn after(store: &Arc<dyn Store>, head: Head) -> Self {
+        Self::following(Arc::clone(store), Chain::after(head), Query::new())
+    }
+
+    fn following(store: Arc<dyn Store>, chain: Chain, query: Query) -> Self {
+        let chunk = Chunk::new(Vec::new());
+        Self {
+            store,
+            query,
+            chain,
+            from_start: false,
+            chunks: None,
+            chunk,
+            offset: 0,
+            ended: false,
+        }
+    }
+
+    /// How far the entries have been read.
+    pub(crate) fn head(&self) -> Head {
+        self.chain.head
+    }
+
+    /// The hashes of the next `count` entries, which must be there.
+    pub(crate) fn take_hashes(&mut self, count: u64) -> Result<Vec<Hash>> {
+        let next = |_| match self.advance(|_, line| line.hash)? {
+            Some(hash) => Ok(hash),
+            None => {
+                let cause = format!("it has lost entry {}", self.chain.head.size);
+                Err(Error::damaged(&self.store, cause))
+            }
+        };
+        (0..count).map(next).collect()
     }
 
     /// Shows the next line to `visit`, or returns `None` at the end of the log.
@@ -34,12 +77,26 @@ impl Entries {
         &mut self,
         visit: impl FnOnce(&Query, &Line<'_>) -> T,
     ) -> Result<Option<T>> {
+        // To a reader, entries that were pruned look like entries that were lost.
+        self.step(visit).map_err(|error| match self.store.start() {
+            Ok(Some(start)) if start.seq() > self.chain.head.size => {
+                Error::pruned(&self.store, self.chain.head.size, start.seq())
+            }
+            _ => error,
+        })
+    }
+
+    fn step<T>(&mut self, visit: impl FnOnce(&Query, &Line<'_>) -> T) -> Result<Option<T>> {
         while self.offset == self.chunk.bytes.len() {
             // A stray file is no reason to withhold entries, but a misfiled row ends them.
             if let Some(fault) =
                 self.chunk.misfiled.take_if(|f| f.kind != FaultKind::UnexpectedFile)
             {
                 return Err(self.damaged(fault));
+            }
+            if self.from_start {
+                let start = self.store.start()?.map_or(Head::EMPTY, |start| start.claimed_head());
+                (self.chain, self.from_start) = (Chain::after(start), false);
             }
             let chunks = match &mut self.chunks {
                 Some(chunks) => chunks,

@@ -43,7 +43,14 @@ impl EntriesFromEnd {
             Some(unread) => unread.size,
             None => self.store.size()?,
         };
-        let floor = self.query.start;
+        let start = self.store.start()?.map_or(0, |start| start.seq());
+        if end <= start && (1..start).contains(&self.query.start) {
+            return Err(Error::pruned(&self.store, start - 1, start));
+        } else if end <= start && self.unread.is_some() {
+            self.ended = true;
+            return Ok(());
+        }
+        let floor = self.query.start.max(start);
         let from = end.saturating_sub(self.window_len).max(floor);
         self.window_len = FULL_WINDOW.min(self.window_len * 4);
 
@@ -76,7 +83,7 @@ impl EntriesFromEnd {
             return Err(Error::damaged(&self.store, cause));
         }
         self.unread = first;
-        self.ended = first.is_none_or(|first| first.size <= floor);
+        self.ended = first.is_none_or(|first| first.size <= self.query.start);
         Ok(())
     }
 }

@@ -25,6 +25,9 @@ impl Query {
     }
 
     /// Begins at this sequence number, without reading the entries before it.
+    ///
+    /// The default, 0, begins wherever the log starts. With any other number, it is an
+    /// [error](crate::Error::is_pruned) if that entry was pruned.
     pub fn start(mut self, seq: u64) -> Self {
         self.start = seq;
         self

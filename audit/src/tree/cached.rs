@@ -6,15 +6,17 @@
 //!
 //! The cache is believed only if each record passes its checksum and the last tile's root
 //! matches the log. Entries are chained, so that one tile vouches for the history before it.
+//! Records of subtrees that were wholly pruned are never read, and may be missing.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::merkle;
+use super::pruned::PrunedTree;
 use crate::error::{Error, Result};
-use crate::format::Hash;
-use crate::store::{Entries, Query, Store, TreeCache, TreeRecord};
+use crate::format::{Hash, Head, SignedStart};
+use crate::store::{Entries, Store, TreeCache, TreeRecord};
 
 const TILE: u64 = 256;
 /// Writers bring the cache up to date after this many entries.
@@ -30,9 +32,10 @@ fn tiles_within(records: u64) -> u64 {
     (records / 2..records / 2 + 33).rfind(|&tiles| records_for(tiles) <= records).unwrap_or(0)
 }
 
-/// The index of the complete subtree of 2^`height` tiles that ends with tile `last`.
-fn record_index(last: u64, height: u32) -> u64 {
-    records_for(last) + u64::from(height)
+/// The index of the record for a complete subtree of one tile or more.
+fn record_of(subtree: &Range<u64>) -> u64 {
+    let height = ((subtree.end - subtree.start) / TILE).ilog2();
+    records_for(subtree.end / TILE - 1) + u64::from(height)
 }
 
 fn to_record(index: u64, hash: Hash) -> TreeRecord {
@@ -51,11 +54,12 @@ fn stale() -> Error {
 
 pub(crate) struct Tree<'a> {
     store: &'a Arc<dyn Store>,
+    start: Option<&'a SignedStart>,
     size: u64,
     /// Records below this index come from the cache, and the rest from `fresh`.
     cached: u64,
     fresh: Vec<Hash>,
-    /// The leaf hashes of the tiles that proofs have needed.
+    /// The leaf hashes of the tiles that proofs have needed, without those that were pruned.
     tiles: HashMap<u64, Vec<Hash>>,
 }
 
@@ -67,57 +71,92 @@ impl<'a> Tree<'a> {
         if added.start / UPKEEP_INTERVAL == added.end / UPKEEP_INTERVAL {
             return Ok(());
         }
+        let start = store.start()?;
+        let known =
+            (tiles_within(cache.count()?) * TILE).max(start.as_ref().map_or(0, SignedStart::seq));
         let budget = added.end - added.start + 4 * UPKEEP_INTERVAL;
-        let size = added.end.min(tiles_within(cache.count()?) * TILE + budget);
-        Tree::cached(store, size).map(drop)
+        Tree::cached(store, start.as_ref(), added.end.min(known + budget)).map(drop)
     }
 
     /// The tree of the first `size` entries, by way of the cache, which it brings up to date.
-    pub(crate) fn cached(store: &'a Arc<dyn Store>, size: u64) -> Result<Self> {
+    pub(crate) fn cached(
+        store: &'a Arc<dyn Store>,
+        start: Option<&'a SignedStart>,
+        size: u64,
+    ) -> Result<Self> {
         let records = store.tree_cache().map_or(Ok(0), TreeCache::count)?;
+        let mut tree = Self::new(store, start, size)?;
         let known = tiles_within(records).min(size / TILE);
-        let mut tree = Self::with_tiles(store, size, known);
-        if let Some(last) = known.checked_sub(1)
-            && tree.records(&[record_index(last, 0)])? != [merkle::root_of(tree.tile(last)?)]
-        {
-            return Err(stale());
+        if known > tree.first_kept() / TILE {
+            tree.cached = records_for(known);
+            let last = (known - 1) * TILE..known * TILE;
+            if tree.records(&[record_of(&last)])? != [tree.hash_without_records(last)?] {
+                return Err(stale());
+            }
         }
-        tree.grow(known)?;
+        tree.grow()?;
         tree.save();
         Ok(tree)
     }
 
     /// The same tree from the entries alone. It replaces the cache if it can.
-    pub(crate) fn rebuilt(store: &'a Arc<dyn Store>, size: u64) -> Result<Self> {
-        let mut tree = Self::with_tiles(store, size, 0);
-        tree.grow(0)?;
+    pub(crate) fn rebuilt(
+        store: &'a Arc<dyn Store>,
+        start: Option<&'a SignedStart>,
+        size: u64,
+    ) -> Result<Self> {
+        let mut tree = Self::new(store, start, size)?;
+        tree.grow()?;
         if store.tree_cache().is_some_and(|cache| cache.clear().is_ok()) {
             tree.save();
         }
         Ok(tree)
     }
 
-    fn with_tiles(store: &'a Arc<dyn Store>, size: u64, known: u64) -> Self {
-        Self { store, size, cached: records_for(known), fresh: Vec::new(), tiles: HashMap::new() }
+    fn new(store: &'a Arc<dyn Store>, start: Option<&'a SignedStart>, size: u64) -> Result<Self> {
+        let first_kept = start.map_or(0, SignedStart::seq);
+        if size < first_kept {
+            return Err(Error::pruned(store, size, first_kept));
+        }
+        let cached = records_for(first_kept / TILE);
+        Ok(Self { store, start, size, cached, fresh: Vec::new(), tiles: HashMap::new() })
     }
 
     pub(crate) fn size(&self) -> u64 {
         self.size
     }
 
+    fn first_kept(&self) -> u64 {
+        self.start.map_or(0, SignedStart::seq)
+    }
+
+    /// The root of the first `size` entries.
+    pub(crate) fn root_at(&mut self, size: u64) -> Result<Hash> {
+        match self.start {
+            Some(start) if size < start.seq() => {
+                PrunedTree { store: &**self.store, start }.root_at(size)
+            }
+            _ => self.node(0..size),
+        }
+    }
+
+    fn node(&mut self, node: Range<u64>) -> Result<Hash> {
+        Ok(self.nodes(&[node])?[0])
+    }
+
     /// The hash of each node, given as the range of entries under it.
     pub(crate) fn nodes(&mut self, nodes: &[Range<u64>]) -> Result<Vec<Hash>> {
+        let first_kept = self.first_kept();
+        let has_record = |part: &Range<u64>| part.end - part.start >= TILE && part.end > first_kept;
         let parts = |node: &Range<u64>| merkle::complete_subtrees(node.clone());
-        let indexes: Vec<u64> = (nodes.iter().flat_map(parts))
-            .filter(|part| part.end - part.start >= TILE)
-            .map(|part| record_index(part.end / TILE - 1, ((part.end - part.start) / TILE).ilog2()))
-            .collect();
-        let mut large = self.records(&indexes)?.into_iter();
-        let mut hash_part = |part: Range<u64>| match part.end - part.start {
-            TILE.. => large.next().ok_or_else(stale),
-            len => {
-                let leaves = &self.tile(part.start / TILE)?[(part.start % TILE) as usize..];
-                Ok(merkle::root_of(&leaves[..len as usize]))
+        let recorded = nodes.iter().flat_map(parts).filter(has_record);
+        let indexes: Vec<u64> = recorded.map(|part| record_of(&part)).collect();
+        let mut records = self.records(&indexes)?.into_iter();
+        let mut hash_part = |part: Range<u64>| {
+            if has_record(&part) {
+                records.next().ok_or_else(stale)
+            } else {
+                self.hash_without_records(part)
             }
         };
         let hash_node = |node| {
@@ -127,23 +166,58 @@ impl<'a> Tree<'a> {
         nodes.iter().map(hash_node).collect()
     }
 
-    /// Checks the entries from tile `known` to the end, and notes the subtrees they complete.
-    fn grow(&mut self, known: u64) -> Result<()> {
-        // One entry earlier, so that the link to the tile before is checked too.
-        let start = (known * TILE).saturating_sub(1);
-        let mut entries = Entries::new(Arc::clone(self.store), Query::new().start(start));
-        self.take_hashes(&mut entries, known * TILE - start)?;
-        for tile in known..self.size / TILE {
-            let mut hash = merkle::root_of(&self.take_hashes(&mut entries, TILE)?);
-            self.fresh.push(hash);
-            for height in 0..tile.trailing_ones() {
-                let left = self.records(&[record_index(tile - (1 << height), height)])?[0];
-                hash = Hash::node(&left, &hash);
-                self.fresh.push(hash);
+    /// The root of a complete subtree that was pruned, or lies within one tile.
+    fn hash_without_records(&mut self, part: Range<u64>) -> Result<Hash> {
+        match self.start {
+            Some(start) if part.end <= start.seq() => {
+                PrunedTree { store: &**self.store, start }.subtree(part)
+            }
+            Some(start) if part.start < start.seq() => {
+                let middle = part.start.midpoint(part.end);
+                let left = self.hash_without_records(part.start..middle)?;
+                Ok(Hash::node(&left, &self.hash_without_records(middle..part.end)?))
+            }
+            _ => {
+                let tile = part.start / TILE;
+                let skipped = part.start - self.kept_in(tile).start;
+                let leaves = &self.leaves(tile)?[skipped as usize..];
+                Ok(merkle::root_of(&leaves[..(part.end - part.start) as usize]))
             }
         }
-        let rest = self.take_hashes(&mut entries, self.size % TILE)?;
-        self.tiles.insert(self.size / TILE, rest);
+    }
+
+    /// Checks the entries after the last known tile, and notes the subtrees that they complete.
+    fn grow(&mut self) -> Result<()> {
+        let known = tiles_within(self.cached);
+        let mut entries = if known * TILE > self.first_kept() {
+            // One entry earlier, so that the link to the tile before is checked too.
+            let mut entries = Entries::at(self.store, known * TILE - 1);
+            entries.take_hashes(1)?;
+            entries
+        } else {
+            Entries::after(self.store, self.start.map_or(Head::EMPTY, SignedStart::claimed_head))
+        };
+        let last = self.size / TILE;
+        for tile in known..=last {
+            let kept = self.kept_in(tile);
+            self.tiles.insert(tile, entries.take_hashes(kept.end - kept.start)?);
+            if tile < last {
+                self.complete(tile)?;
+                self.tiles.remove(&tile);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes the root of a full tile, and of each larger subtree that ends with it.
+    fn complete(&mut self, tile: u64) -> Result<()> {
+        let end = (tile + 1) * TILE;
+        let mut hash = self.hash_without_records(end - TILE..end)?;
+        self.fresh.push(hash);
+        for len in (0..tile.trailing_ones()).map(|height| TILE << height) {
+            hash = Hash::node(&self.node(end - 2 * len..end - len)?, &hash);
+            self.fresh.push(hash);
+        }
         Ok(())
     }
 
@@ -168,19 +242,17 @@ impl<'a> Tree<'a> {
         indexes.iter().map(hash).collect()
     }
 
-    fn tile(&mut self, tile: u64) -> Result<&[Hash]> {
+    /// The entries of a tile that the store has.
+    fn kept_in(&self, tile: u64) -> Range<u64> {
+        self.first_kept().max(tile * TILE)..self.size.min((tile + 1) * TILE)
+    }
+
+    fn leaves(&mut self, tile: u64) -> Result<&[Hash]> {
         if !self.tiles.contains_key(&tile) {
-            let mut entries = Entries::new(Arc::clone(self.store), Query::new().start(tile * TILE));
-            let leaves = self.take_hashes(&mut entries, TILE)?;
+            let kept = self.kept_in(tile);
+            let leaves = Entries::at(self.store, kept.start).take_hashes(kept.end - kept.start)?;
             self.tiles.insert(tile, leaves);
         }
         Ok(&self.tiles[&tile])
-    }
-
-    fn take_hashes(&self, entries: &mut Entries, count: u64) -> Result<Vec<Hash>> {
-        let short = || {
-            Error::damaged(self.store, format_args!("it lost some of its {} entries", self.size))
-        };
-        (0..count).map(|_| entries.advance(|_, line| line.hash)?.ok_or_else(short)).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::format::Hash;
+use crate::format::{Hash, SignedStart};
 
 /// The fewest complete subtrees that cover a run of leaves, from left to right.
 #[derive(Debug)]
@@ -14,6 +14,13 @@ pub(crate) struct Frontier {
 impl Frontier {
     pub(crate) fn starting_at(leaf: u64) -> Self {
         Self { end: leaf, subtrees: Vec::new() }
+    }
+
+    /// The frontier over the entries that were dropped before `start`, if any were.
+    pub(crate) fn before(start: Option<&SignedStart>) -> Self {
+        let Some(start) = start else { return Self::starting_at(0) };
+        let heights = complete_subtrees(0..start.seq()).map(|part| (part.end - part.start).ilog2());
+        Self { end: start.seq(), subtrees: heights.zip(start.subtrees.iter().copied()).collect() }
     }
 
     /// Adds the subtree of 2^`height` leaves that comes next.
@@ -33,8 +40,12 @@ impl Frontier {
         }
     }
 
+    pub(crate) fn subtrees(&self) -> impl DoubleEndedIterator<Item = Hash> {
+        self.subtrees.iter().map(|&(_, hash)| hash)
+    }
+
     pub(crate) fn root(&self) -> Hash {
-        fold(self.subtrees.iter().map(|&(_, hash)| hash))
+        fold(self.subtrees())
     }
 }
 

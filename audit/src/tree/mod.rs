@@ -3,6 +3,7 @@
 mod cached;
 pub(crate) mod merkle;
 mod proof;
+pub(crate) mod pruned;
 #[cfg(test)]
 mod vector_tests;
 
@@ -10,3 +11,4 @@ pub(crate) use self::cached::Tree;
 pub(crate) use self::merkle::Frontier;
 pub(crate) use self::proof::HashPath;
 pub use self::proof::{ConsistencyProof, InclusionProof, Proven};
+pub(crate) use self::pruned::PrunedTree;

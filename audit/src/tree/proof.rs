@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::merkle;
 use crate::error::{Error, Result};
 use crate::format::{
-    Checkpoint, Entry, Hash, MAX_ENTRY_BYTES, SignedCheckpoint, VerifierKey, line, text,
+    Checkpoint, Claims, Entry, Hash, MAX_ENTRY_BYTES, Policy, SignedCheckpoint, VerifierKey, text,
 };
 
 const HEADER: &str = "c2sp.org/tlog-proof@v1";
@@ -57,19 +57,33 @@ impl InclusionProof {
     }
 
     fn parse_exact(mut text: &str) -> Result<Self> {
-        if take_line(&mut text, HEADER) != Some("") {
+        if text::take_line(&mut text, HEADER) != Some("") {
             return Err(Error::invalid(format_args!("its first line is not {HEADER}")));
         }
-        let extra = take_line(&mut text, "extra ").map(|extra| BASE64.decode(extra)).transpose();
+        let extra =
+            text::take_line(&mut text, "extra ").map(|extra| BASE64.decode(extra)).transpose();
         let extra = extra.map_err(|_| Error::invalid("its extra line is not base64"))?;
-        Ok(Self { extra, index: take_number(&mut text, "index ")?, path: HashPath::parse(text)? })
+        Ok(Self {
+            extra,
+            index: text::take_number(&mut text, "index ")?,
+            path: HashPath::parse(text)?,
+        })
     }
 
     /// Checks the signature and the hashes, and only then reads the entry.
     pub fn verify(&self, key: &VerifierKey) -> Result<Proven> {
+        self.proven_by(self.path.checkpoint.verify(key)?)
+    }
+
+    /// As [`verify`](Self::verify), with the logs, the origin and the witnesses of a policy.
+    pub fn verify_with(&self, policy: &Policy) -> Result<Proven> {
+        self.proven_by(self.path.checkpoint.verify_with(policy)?)
+    }
+
+    fn proven_by(&self, checkpoint: Checkpoint) -> Result<Proven> {
         let cause = "the proof carries no entry: it has no extra line";
         let leaf = self.extra.as_deref().ok_or_else(|| Error::unverified(cause))?;
-        let checkpoint = self.verify_leaf(leaf, key)?;
+        self.check_path(leaf, &checkpoint)?;
         let entry = Entry::from_leaf(leaf).map_err(|error| error.during("read the proven leaf"))?;
         if entry.seq() != self.index {
             let (seq, index) = (entry.seq(), self.index);
@@ -81,13 +95,17 @@ impl InclusionProof {
     /// Checks the proof for a leaf that you supply, from this or any other transparency log.
     pub fn verify_leaf(&self, leaf: &[u8], key: &VerifierKey) -> Result<Checkpoint> {
         let checkpoint = self.path.checkpoint.verify(key)?;
+        self.check_path(leaf, &checkpoint).map(|()| checkpoint)
+    }
+
+    fn check_path(&self, leaf: &[u8], checkpoint: &Checkpoint) -> Result<()> {
         let (size, root) = (checkpoint.size(), checkpoint.root());
         if !merkle::includes(self.index, Hash::leaf(leaf), &self.path.hashes, size, root) {
             return Err(Error::unverified(
                 "the proof does not lead from the entry to the signed root",
             ));
         }
-        Ok(checkpoint)
+        Ok(())
     }
 
     /// The checkpoint that the proof ends in.
@@ -120,7 +138,10 @@ impl ConsistencyProof {
     /// Reads a proof, as leniently as [`SignedCheckpoint::parse`].
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
         let parse = |mut text: &str| {
-            Ok(Self { old_size: take_number(&mut text, "old ")?, path: HashPath::parse(text)? })
+            Ok(Self {
+                old_size: text::take_number(&mut text, "old ")?,
+                path: HashPath::parse(text)?,
+            })
         };
         text::tidy(text.as_ref(), MAX_PROOF_BYTES)
             .and_then(|text| parse(&text))
@@ -130,18 +151,34 @@ impl ConsistencyProof {
     /// Checks that `key` signed the newer checkpoint and that it extends `old`, and returns it.
     pub fn verify(&self, old: &Checkpoint, key: &VerifierKey) -> Result<Checkpoint> {
         let new = self.path.checkpoint.verify(key)?;
-        let hashes = &self.path.hashes;
-        let cause = if new.origin() != old.origin() {
-            format!("it is for the log {}, not {}", new.origin(), old.origin())
-        } else if self.old_size != old.size() {
-            format!("it starts from {} entries, not {}", self.old_size, old.size())
-        } else if match old.size() {
-            0 => hashes.is_empty() && old.root() == merkle::root_of(&[]),
-            size => merkle::extends(size, old.root(), hashes, new.size(), new.root()),
-        } {
-            return Ok(new);
-        } else {
+        self.check_extends(&old.claims).map(|()| new)
+    }
+
+    /// As [`verify`](Self::verify), with the logs, the origin and the witnesses of a policy.
+    pub fn verify_with(&self, old: &Checkpoint, policy: &Policy) -> Result<Checkpoint> {
+        let new = self.path.checkpoint.verify_with(policy)?;
+        self.check_extends(&old.claims).map(|()| new)
+    }
+
+    /// Checks the hashes, but no signature.
+    pub(crate) fn check_extends(&self, old: &Claims) -> Result<()> {
+        let (new, hashes) = (self.path.checkpoint.claims(), &self.path.hashes);
+        let empty_root = merkle::root_of(&[]);
+        let leads_there = match old.size {
+            0 => {
+                let is_sound = |tree: &Claims| tree.size > 0 || tree.root == empty_root;
+                hashes.is_empty() && is_sound(old) && is_sound(new)
+            }
+            size => merkle::extends(size, old.root, hashes, new.size, new.root),
+        };
+        let cause = if new.origin != old.origin {
+            format!("it is for the log {}, not {}", new.origin, old.origin)
+        } else if self.old_size != old.size {
+            format!("it starts from {} entries, not {}", self.old_size, old.size)
+        } else if !leads_there {
             "it does not lead from the old root to the new".to_owned()
+        } else {
+            return Ok(());
         };
         Err(Error::unverified(cause).during("trust the consistency proof"))
     }
@@ -170,7 +207,7 @@ pub(crate) struct HashPath {
 impl HashPath {
     fn parse(mut text: &str) -> Result<Self> {
         let mut hashes = Vec::new();
-        while let Some(line) = take_line(&mut text, "").filter(|line| !line.is_empty()) {
+        while let Some(line) = text::take_line(&mut text, "").filter(|line| !line.is_empty()) {
             if hashes.len() == MAX_HASHES {
                 return Err(Error::invalid("it has more hashes than any tree needs"));
             }
@@ -189,17 +226,4 @@ impl fmt::Display for HashPath {
         self.hashes.iter().try_for_each(|hash| writeln!(f, "{}", text::encode_hash(hash)))?;
         write!(f, "\n{}", self.checkpoint)
     }
-}
-
-/// Takes the first line if it begins with `prefix`, and returns the rest of that line.
-fn take_line<'a>(text: &mut &'a str, prefix: &str) -> Option<&'a str> {
-    let (line, rest) = text.strip_prefix(prefix)?.split_once('\n')?;
-    *text = rest;
-    Some(line)
-}
-
-fn take_number(text: &mut &str, prefix: &str) -> Result<u64> {
-    take_line(text, prefix)
-        .and_then(|digits| line::decimal(digits.as_bytes()))
-        .ok_or_else(|| Error::invalid(format_args!("it lacks the line \"{prefix}NUMBER\"")))
 }

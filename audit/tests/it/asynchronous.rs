@@ -58,3 +58,32 @@ async fn tasks_append_follow_and_prove() {
     let proof = log.prove_async(7, key.clone()).await.unwrap();
     assert_eq!(proof.checkpoint(), &log.checkpoint_async(key).await.unwrap());
 }
+
+#[tokio::test]
+async fn tasks_read_copy_prune_and_verify() {
+    let (files, copy, key) =
+        (Files::in_segments(3000, 100_000), Files::with_entries(0), Arc::new(key()));
+    let (log, trusted) = (files.open(), key.verifier_key());
+    let reader = log.reader();
+    let mut entries = reader.entries_async(Query::new());
+    for seq in 0..3000 {
+        let entry = match cancel(entries.next()).await {
+            Poll::Ready(entry) => entry,
+            Poll::Pending => entries.next().await,
+        };
+        assert_eq!(entry.unwrap().unwrap().seq(), seq);
+    }
+    assert!(entries.next().await.is_none());
+    let newest = reader.entries_from_end_async(Query::new()).next().await.unwrap().unwrap();
+    assert_eq!(newest, reader.entry_async(log.sync_async().await.unwrap() - 1).await.unwrap());
+    assert_eq!(copy.open().copy_from_async(reader).await.unwrap(), 3000);
+
+    let start = log.prune_async(2000, key.clone()).await.unwrap().start;
+    assert_eq!(reader.start_async().await.unwrap().unwrap().verify(&trusted).unwrap(), start);
+    let proof = log.prove_consistency_async(5, key).await.unwrap();
+    assert_eq!(reader.last_checkpoint_async().await.unwrap().as_ref(), Some(proof.checkpoint()));
+    let checkpoint = proof.checkpoint().verify(&trusted).unwrap();
+    assert_eq!(reader.origin_async(&trusted).await.unwrap(), checkpoint.origin());
+    let report = reader.verification_async(move |it| it.checkpoint(&checkpoint)).await.unwrap();
+    assert_eq!((report.fault(), report.start()), (None, start));
+}

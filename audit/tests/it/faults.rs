@@ -165,11 +165,20 @@ fn only_a_checkpoint_shows_a_cut_tail_or_a_rewrite() {
     let checkpoint = files.open().checkpoint(&key).unwrap().verify(&key.verifier_key()).unwrap();
     let against = || files.reader().verification().checkpoint(&checkpoint).run().unwrap();
     files.edit(|lines| lines.truncate(3));
+    assert_eq!(found(&files.verify()), (FaultKind::ShorterThanCheckpoint, Some(3)));
+
+    let own = files.path().join("latest.checkpoint");
+    let saved = fs::read(&own).unwrap();
+    fs::remove_file(&own).unwrap();
     assert!(files.verify().is_valid());
     assert_eq!(found(&against()), (FaultKind::ShorterThanCheckpoint, Some(3)));
 
-    fs::remove_file(files.path().join("latest.checkpoint")).unwrap();
     Log::open(files.path()).unwrap().append_batch((7..10).map(event)).unwrap();
     assert_eq!(all(&files.reader()).len(), 6);
     assert_eq!(found(&against()), (FaultKind::ForkedFromCheckpoint, None));
+
+    fs::write(&own, saved).unwrap();
+    assert_eq!(found(&files.verify()), (FaultKind::ForkedFromCheckpoint, None));
+    fs::write(&own, "garbled").unwrap();
+    assert_eq!(found(&files.verify()), (FaultKind::UnreadableCheckpoint, None));
 }

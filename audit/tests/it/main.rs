@@ -10,12 +10,22 @@ mod events;
 mod faults;
 mod finding;
 mod keys;
+#[cfg(feature = "conformance")]
 mod own_store;
-#[cfg(feature = "postgres")]
+mod policies;
+#[cfg(all(feature = "conformance", feature = "postgres"))]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_servers;
 #[cfg(feature = "proptest")]
 mod properties;
+mod pruning;
 mod recovery;
 mod signing;
+#[cfg(feature = "conformance")]
 mod stores;
 mod support;
+#[cfg(feature = "witness")]
+mod witness_peers;
+#[cfg(feature = "witness")]
+mod witnesses;

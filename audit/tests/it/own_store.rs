@@ -1,16 +1,22 @@
-//! The public API is enough to write a store, and one with no tree cache can still prove.
+//! The public API is enough to write a store that passes the suite and reports what ours do.
 
 use std::fmt;
-use std::sync::Mutex;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use kumiki_audit::{Batch, Chunk, Chunks, Head, Log, Result, SignedCheckpoint, Store};
+use kumiki_audit::conformance::Place;
+use kumiki_audit::{
+    Batch, Chunk, Chunks, Error, Fault, FaultKind, Head, Log, LogBuilder, Reader, Result, Segment,
+    SignedCheckpoint, Store,
+};
 
 use crate::support::{Files, event, key};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Memory {
-    lines: Mutex<Vec<Vec<u8>>>,
-    checkpoints: Mutex<Vec<SignedCheckpoint>>,
+    lines: Arc<Mutex<Vec<Vec<u8>>>>,
+    stray: Option<Fault>,
+    checkpoints: Arc<Mutex<Vec<SignedCheckpoint>>>,
 }
 
 impl fmt::Display for Memory {
@@ -20,7 +26,12 @@ impl fmt::Display for Memory {
 }
 
 fn head(lines: &[Vec<u8>]) -> Result<Head> {
-    lines.last().map_or(Ok(Head::EMPTY), |line| Head::after(line))
+    let mut newest = lines.iter().rev();
+    let Some(last) = newest.next() else { return Ok(Head::EMPTY) };
+    if Head::before(last)? != newest.next().map_or(Ok(Head::EMPTY), |line| Head::after(line))? {
+        return Err(Error::damaged("memory", "its last entry does not follow the one before"));
+    }
+    Head::after(last)
 }
 
 impl Store for Memory {
@@ -37,7 +48,11 @@ impl Store for Memory {
 
     fn read(&self, from: u64) -> Result<Chunks> {
         let lines = self.lines.lock().unwrap().get(from as usize..).unwrap_or_default().to_vec();
-        Ok(Box::new(lines.into_iter().map(|line| Ok(Chunk::new(line)))))
+        let chunk = move |(line, offset)| {
+            Chunk::new(line).in_segment(Segment::new(Path::new("lines"), 0, offset).last(true))
+        };
+        let stray = self.stray.clone().map(|fault| Chunk::new(Vec::new()).then_fault(fault));
+        Ok(Box::new(lines.into_iter().zip(from..u64::MAX).map(chunk).chain(stray).map(Ok)))
     }
 
     fn last_checkpoint(&self) -> Result<Option<SignedCheckpoint>> {
@@ -48,6 +63,39 @@ impl Store for Memory {
         self.checkpoints.lock().unwrap().push(checkpoint.clone());
         Ok(())
     }
+}
+
+impl Place for Memory {
+    fn fresh() -> Self {
+        Self::default()
+    }
+
+    fn open_with(&self, builder: LogBuilder) -> Log {
+        builder.open_store(self.clone()).unwrap()
+    }
+
+    fn reader(&self) -> Reader {
+        Reader::new(self.clone())
+    }
+}
+
+kumiki_audit::store_tests!(Memory);
+
+#[test]
+fn a_store_of_one_s_own_reports_damage_as_files_do() {
+    let mut memory = Memory::default();
+    let log = memory.open();
+    log.append_batch((0..3).map(event)).unwrap();
+    assert!(log.prune(1, &key()).unwrap_err().to_string().contains("cannot drop entries"));
+    let fault = |memory: &Memory| memory.reader().verify().unwrap().fault().unwrap().clone();
+
+    memory.stray = Some(Fault::new(FaultKind::UnexpectedFile, "a stray").in_file("stray"));
+    assert_eq!(fault(&memory).to_string(), "a stray (stray)");
+    memory.lines.lock().unwrap().swap(1, 2);
+    assert!(log.append(event(3)).unwrap_err().is_damaged());
+    memory.lines.lock().unwrap()[1].truncate(20);
+    let torn = fault(&memory);
+    assert_eq!((torn.kind(), torn.line()), (FaultKind::TornTail, Some(2)));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What is special to PostgreSQL. The suite in `stores` runs against it too.
+//! What is special to PostgreSQL. The suite for every store runs against it too.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
@@ -7,10 +7,10 @@ use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
+use kumiki_audit::conformance::Place;
 use kumiki_audit::{Error, FaultKind, Log, LogBuilder, PostgresStore, Reader};
 use tokio_postgres::NoTls;
 
-use crate::stores::Place;
 use crate::support::{all, event, key};
 
 fn server() -> String {
@@ -52,6 +52,9 @@ impl Place for Database {
         Reader::new(PostgresStore::open(&self.url).unwrap())
     }
 }
+
+kumiki_audit::store_tests!(Database, #[ignore = "needs PostgreSQL: run .ci/postgres"]);
+kumiki_audit::retention_tests!(Database, #[ignore = "needs PostgreSQL: run .ci/postgres"]);
 
 fn open(url: &str, timeout: Duration) -> Result<Log, Error> {
     Log::builder().open_store(PostgresStore::builder().timeout(timeout).open(url)?)
@@ -313,4 +316,116 @@ fn a_silent_server_or_a_bad_url_is_an_error_without_the_password() {
         assert!(message.contains(&cause) && !message.contains("hunter2"), "{message}");
     }
     assert!(!format!("{:?}", PostgresStore::builder().password("hunter2")).contains("hunter2"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/postgres"]
+fn the_manual_s_view_reads_every_row() {
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/audit-postgres.md");
+    let manual = std::fs::read_to_string(manual).unwrap();
+    let view =
+        manual.split("```").find_map(|block| block.strip_prefix("sql\nCREATE VIEW")).unwrap();
+    let database = Database::fresh();
+    let log = database.open();
+    execute(&database.url, &format!("CREATE VIEW{view}"));
+    for (written, read) in [
+        (r"a\u0000b", "a\u{FFFD}b"),
+        (r"\\u0000 \\\u0000", "\\u0000 \\\u{FFFD}"),
+        (r"\uD800 \udc00 \ud83e\udeb5", "\u{FFFD} \u{FFFD} 🪵"),
+    ] {
+        let event =
+            format!(r#"{{"actor":"a","action":"b","result":"error","detail":"{written}"}}"#);
+        let seq = log.append(serde_json::from_str(&event).unwrap()).unwrap().seq;
+        let found = format!("SELECT entry->>'detail' FROM audit_entries WHERE seq = {seq}");
+        execute(&database.url, &format!("DO $$ BEGIN ASSERT ({found}) = '{read}'; END $$"));
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/postgres"]
+fn a_writer_s_role_cannot_prune_and_goes_on_after_the_owner_does() {
+    let (database, key) = (Database::fresh(), key());
+    let (owner, name) = (database.open(), &database.schema);
+    execute(
+        &database.url,
+        &format!(
+            "CREATE ROLE {name} LOGIN PASSWORD 'p';
+             GRANT USAGE ON SCHEMA {name} TO {name};
+             GRANT INSERT, SELECT ON ALL TABLES IN SCHEMA {name} TO {name}"
+        ),
+    );
+    let url = format!("postgres://{name}:p@{}", database.url.split_once('@').unwrap().1);
+    let writer = open(&url, PATIENT).unwrap();
+    writer.append_batch((0..20).map(event)).unwrap();
+    assert!(writer.prune(10, &key).unwrap_err().to_string().contains("permission denied"));
+    assert_eq!(owner.prune(20, &key).unwrap().start, 19);
+    execute(
+        &database.url,
+        "DO $$ BEGIN ASSERT (SELECT count(*) FROM kumiki_audit_entries) = 1; END $$",
+    );
+
+    writer.append_batch([event(20), event(21)]).unwrap();
+    let checkpoint = writer.checkpoint(&key).unwrap().verify(&key.verifier_key()).unwrap();
+    let verify = || writer.reader().verification().checkpoint(&checkpoint).run().unwrap();
+    assert!(verify().is_valid());
+    execute(&database.url, "DELETE FROM kumiki_audit_entries WHERE seq = 19");
+    assert_eq!(verify().broken_at(), Some(19));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL: run .ci/postgres"]
+fn a_prune_that_fails_at_any_write_leaves_a_valid_log_and_can_be_finished() {
+    for (table, when) in [
+        ("checkpoints", "INSERT ON {} FOR EACH ROW"),
+        ("pruned", "INSERT ON {} FOR EACH ROW"),
+        ("starts", "UPDATE ON {} FOR EACH ROW"),
+        ("entries", "DELETE ON {} FOR EACH ROW WHEN (OLD.seq = 7)"),
+    ] {
+        let (database, key) = (Database::fresh(), key());
+        let log = database.open();
+        log.append_batch((0..10).map(event)).unwrap();
+        log.prune(2, &key).unwrap();
+        let when = when.replace("{}", &format!("kumiki_audit_{table}"));
+        let fail =
+            "CREATE FUNCTION fail() RETURNS trigger AS 'BEGIN RAISE ''cut''; END' LANGUAGE plpgsql";
+        execute(
+            &database.url,
+            &format!("{fail}; CREATE TRIGGER cut BEFORE {when} EXECUTE FUNCTION fail()"),
+        );
+        log.append(event(10)).unwrap();
+        assert!(log.prune(9, &key).unwrap_err().to_string().ends_with("cut"), "{table}");
+
+        log.append(event(11)).unwrap();
+        let report = log.reader().verification().key(&key.verifier_key()).run().unwrap();
+        assert_eq!(
+            (report.fault(), report.start()),
+            (None, if table == "entries" { 9 } else { 2 })
+        );
+        execute(&database.url, "DROP FUNCTION fail CASCADE");
+        log.prune(9, &key).unwrap();
+        execute(
+            &database.url,
+            "DO $$ BEGIN ASSERT (SELECT min(seq) FROM kumiki_audit_entries) = 9; END $$",
+        );
+    }
+}
+
+#[test]
+fn a_setting_that_cannot_be_honoured_is_refused_and_not_ignored() {
+    let unused = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("postgres://u@{}/db?sslrootcert=system", unused.local_addr().unwrap());
+    for (variable, value, cause) in [
+        ("PGSERVICE", "audit", "PGSERVICE"),
+        ("PGREQUIREAUTH", "scram-sha-256", "PGREQUIREAUTH"),
+        ("PGGSSENCMODE", "require", "PGGSSENCMODE"),
+        ("PGSSLCRLDIR", "/", "revoked"),
+        ("PGSSLCERTMODE", "require", "PGSSLCERTMODE"),
+        ("PGSSLMAXPROTOCOLVERSION", "TLSv1.1", "PGSSLMAXPROTOCOLVERSION"),
+        ("PGCHANNELBINDING", "sure", "channel_binding"),
+    ] {
+        let environment = move |name: &str| (name == variable).then(|| value.to_owned());
+        let url = if variable == "PGSSLCRLDIR" { &url } else { url.split('?').next().unwrap() };
+        let error = PostgresStore::builder().environment(environment).open(url).unwrap_err();
+        assert!(error.is_invalid_input() && error.to_string().contains(cause), "{error}");
+    }
 }

@@ -160,3 +160,29 @@ fn files_are_private_unless_the_group_is_let_in() {
         assert_eq!((modes, mode(&dir) & 0o747), (vec![expected; 4], 0o100 | expected));
     }
 }
+
+/// A writer skips its look-ups in a directory that has been left alone for a while.
+#[test]
+fn a_writer_in_a_quiet_directory_still_sees_what_others_do() {
+    type Meddle = fn(&Files);
+    let cases: [(Meddle, Option<u64>); _] = [
+        (|files| _ = files.open().append(event(0)).unwrap(), Some(4)),
+        (
+            |files| {
+                _ = Log::builder().segment_bytes(1).open(files.path()).unwrap().append(event(0))
+            },
+            Some(4),
+        ),
+        (|files| fs::write(files.path().join("00000000000000000003.torn"), "{").unwrap(), Some(4)),
+        (|files| files.edit(|lines| lines.truncate(2)), None),
+        (|files| fs::remove_file(files.last_segment()).unwrap(), None),
+    ];
+    let logs = cases.map(|_| Files::with_entries(1)).map(|files| (files.open(), files));
+    std::thread::sleep(std::time::Duration::from_millis(100));
+    for ((log, files), (meddle, next_seq)) in logs.iter().zip(cases) {
+        log.append(event(1)).and_then(|_| log.append(event(2))).unwrap();
+        meddle(files);
+        assert_eq!(log.append(event(3)).ok().map(|appended| appended.seq), next_seq);
+        assert!(next_seq.is_none() || files.verify().is_valid());
+    }
+}

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::names::{CHECKPOINT, TREE_CACHE};
 use super::options::Options;
+use super::retention::Segments;
 use super::scan::Scan;
 use super::writer::Writer;
 use crate::disk::{Access, Dir, Disk};
@@ -12,12 +13,13 @@ use crate::format::{Head, MAX_NOTE_BYTES, SignedCheckpoint};
 use crate::mutex::lock;
 use crate::store::batch::Batch;
 use crate::store::chunk::Chunks;
-use crate::store::contract::{Store, TreeCache, TreeRecord};
+use crate::store::contract::{Retention, Store, TreeCache, TreeRecord};
 
 #[derive(Debug)]
 pub(crate) struct FileStore {
     dir: Dir,
     writer: Mutex<Writer>,
+    segments: Segments,
 }
 
 impl FileStore {
@@ -30,7 +32,8 @@ impl FileStore {
             return Err(Error::invalid(cause));
         }
         let dir = Dir::new(disk, path)?;
-        Ok(Self { writer: Mutex::new(Writer::new(dir.clone(), options)), dir })
+        let writer = Mutex::new(Writer::new(dir.clone(), options));
+        Ok(Self { writer, segments: Segments(dir.clone()), dir })
     }
 }
 
@@ -65,8 +68,8 @@ impl Store for FileStore {
 
     fn save_checkpoint(&self, checkpoint: &SignedCheckpoint) -> Result<()> {
         let _lock = self.dir.lock(true)?;
-        let size = checkpoint.claims().size();
-        if self.last_checkpoint()?.is_none_or(|last| last.claims().size() < size) {
+        let size = checkpoint.claimed_size();
+        if self.last_checkpoint()?.is_none_or(|last| last.claimed_size() < size) {
             self.dir.replace(CHECKPOINT, checkpoint.to_string().as_bytes())?;
         }
         self.dir.sync()
@@ -74,6 +77,10 @@ impl Store for FileStore {
 
     fn tree_cache(&self) -> Option<&dyn TreeCache> {
         Some(self)
+    }
+
+    fn retention(&self) -> Option<&dyn Retention> {
+        Some(&self.segments)
     }
 }
 

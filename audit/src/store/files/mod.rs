@@ -4,6 +4,7 @@ mod file_store;
 mod names;
 mod options;
 mod recover;
+mod retention;
 mod scan;
 mod writer;
 

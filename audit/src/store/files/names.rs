@@ -9,6 +9,10 @@ use crate::error::{Error, IoContext, Result};
 /// Exists once the log has had a durable entry, so that an emptied log is not taken for new.
 pub(super) const STARTED: &str = "log.started";
 pub(super) const CHECKPOINT: &str = "latest.checkpoint";
+/// Exists while another log's lines are being written.
+pub(super) const COPYING: &str = "copy.pending";
+pub(super) const START: &str = "pruned.start";
+pub(super) const PRUNED_HASHES: &str = "pruned.hashes";
 pub(super) const TREE_CACHE: &str = "tree.cache";
 
 pub(super) fn segment_name(first_seq: u64) -> String {
@@ -24,6 +28,8 @@ pub(super) fn torn_name(seq: u64) -> String {
 pub(super) struct Listing {
     /// The first sequence number of each segment, in order.
     pub(super) segments: Vec<u64>,
+    /// The highest number of a file of torn bytes.
+    pub(super) last_torn: Option<u64>,
     /// The first other `.jsonl` file.
     pub(super) stray: Option<PathBuf>,
 }
@@ -41,6 +47,8 @@ impl Listing {
         let mut listing = Self::default();
         // Archivers and editors leave hidden files named after the real ones.
         for name in names.iter().filter(|name| !name.starts_with('.')) {
+            let torn = name.strip_suffix(".torn").and_then(|stem| stem.parse().ok());
+            listing.last_torn = listing.last_torn.max(torn);
             let Some(stem) = name.strip_suffix(".jsonl") else { continue };
             match stem.parse() {
                 Ok(first_seq) if segment_name(first_seq) == *name => {

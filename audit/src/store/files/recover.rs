@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::names::{Listing, STARTED, segment_name, torn_name};
+use super::names::{COPYING, Listing, STARTED, segment_name, torn_name};
 use crate::disk::{Access, Dir, OpenFile, Stat};
 use crate::error::{Error, Result};
 use crate::format::{Event, Hash, Head, Line, MAX_ENTRY_BYTES, Outcome, Tail, damage};
@@ -32,7 +32,16 @@ pub(super) struct End {
 pub(super) fn find_end(dir: &Dir) -> Result<Option<End>> {
     let listing = Listing::of(dir)?;
     let end = match (listing.segments.as_slice(), listing.stray) {
-        ([], None) => None,
+        ([], None) => match super::retention::read_start(dir)? {
+            // A copy of a pruned log begins with the statement of its start.
+            Some(start) if dir.stat(STARTED)?.is_none() => {
+                dir.sync_ancestors()?;
+                let file = dir.open(&segment_name(start.seq()), Access::CreateAppend)?;
+                dir.sync()?;
+                Some(End::read(dir, file, start.seq(), None)?)
+            }
+            _ => None,
+        },
         ([], Some(stray)) => {
             let cause = format!("it has no segment, but holds {}", stray.display());
             return Err(Error::damaged(dir, cause));
@@ -109,9 +118,15 @@ impl End {
     pub(super) fn mend(self, dir: &Dir) -> Result<Tip> {
         let Self { mut tip, torn, lacks_line_feed } = self;
         if !torn.is_empty() {
-            let aside = dir.open(&torn_name(tip.head.size), Access::CreateAppend)?;
-            aside.append_or_undo(&torn, aside.stat()?.len, true).map_err(|failed| failed.error)?;
-            dir.sync()?;
+            // The source of a copy still has these bytes, and an entry that reported them would
+            // fork the copy from it.
+            if dir.stat(COPYING)?.is_none() {
+                let aside = dir.open(&torn_name(tip.head.size), Access::CreateAppend)?;
+                aside
+                    .append_or_undo(&torn, aside.stat()?.len, true)
+                    .map_err(|failed| failed.error)?;
+                dir.sync()?;
+            }
             tip.file.truncate(tip.stat.len)?;
             // Otherwise a second crash could leave new lines mixed with the old bytes.
             tip.file.sync()?;
@@ -156,6 +171,11 @@ fn head_before(dir: &Dir, first_seq: u64, previous: Option<u64>) -> Result<Head>
         {
             return Ok(head);
         }
+    }
+    if let Some(start) = super::retention::read_start(dir)?
+        && start.seq() == first_seq
+    {
+        return Ok(start.claimed_head());
     }
     let name = segment_name(first_seq);
     Err(Error::damaged(dir, format_args!("the entry before {name} is missing or not intact")))

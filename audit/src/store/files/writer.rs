@@ -1,9 +1,9 @@
 //! Appends to the last segment, under the directory's lock.
 
-use super::names::{STARTED, segment_name, torn_name};
+use super::names::{COPYING, Listing, STARTED, segment_name, torn_name};
 use super::options::Options;
 use super::recover::{self, End, Tip};
-use crate::disk::{Access, Dir, Lock, Stat};
+use crate::disk::{Access, Dir, Lock, Stamp, Stat};
 use crate::error::{Error, IoContext, Result};
 use crate::format::{Head, line};
 use crate::store::batch::Batch;
@@ -16,6 +16,9 @@ pub(super) struct Writer {
     tip: Option<Tip>,
     /// The furthest head that this handle has seen. The log must never fall behind it.
     seen: Option<Head>,
+    /// The directory's stamp when it last held no name that concerns the tip or a later entry.
+    /// While it is the same, only the tip's length can show another writer's work.
+    quiet: Option<Stamp>,
     marked_started: bool,
     /// A failed fsync that could not be undone.
     broken: Option<Error>,
@@ -23,16 +26,39 @@ pub(super) struct Writer {
 
 impl Writer {
     pub(super) fn new(dir: Dir, options: Options) -> Self {
-        Self { dir, options, tip: None, seen: None, marked_started: false, broken: None }
+        Self {
+            dir,
+            options,
+            tip: None,
+            seen: None,
+            quiet: None,
+            marked_started: false,
+            broken: None,
+        }
     }
 
     pub(super) fn append(&mut self, batch: &mut Batch) -> Result<()> {
         let lock = self.dir.lock(true)?;
         let tip = self.find_tip(&*lock)?;
+        let is_copy = batch.is_copy();
         let lines = batch.chain(tip.as_ref().map_or(Head::EMPTY, |tip| tip.head))?;
-        let tip = self.write(tip, lines, self.options.fsync).map_err(Error::outcome_unknown)?;
-        self.remember(tip, self.options.fsync);
+        if is_copy {
+            self.dir.open(COPYING, Access::CreateAppend)?;
+            self.dir.sync()?;
+        }
+        // The mark of a copy may go only once its lines can no longer be torn.
+        let fsync = self.options.fsync || is_copy;
+        let tip = self.write(tip, lines, fsync).map_err(Error::outcome_unknown)?;
+        self.remember(tip, fsync);
+        if is_copy {
+            self.end_copy().map_err(Error::outcome_unknown)?;
+        }
         Ok(())
+    }
+
+    fn end_copy(&self) -> Result<()> {
+        self.dir.remove(COPYING)?;
+        self.dir.sync()
     }
 
     pub(super) fn sync(&mut self) -> Result<Head> {
@@ -43,6 +69,9 @@ impl Writer {
         let tip = self.find_tip(&*lock)?;
         if let Some(tip) = &tip {
             self.sync_earlier_writes(tip)?;
+        }
+        if self.stat(&*lock, COPYING)?.is_some() {
+            self.end_copy()?;
         }
         Ok(self.remember(tip, true))
     }
@@ -63,7 +92,28 @@ impl Writer {
             let message = format!("this handle stopped at a failure it could not undo: {cause}");
             return Err(Error::other(message));
         }
-        let end = match self.tip.take() {
+        let stamp = lock.stamp();
+        let is_quiet = stamp.is_some() && stamp == self.quiet;
+        let tip = match self.tip.take() {
+            Some(tip) if is_quiet && tip.file.len()? == tip.stat.len => return Ok(Some(tip)),
+            tip => self.look_for_tip(lock, tip)?,
+        };
+        if !is_quiet
+            && let (Some(stamp), Some(tip)) = (stamp, &tip)
+            && lock.is_settled(stamp)
+            && Listing::of(&self.dir).is_ok_and(|names| {
+                names.segments.last() == Some(&tip.first_seq)
+                    && names.last_torn < Some(tip.head.size)
+            })
+        {
+            self.quiet = Some(stamp);
+        }
+        Ok(tip)
+    }
+
+    /// Finds the tip by the directory's names. `old` is where this handle last left it.
+    fn look_for_tip(&mut self, lock: &dyn Lock, old: Option<Tip>) -> Result<Option<Tip>> {
+        let end = match old {
             Some(tip) => self.catch_up(lock, tip)?,
             None => recover::find_end(&self.dir)?,
         };

@@ -4,7 +4,7 @@
 //! private thread runs the sockets, and callers wait for the driver's futures by parking.
 
 use std::error::Error as _;
-use std::fmt::Write;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
@@ -13,67 +13,20 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Handle, Runtime};
 use tokio::task::AbortHandle;
-use tokio_postgres::{Client, Config};
-use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_postgres::config::SslMode;
+use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::{AsyncMessage, Client, Config};
 
+use super::failure::{Attempt, Failure, describe};
+use super::tls::Tls;
 use crate::error::{Error, Result};
 use crate::mutex::lock;
 
 const MAX_IDLE_CONNECTIONS: usize = 2;
 
-/// Why one attempt failed.
-pub(super) enum Failure {
-    /// The connection is gone or the server is not ready. Another attempt may succeed.
-    Passing(String),
-
-    Final(Error),
-}
-
-pub(super) type Attempt<T> = Result<T, Failure>;
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Final(error)
-    }
-}
-
-impl From<tokio_postgres::Error> for Failure {
-    fn from(error: tokio_postgres::Error) -> Self {
-        // Connection trouble, a rolled-back transaction, or a server that is stopping or starting.
-        const PASSING: [&str; 6] = ["08", "40", "57P01", "57P02", "57P03", "25P03"];
-        match error.code() {
-            Some(code) if !PASSING.iter().any(|class| code.code().starts_with(class)) => {
-                Self::Final(Error::other(describe(&error)))
-            }
-            _ => Self::Passing(describe(&error)),
-        }
-    }
-}
-
-impl Failure {
-    pub(super) fn into_error(self) -> Error {
-        match self {
-            Self::Passing(cause) => Error::other(cause),
-            Self::Final(error) => error,
-        }
-    }
-}
-
-/// The error with its causes. A server's detail is left out, since it can quote rows.
-pub(super) fn describe(error: &tokio_postgres::Error) -> String {
-    if let Some(error) = error.as_db_error() {
-        return error.message().to_owned();
-    }
-    let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
-        let _ = write!(text, ": {cause}");
-    }
-    text
-}
-
 pub(super) struct Server {
     config: Config,
-    tls: MakeRustlsConnect,
+    tls: Tls,
     timeout: Duration,
     idle: Mutex<Vec<Connection>>,
     handle: Handle,
@@ -82,11 +35,7 @@ pub(super) struct Server {
 
 impl Server {
     /// Connects once, with no second try, so that a wrong address or password is told at once.
-    pub(super) fn connect(
-        config: Config,
-        tls: MakeRustlsConnect,
-        timeout: Duration,
-    ) -> Result<Self> {
+    pub(super) fn connect(config: Config, tls: Tls, timeout: Duration) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
             .thread_name("kumiki-audit-pg")
@@ -129,13 +78,57 @@ impl Server {
     }
 
     fn open(&self, limit: Duration) -> Attempt<Connection> {
-        let (config, tls) = (self.config.clone(), self.tls.clone());
-        let connecting = self.handle.spawn(async move { config.connect(tls).await });
-        let _abort = AbortOnDrop(connecting.abort_handle());
-        let (client, socket) = block_on(connecting, limit)?.map_err(Error::other)??;
-        let socket = AbortOnDrop(self.handle.spawn(socket).abort_handle());
-        Ok(Connection { client, timeout: self.timeout, _socket: socket })
+        let start = Instant::now();
+        let (refusal, mode) = match (self.connect_with(self.tls.mode, limit)?, self.tls.fallback) {
+            (Ok(connection), _) => return Ok(connection),
+            (Err(error), Some(fallback)) if may_be_about_tls(&error) => (error, fallback),
+            (Err(error), _) => return Err(error.into()),
+        };
+        self.connect_with(mode, limit.saturating_sub(start.elapsed()))?.map_err(|error| {
+            let (first, second) = (describe(&refusal), describe(&error));
+            let how = if mode == SslMode::Disable { "without" } else { "with" };
+            let cause =
+                if first == second { first } else { format!("{first}; {how} TLS: {second}") };
+            match Failure::from(error) {
+                Failure::Passing(_) => Failure::Passing(cause),
+                Failure::Final(_) => Failure::Final(Error::other(cause)),
+            }
+        })
     }
+
+    fn connect_with(
+        &self,
+        mode: SslMode,
+        limit: Duration,
+    ) -> Attempt<Result<Connection, tokio_postgres::Error>> {
+        let (mut config, tls) = (self.config.clone(), self.tls.connector.clone());
+        let connecting = self.handle.spawn(async move { config.ssl_mode(mode).connect(tls).await });
+        let _abort = AbortOnDrop(connecting.abort_handle());
+        let connected = block_on(connecting, limit)?.map_err(Error::other)?;
+        Ok(connected.map(|(client, mut socket)| {
+            let warning = Arc::new(Mutex::new(None));
+            let heard = Arc::clone(&warning);
+            // A warning is noted here before the answer that follows it reaches the caller.
+            let listening = self.handle.spawn(async move {
+                while let Some(Ok(message)) = poll_fn(|cx| socket.poll_message(cx)).await {
+                    if let AsyncMessage::Notice(notice) = message
+                        && notice.parsed_severity() == Some(Severity::Warning)
+                    {
+                        *lock(&heard) = Some(notice.message().to_owned());
+                    }
+                }
+            });
+            let _socket = AbortOnDrop(listening.abort_handle());
+            Connection { client, timeout: self.timeout, warning, _socket }
+        }))
+    }
+}
+
+/// Whether the handshake failed, or the server's rules turned the connection away.
+fn may_be_about_tls(error: &tokio_postgres::Error) -> bool {
+    let io_error = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+        || io_error.and_then(|io| io.get_ref()).is_some_and(|cause| cause.is::<rustls::Error>())
 }
 
 impl Drop for Server {
@@ -150,6 +143,8 @@ impl Drop for Server {
 pub(super) struct Connection {
     pub(super) client: Client,
     pub(super) timeout: Duration,
+    /// The last warning that the server sent.
+    warning: Arc<Mutex<Option<String>>>,
     _socket: AbortOnDrop,
 }
 
@@ -159,6 +154,19 @@ impl Connection {
         request: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Attempt<T> {
         Ok(block_on(request, self.timeout)??)
+    }
+
+    /// Waits for a request that ends in `COMMIT`.
+    ///
+    /// If its wait for a synchronous standby is cancelled, the server reports success with only
+    /// a warning, in the server's language. So after any warning the commit is still in doubt.
+    pub(super) fn wait_for_commit<T>(
+        &self,
+        request: impl Future<Output = Result<T, tokio_postgres::Error>>,
+    ) -> Attempt<T> {
+        lock(&self.warning).take();
+        let value = self.wait(request)?;
+        lock(&self.warning).take().map_or(Ok(value), |warning| Err(Failure::Passing(warning)))
     }
 }
 

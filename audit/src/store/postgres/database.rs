@@ -7,17 +7,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio_postgres::Row;
 use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 
-use super::client::{Attempt, Connection, Failure, Server};
+use super::client::{Connection, Server};
+use super::failure::{Attempt, Failure};
 use crate::error::{Error, Result};
-use crate::format::Head;
+use crate::format::{Hash, Head};
 
 const SCHEMA_VERSION: i32 = 1;
 
 /// "kumiki", then zeros.
-pub(super) const SCHEMA_LOCK: i64 = 0x6b75_6d69_6b69_0000;
+const SCHEMA_LOCK: i64 = 0x6b75_6d69_6b69_0000;
 
 /// Overrides a server or role that commits lazily, and keeps any stronger setting.
-pub(super) const COMMIT_DURABLY: &str = "SELECT set_config('synchronous_commit', \
+const COMMIT_DURABLY: &str = "SELECT set_config('synchronous_commit', \
     replace(current_setting('synchronous_commit'), 'off', 'on'), true)";
 
 pub(super) type Parameter<'a> = (&'a (dyn ToSql + Sync), Type);
@@ -29,18 +30,30 @@ pub(super) struct Database {
     has_schema: AtomicBool,
     /// The head after this store's last commit. The log must never fall behind it.
     pub(super) seen: Mutex<Head>,
+    /// An append ended with its outcome unknown, so its rows may be on no standby.
+    pub(super) has_doubt: AtomicBool,
 }
 
 impl Database {
     pub(super) fn new(server: Server, log: String, place: String) -> Self {
-        Self { server, log, place, has_schema: false.into(), seen: Head::EMPTY.into() }
+        let (has_schema, has_doubt) = (false.into(), false.into());
+        Self { server, log, place, has_schema, seen: Head::EMPTY.into(), has_doubt }
     }
 
     /// Runs a statement that is safe to repeat. The log's name is its `$1`.
     pub(super) fn query(&self, sql: &str, rest: &[Parameter<'_>]) -> Result<Vec<Row>> {
-        let parameters = [&[self.name()], rest].concat();
-        let rows = self.server.run(|c| c.wait(c.client.query_typed(sql, &parameters)));
+        let rows = self.server.run(|connection| self.query_on(connection, sql, rest));
         rows.map_err(|failure| self.failed("query", failure))
+    }
+
+    /// Runs a statement on this connection, once. The log's name is its `$1`.
+    pub(super) fn query_on(
+        &self,
+        connection: &Connection,
+        sql: &str,
+        rest: &[Parameter<'_>],
+    ) -> Attempt<Vec<Row>> {
+        connection.wait(connection.client.query_typed(sql, &[&[self.name()], rest].concat()))
     }
 
     pub(super) fn name(&self) -> Parameter<'_> {
@@ -83,15 +96,64 @@ impl Database {
         if self.has_schema()? {
             return Ok(());
         }
-        // `IF NOT EXISTS` alone fails when two transactions race.
-        let create = |c: &Connection| -> Attempt<()> {
-            let begin = begin_and_lock(c, SCHEMA_LOCK);
-            let sql = [&begin, include_str!("schema.sql"), "COMMIT"].concat();
-            c.wait(c.client.batch_execute(&sql))
-        };
-        self.server.run(create).map_err(|failure| self.failed("create the tables for", failure))?;
+        self.create_tables(include_str!("schema.sql"))?;
         self.has_schema().map(drop)
     }
+
+    pub(super) fn create_tables(&self, sql: &str) -> Result<()> {
+        // `IF NOT EXISTS` alone fails when two transactions race.
+        self.transaction("create the tables for", Some(SCHEMA_LOCK), |connection| {
+            connection.wait(connection.client.batch_execute(sql))
+        })
+    }
+
+    /// The key of the advisory lock that puts this log's writers in order.
+    pub(super) fn lock_key(&self) -> i64 {
+        let name_hash = Hash::of(&[b"kumiki-audit ", self.log.as_bytes()]);
+        i64::from_be_bytes(std::array::from_fn(|at| name_hash.0[at]))
+    }
+
+    /// Runs a transaction that is safe to repeat, and commits it durably.
+    pub(super) fn transaction(
+        &self,
+        action: &str,
+        lock: Option<i64>,
+        work: impl Fn(&Connection) -> Attempt<()>,
+    ) -> Result<()> {
+        let attempt = |connection: &Connection| {
+            connection.wait(connection.client.batch_execute(&begin(connection, lock)))?;
+            work(connection)?;
+            connection.wait_for_commit(connection.client.batch_execute("COMMIT"))
+        };
+        self.server.run(attempt).map_err(|failure| self.failed(action, failure))
+    }
+
+    /// Makes the open transaction's commit wait until the standbys have all that came before it.
+    ///
+    /// A row that can be seen may not have reached them, and only a commit that wrote something
+    /// waits. So a row is written and taken back, which needs no right beyond INSERT.
+    pub(super) fn await_standbys(&self, connection: &Connection, table: Probe) -> Attempt<()> {
+        let row = match table {
+            Probe::Entries => {
+                "kumiki_audit_entries (log, seq, line, commit_id) SELECT $1, -1, '', 0"
+            }
+            Probe::Checkpoints => "kumiki_audit_checkpoints (log, size, note) SELECT $1, -1, ''",
+        };
+        let sql = format!(
+            "INSERT INTO {row} WHERE current_setting('synchronous_standby_names') <> '' \
+             ON CONFLICT DO NOTHING"
+        );
+        connection.wait(connection.client.batch_execute("SAVEPOINT probe"))?;
+        self.query_on(connection, &sql, &[])?;
+        connection.wait(connection.client.batch_execute("ROLLBACK TO SAVEPOINT probe"))
+    }
+}
+
+/// A table that the caller is known to have the right to insert into.
+#[derive(Clone, Copy)]
+pub(super) enum Probe {
+    Entries,
+    Checkpoints,
 }
 
 /// The first column of the first row.
@@ -104,15 +166,18 @@ pub(super) fn bigint(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-/// Only numbers are put into this text.
-pub(super) fn begin_and_lock(connection: &Connection, key: i64) -> String {
+/// Begins a transaction that commits durably, and takes the advisory lock if there is one. Only
+/// numbers are put into this text.
+pub(super) fn begin(connection: &Connection, lock: Option<i64>) -> String {
     // A writer that freezes or vanishes with the lock loses it before the others give up.
     let patience = connection.timeout.as_millis() / 2;
+    let lock = lock.map(|key| format!(", pg_advisory_xact_lock({key})")).unwrap_or_default();
     // At a stricter isolation level, the snapshot would date from before the lock was granted.
     format!(
         "BEGIN ISOLATION LEVEL READ COMMITTED; \
          SET LOCAL idle_in_transaction_session_timeout = {patience}; \
-         {COMMIT_DURABLY}, pg_advisory_xact_lock({key});"
+         SET LOCAL client_min_messages = warning; \
+         {COMMIT_DURABLY}{lock};"
     )
 }
 

@@ -2,19 +2,20 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio_postgres::Row;
+use tokio_postgres::config::Host;
 use tokio_postgres::types::Type;
+use tokio_postgres::{Config, Row};
 
-use super::append::LAST_ROWS;
 use super::client::Server;
-use super::database::{COMMIT_DURABLY, Database, bigint, first};
+use super::database::{Database, Parameter, Probe, bigint, first};
+use super::parameters::{Environment, Parameters};
 use super::rows::Rows;
-use super::url::Url;
+use super::tls::Tls;
 use crate::error::{Error, Result};
 use crate::format::{Head, SignedCheckpoint};
 use crate::store::batch::Batch;
 use crate::store::chunk::Chunks;
-use crate::store::contract::{Store, TreeCache, TreeRecord};
+use crate::store::contract::{Retention, Store, TreeCache, TreeRecord};
 
 const MAX_NAME_BYTES: usize = 256;
 
@@ -41,6 +42,7 @@ pub struct PostgresStoreBuilder {
     log: Option<String>,
     password: Option<String>,
     timeout: Duration,
+    environment: Arc<Environment>,
 }
 
 impl PostgresStoreBuilder {
@@ -51,7 +53,7 @@ impl PostgresStoreBuilder {
         self
     }
 
-    /// The password to use if the URL has none. The default is none.
+    /// The password to use if the URL has none. The default is `PGPASSWORD`.
     pub fn password(mut self, password: impl Into<String>) -> Self {
         self.password = Some(password.into());
         self
@@ -64,28 +66,66 @@ impl PostgresStoreBuilder {
         self
     }
 
+    /// Where the `PG*` variables and `HOME` are looked up. The default is the process's own
+    /// environment; with `|_| None`, only the URL counts.
+    pub fn environment(
+        mut self,
+        variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.environment = Arc::new(variable);
+        self
+    }
+
+    /// [`open`](Self::open), on Tokio's blocking pool.
+    #[cfg(feature = "tokio")]
+    pub async fn open_async(self, url: &str) -> Result<PostgresStore> {
+        let url = url.to_owned();
+        crate::blocking::on_pool(move || self.open(&url)).await
+    }
+
     /// Connects, as [`PostgresStore::open`] does.
     pub fn open(self, url: &str) -> Result<PostgresStore> {
-        let mut url = Url::parse(url).map_err(|error| error.during("read the PostgreSQL URL"))?;
-        let log = self.log.or(url.log.take()).unwrap_or_else(|| "default".to_owned());
+        let unreadable = |error: Error| error.during("use the PostgreSQL URL");
+        let mut parameters = Parameters::from_url(url).map_err(unreadable)?;
+        let log = self.log.or(parameters.take("log")).unwrap_or_else(|| "default".to_owned());
         if log.is_empty() || log.len() > MAX_NAME_BYTES || log.contains('\0') {
             let cause = format!("a log's name is 1 to {MAX_NAME_BYTES} bytes without NUL");
             return Err(Error::invalid(cause));
         }
-        if let (None, Some(password)) = (url.config.get_password(), self.password) {
-            url.config.password(password);
+        if let Some(password) = self.password {
+            parameters.default_to("password", password);
         }
-        if url.config.get_application_name().is_none() {
-            url.config.application_name("kumiki-audit");
+        // Whoever writes an authority into the URL means the server to be checked against it.
+        if parameters.get("sslrootcert").is_some() {
+            parameters.default_to("sslmode", "verify-full");
         }
-        let place = url.place();
-        let server = super::tls::connector(&url.trust)
-            .and_then(|tls| Server::connect(url.config, tls, self.timeout))
+        parameters.fill_from(&*self.environment);
+        parameters.default_to("application_name", "kumiki-audit");
+
+        let tls = Tls::take_from(&mut parameters, &*self.environment).map_err(unreadable)?;
+        let config = parameters.into_config().map_err(unreadable)?;
+        let place = place_of(&config);
+        let server = Server::connect(config, tls, self.timeout)
             .map_err(|error| error.during(format_args!("connect to {place}")))?;
         let database = Database::new(server, log, place);
         database.has_schema()?;
         Ok(PostgresStore(Arc::new(database)))
     }
+}
+
+/// The server and the database, with no secret.
+fn place_of(config: &Config) -> String {
+    let host = |host: &Host| match host {
+        Host::Tcp(name) => name.clone(),
+        #[cfg(unix)]
+        Host::Unix(path) => path.display().to_string(),
+    };
+    let mut hosts: Vec<String> = config.get_hosts().iter().map(host).collect();
+    let ports = config.get_ports();
+    for (index, host) in hosts.iter_mut().enumerate() {
+        *host = format!("{host}:{}", ports.get(index).or(ports.first()).unwrap_or(&5432));
+    }
+    format!("postgres://{}/{}", hosts.join(","), config.get_dbname().unwrap_or_default())
 }
 
 impl fmt::Debug for PostgresStoreBuilder {
@@ -98,16 +138,21 @@ impl fmt::Debug for PostgresStoreBuilder {
 impl PostgresStore {
     /// Connects to a `postgres://` URL.
     ///
-    /// Besides the driver's parameters it takes `log`, `sslmode` and `sslrootcert`. As with
-    /// `psql`, the default encrypts if it can but does not authenticate the server:
-    /// use `sslmode=verify-full` across a network.
+    /// It takes libpq's parameters and `log`, and like libpq fills in the rest from the `PG*`
+    /// variables. As with `psql`, the default encrypts if it can but does not authenticate the
+    /// server: use `sslmode=verify-full` across a network.
     pub fn open(url: &str) -> Result<Self> {
         Self::builder().open(url)
     }
 
     /// Starts to open a store with other settings.
     pub fn builder() -> PostgresStoreBuilder {
-        PostgresStoreBuilder { log: None, password: None, timeout: Duration::from_secs(10) }
+        PostgresStoreBuilder {
+            log: None,
+            password: None,
+            timeout: Duration::from_secs(10),
+            environment: Arc::new(|name| std::env::var(name).ok()),
+        }
     }
 }
 
@@ -129,10 +174,9 @@ impl Store for PostgresStore {
         super::append::append(&self.0, batch)
     }
 
-    /// Writers commit synchronously, so a row that can be seen is durable.
     fn sync(&self) -> Result<Head> {
         self.0.ensure_schema()?;
-        super::append::head_of(&self.0, &self.0.query(LAST_ROWS, &[])?)
+        super::append::sync(&self.0)
     }
 
     fn read(&self, from: u64) -> Result<Chunks> {
@@ -155,17 +199,25 @@ impl Store for PostgresStore {
     }
 
     fn save_checkpoint(&self, checkpoint: &SignedCheckpoint) -> Result<()> {
-        let sql = format!(
-            "INSERT INTO kumiki_audit_checkpoints SELECT $1, $2, $3 FROM ({}) AS durable \
-             ON CONFLICT DO NOTHING",
-            COMMIT_DURABLY
-        );
+        let sql = "INSERT INTO kumiki_audit_checkpoints VALUES ($1, $2, $3) ON CONFLICT DO NOTHING \
+                   RETURNING size";
         let (size, note) = (bigint(checkpoint.claimed_size()), checkpoint.to_string().into_bytes());
-        self.0.query(&sql, &[(&size, Type::INT8), (&note, Type::BYTEA)]).map(drop)
+        let row: [Parameter<'_>; _] = [(&size, Type::INT8), (&note, Type::BYTEA)];
+        // Entries that a failover could still lose must never be under a signature.
+        self.0.transaction("save a checkpoint of", None, |connection| {
+            if self.0.query_on(connection, sql, &row)?.is_empty() {
+                self.0.await_standbys(connection, Probe::Checkpoints)?;
+            }
+            Ok(())
+        })
     }
 
     fn tree_cache(&self) -> Option<&dyn TreeCache> {
         Some(self)
+    }
+
+    fn retention(&self) -> Option<&dyn Retention> {
+        Some(&*self.0)
     }
 }
 

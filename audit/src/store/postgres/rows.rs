@@ -13,6 +13,9 @@ use crate::store::chunk::Chunk;
 const FIRST_PAGE_ROWS: i64 = 16;
 const FULL_PAGE_ROWS: i64 = 2048;
 
+pub(super) const LAST_SEQ: &str =
+    "SELECT seq FROM kumiki_audit_entries WHERE log = $1 ORDER BY seq DESC LIMIT 1";
+
 /// A page also ends once it has a megabyte.
 const PAGE: &str = "SELECT seq, line FROM ( \
         SELECT seq, line, sum(length(line)) OVER (ORDER BY seq) - length(line) AS bytes_before \
@@ -42,6 +45,10 @@ impl Rows {
         let rows = self.database.query(PAGE, &bounds.each_ref().map(|n| (n as _, Type::INT8)))?;
         self.page_rows = FULL_PAGE_ROWS.min(self.page_rows * 4);
         let (mut chunk, mut next) = (Chunk::new(Vec::new()), None);
+        if rows.is_empty() {
+            let cause = format!("the rows up to {} were removed while they were read", self.last);
+            return Ok(chunk.then_fault(Fault::new(FaultKind::RemovedOrReordered, cause)));
+        }
         for row in &rows {
             let (seq, line) = columns(row)?;
             chunk.misfiled = misfiled(seq, line);
@@ -71,8 +78,7 @@ pub(super) fn last_seq(database: &Database) -> Result<Option<i64>> {
         let message = format!("there is no log at {database}: it has no kumiki_audit tables");
         return Err(Error::not_found(message));
     }
-    let sql = "SELECT seq FROM kumiki_audit_entries WHERE log = $1 ORDER BY seq DESC LIMIT 1";
-    first(&database.query(sql, &[])?)
+    first(&database.query(LAST_SEQ, &[])?)
 }
 
 pub(super) fn columns(row: &Row) -> Result<(i64, &[u8])> {
