@@ -15,6 +15,8 @@ pub use kumiki_dimension as dimension;
 #[cfg(feature = "catalog")]
 pub mod entries;
 
+#[cfg(all(unix, feature = "gate", feature = "audit"))]
+mod attestation;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 mod audited_calls;
 #[cfg(all(feature = "agent-connector", feature = "audit"))]

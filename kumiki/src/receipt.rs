@@ -3,10 +3,10 @@ use std::io::Read;
 use std::path::Path;
 
 use kumiki_agent_connector::gate::{OutcomeKind, Verdict};
-use kumiki_audit::{Checkpoint, InclusionProof, VerifierKey};
+use kumiki_audit::{Checkpoint, Envelope, InclusionProof, Policy, Proven, Signer, VerifierKey};
 
 use crate::error::Kind;
-use crate::{Error, Result, journal};
+use crate::{Error, Result, attestation, journal};
 
 /// More than any proof that the audit crate reads, so that it is the one to refuse.
 const MOST_READ: u64 = 16 << 20;
@@ -25,22 +25,37 @@ impl Receipt {
     /// Checks a receipt's text against a key that you trust. A proof of any entry but the
     /// gate's verdict is refused.
     pub fn verify(text: impl AsRef<[u8]>, key: &VerifierKey) -> Result<Self> {
-        let proven = InclusionProof::parse(text)?.verify(key)?;
-        let verdict = Verdict::from_record(&journal::to_record(proven.entry())?)?;
-        Ok(Self { verdict, checkpoint: proven.checkpoint().clone() })
+        Self::from_proven(&InclusionProof::parse(text)?.verify(key)?)
     }
 
     /// As [`verify`](Self::verify), for a file.
     pub fn verify_file(path: impl AsRef<Path>, key: &VerifierKey) -> Result<Self> {
-        let (path, mut text) = (path.as_ref(), Vec::new());
-        let read = File::open(path).and_then(|file| file.take(MOST_READ).read_to_end(&mut text));
-        read.map_err(|cause| {
-            Error::new(
-                Kind::InvalidInput,
-                format_args!("cannot read the receipt {}: {cause}", path.display()),
-            )
-        })?;
-        Self::verify(text, key)
+        Self::verify(read(path.as_ref())?, key)
+    }
+
+    /// As [`verify`](Self::verify), with the logs, the origin and the witnesses of a policy.
+    pub fn verify_with(text: impl AsRef<[u8]>, policy: &Policy) -> Result<Self> {
+        Self::from_proven(&InclusionProof::parse(text)?.verify_with(policy)?)
+    }
+
+    /// As [`verify_with`](Self::verify_with), for a file.
+    pub fn verify_file_with(path: impl AsRef<Path>, policy: &Policy) -> Result<Self> {
+        Self::verify_with(read(path.as_ref())?, policy)
+    }
+
+    fn from_proven(proven: &Proven) -> Result<Self> {
+        let verdict = Verdict::from_record(&journal::to_record(proven.entry())?)?;
+        Ok(Self { verdict, checkpoint: proven.checkpoint().clone() })
+    }
+
+    /// Signs an in-toto statement that the run's patch and judged tree passed their checks, for
+    /// tools such as `cosign`.
+    ///
+    /// It [refuses](Error::is_refused) any run that was not accepted, because those tools say
+    /// "Verified OK" of a failure too.
+    pub fn attest(&self, signer: &dyn Signer) -> Result<Envelope> {
+        let statement = attestation::statement(&self.verdict)?.to_string();
+        Ok(Envelope::sign(attestation::PAYLOAD_TYPE, statement.as_bytes(), signer)?)
     }
 
     /// How the run ended.
@@ -75,5 +90,16 @@ impl Receipt {
             Kind::Refused,
             format_args!("{} is not the judged tree: {problem}", dir.display()),
         ))
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let mut text = Vec::new();
+    match File::open(path).and_then(|file| file.take(MOST_READ).read_to_end(&mut text)) {
+        Ok(_) => Ok(text),
+        Err(cause) => Err(Error::new(
+            Kind::InvalidInput,
+            format_args!("cannot read the receipt {}: {cause}", path.display()),
+        )),
     }
 }

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kumiki_agent_connector::Invocation;
-use kumiki_agent_connector::gate::{Contract, Gate, GateBuilder, Outcome};
-use kumiki_audit::{Entry, InclusionProof, Log, Reader, Signer, SignerKey, VerifierKey};
+use kumiki_agent_connector::gate::{Accepted, Contract, Gate, GateBuilder, Outcome};
+use kumiki_audit::{
+    Entry, Envelope, InclusionProof, Log, Pruned, Pruning, Reader, Signer, SignerKey, VerifierKey,
+};
 
 use self::runs::Runs;
 use self::signer::GateSigner;
@@ -146,19 +148,62 @@ impl Supervisor {
         .await
     }
 
+    /// Replaces a run's receipt with one that a quorum of `witnesses` has cosigned, and returns
+    /// those that did not cosign.
+    ///
+    /// Without a quorum it [refuses](Error::is_refused), and the receipt stays as it was.
+    #[cfg(feature = "audit-witness")]
+    pub async fn witness(
+        &self,
+        outcome: &Outcome,
+        witnesses: &kumiki_audit::Witnesses,
+    ) -> Result<Vec<kumiki_audit::WitnessFailure>> {
+        let (outcome, witnesses) = (outcome.clone(), witnesses.clone());
+        self.blocking(move |this| {
+            let proof = witnesses.prove(&this.log, this.position_of(&outcome)?, &*this.signer)?;
+            save(&outcome, &proof.cosigned).map(|_| proof.failures)
+        })
+        .await
+    }
+
+    /// [Attests](Receipt::attest) an accepted run with this supervisor's key, after verifying it
+    /// as [`reopen`](Self::reopen) does.
+    pub async fn attest(&self, accepted: &Accepted) -> Result<Envelope> {
+        let run_id = &accepted.report().verdict.run_id;
+        let receipt = self.reopen(run_id).await?.receipt.ok_or_else(|| {
+            Error::new(Kind::Refused, format_args!("the log has no verdict for run {run_id}"))
+        })?;
+        self.blocking(move |this| {
+            Receipt::verify_file(receipt, &this.verifier_key())?.attest(&*this.signer.key)
+        })
+        .await
+    }
+
+    /// [Prunes](Log::prune) the log with this supervisor's key, into `archive` if there is one.
+    ///
+    /// Receipts stay valid. A run whose verdict is pruned can no longer be reopened.
+    pub async fn prune_log(&self, before: u64, archive: Option<&Log>) -> Result<Pruned> {
+        let pruning = archive.into_iter().fold(self.log.pruning(before), Pruning::archive);
+        self.blocking(move |this| Ok(pruning.run(&*this.signer)?)).await
+    }
+
     fn find_or_write_receipt(&self, outcome: &Outcome) -> Result<Option<PathBuf>> {
         let (path, verdict) = (outcome.report().run_dir.join(RECEIPT), outcome.verdict());
+        let run_id = &verdict.run_id;
         if path.exists() {
-            if Receipt::verify_file(&path, &self.verifier_key())?.verdict() != verdict {
-                return Err(Error::new(
-                    Kind::Refused,
-                    format_args!("the log and the receipt disagree about run {}", verdict.run_id),
-                ));
+            if Receipt::verify_file(&path, &self.verifier_key())?.verdict() == verdict {
+                return Ok(Some(path));
             }
-            return Ok(Some(path));
+            let problem = if self.log().start()?.is_some() && self.runs.verdicts(run_id)?.is_empty()
+            {
+                format!("run {run_id} has a receipt, but the pruned log no longer has its verdict")
+            } else {
+                format!("the log and the receipt disagree about run {run_id}")
+            };
+            return Err(Error::new(Kind::Refused, problem));
         }
         // A run that is still at work may have reached its verdict since it was reopened.
-        let verdicts = self.runs.verdicts(&verdict.run_id)?;
+        let verdicts = self.runs.verdicts(run_id)?;
         let is_recorded = verdicts.iter().any(|(_, recorded)| recorded == verdict);
         if is_recorded || matches!(outcome, Outcome::Accepted(_)) {
             self.write_receipt(outcome).map(Some)
@@ -191,7 +236,10 @@ impl Supervisor {
     ) -> Result<T> {
         let this = self.clone();
         tokio::task::spawn_blocking(move || work(&this)).await.unwrap_or_else(|cause| {
-            Err(Error::new(Kind::Other, format_args!("cannot sign the verdict: {cause}")))
+            Err(Error::new(
+                Kind::Other,
+                format_args!("the supervisor's work was cut short: {cause}"),
+            ))
         })
     }
 }

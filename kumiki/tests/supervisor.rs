@@ -124,3 +124,94 @@ async fn runs_reopening_and_orphans_do_not_read_what_was_signed_before() {
     assert_eq!(actions("orphan"), ["verdict"]);
     assert_eq!([&actions(&first)[0], actions(&first).last().unwrap()], ["prepare", "verdict"]);
 }
+
+#[tokio::test]
+async fn receipts_outlast_pruning_and_runs_go_on() {
+    let project = Project::new();
+    let old = project.run(FIX).await;
+    let small_segments = Log::builder().segment_bytes(1).open(project.path("state/audit")).unwrap();
+    let cut =
+        small_segments.append(Event::new("Gate", "check", audit::Outcome::Started)).unwrap().seq;
+    let supervisor = project.open().unwrap();
+    assert_eq!(supervisor.prune_log(cut, None).await.unwrap().start, cut);
+
+    let receipt = Receipt::verify_file(old.receipt.unwrap(), &supervisor.verifier_key()).unwrap();
+    assert!(
+        supervisor.log().verification().checkpoint(receipt.checkpoint()).run().unwrap().is_valid()
+    );
+    let error = supervisor.reopen(&receipt.verdict().run_id).await.unwrap_err();
+    assert!(error.to_string().contains("the pruned log no longer has its verdict"), "{error}");
+    let new = project.run(FIX).await.outcome.verdict().run_id.clone();
+    assert!(matches!(supervisor.reopen(&new).await.unwrap().outcome, Outcome::Accepted(_)));
+}
+
+#[cfg(feature = "audit-witness")]
+#[tokio::test]
+async fn a_receipt_meets_a_policy_only_once_it_is_witnessed() {
+    use kumiki::audit::{Policy, Witness, WitnessResponse, Witnesses};
+
+    let project = Project::new();
+    let (run, supervisor) = (project.run(FIX).await, project.open().unwrap());
+    let key = supervisor.verifier_key();
+    let origin = supervisor.log().origin(&key).unwrap();
+    let witness =
+        Witness::open(project.path("witness"), SignerKey::generate("w").unwrap()).unwrap();
+    let witness = witness.log(&origin, key.clone());
+    let policy = Policy::parse(format!("log {key}\nwitness w {} direct\nquorum w", witness.key()));
+    let policy = policy.unwrap().origin(origin);
+    let verify = || Receipt::verify_file_with(run.receipt.as_ref().unwrap(), &policy);
+
+    let down = Witnesses::new(policy.clone())
+        .transport(|_: &str, _: &str, _| Ok(WitnessResponse::new(503, "")));
+    assert!(supervisor.witness(&run.outcome, &down).await.unwrap_err().is_refused());
+    assert!(verify().unwrap_err().is_refused());
+    let up =
+        down.transport(move |_: &str, body: &str, _| Ok(witness.add_checkpoint(body.as_bytes())));
+    assert!(supervisor.witness(&run.outcome, &up).await.unwrap().is_empty());
+    assert_eq!(verify().unwrap().verdict(), run.outcome.verdict());
+    assert!(supervisor.reopen(&run.outcome.verdict().run_id).await.is_ok());
+}
+
+#[tokio::test]
+async fn no_run_but_an_accepted_one_is_attested() {
+    let (project, signer) = (Project::new(), SignerKey::generate("team").unwrap());
+    for script in [FIX, "echo x > answer", "exit 1"] {
+        let path = project.run(script).await.receipt.unwrap();
+        let receipt = Receipt::verify_file(path, &project.open().unwrap().verifier_key()).unwrap();
+        let refused = receipt.attest(&signer).err().map(|error| error.is_refused());
+        assert_eq!(refused, (script != FIX).then_some(true), "{script}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs root, and the programs that .ci/witness-tools installs"]
+async fn cosign_verifies_an_attestation_offline() {
+    let project = Project::new();
+    let (run, supervisor) = (project.run(FIX).await, project.open().unwrap());
+    let Outcome::Accepted(accepted) = &run.outcome else { panic!("{:?}", run.outcome) };
+    let envelope = supervisor.attest(accepted).await.unwrap();
+    fs::write(project.path("envelope.json"), envelope.to_string()).unwrap();
+
+    let tools = std::env::var_os("KUMIKI_TEST_WITNESS_TOOLS").expect("see .ci/witness-tools");
+    let verifies = |key: &audit::VerifierKey, subject: &[&str]| {
+        fs::write(project.path("key.pem"), key.to_pem()).unwrap();
+        let mut cosign = std::process::Command::new("unshare");
+        cosign.arg("--net").arg(PathBuf::from(&tools).join("bin/cosign"));
+        cosign.args(["verify-blob-attestation", "--key", "key.pem", "--insecure-ignore-tlog"]);
+        cosign.args(["--type", "https://in-toto.io/attestation/test-result/v0.1"]);
+        cosign.args(["--signature", "envelope.json"]).args(subject);
+        cosign
+            .current_dir(project.path(""))
+            .env("HOME", project.path(""))
+            .status()
+            .unwrap()
+            .success()
+    };
+    let (key, report) = (supervisor.verifier_key(), accepted.report());
+    let patch = report.patch.as_ref().unwrap().to_str().unwrap();
+    let tree = report.verdict.judged_tree.unwrap().to_string();
+    assert!(verifies(&key, &[patch]));
+    assert!(verifies(&key, &["--digest", &tree, "--digestAlg", "sha256"]));
+    assert!(!verifies(&key, &["contract.json"]));
+    assert!(!verifies(&SignerKey::generate("kumiki-gate").unwrap().verifier_key(), &[patch]));
+}

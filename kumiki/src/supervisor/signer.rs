@@ -24,9 +24,13 @@ impl GateSigner {
     /// The earlier ones passed this check when they were signed, and the log refuses to sign
     /// unless it still extends that checkpoint.
     pub(super) fn check_new_entries(&self) -> Result<()> {
-        let last = self.log.last_checkpoint()?;
-        let signed = last.and_then(|last| last.verify(&self.verifier_key()).ok());
-        for entry in self.log.entries(Query::new().start(signed.map_or(0, |last| last.size()))) {
+        let (key, last) = (self.verifier_key(), self.log.last_checkpoint()?);
+        let unchecked = match last.and_then(|last| last.verify(&key).ok()) {
+            Some(signed) => signed.size(),
+            // Pruned entries cannot be checked, so this key must be the one that let them go.
+            None => self.log.start()?.map_or(Ok(0), |start| start.verify(&key))?,
+        };
+        for entry in self.log.entries(Query::new().start(unchecked)) {
             let entry = entry?;
             if !OWN_ACTORS.contains(&entry.actor()) {
                 let (seq, actor) = (entry.seq(), entry.actor().escape_debug());
