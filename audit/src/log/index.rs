@@ -21,7 +21,7 @@ use crate::store::{Appended, Query};
 const MANIFEST: &str = "manifest";
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
 /// Fewer new entries than this are cheaper to read again than to write down.
-const SAVE_AFTER: u64 = 256;
+const SAVE_AFTER: u64 = 32;
 /// Bounds the memory that indexing a long log takes, and the work that a crash loses.
 const SAVE_AT_LATEST: u64 = 1 << 18;
 
