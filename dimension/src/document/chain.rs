@@ -73,6 +73,14 @@ impl<'a> Chain<'a> {
         horizon: usize,
     ) -> Option<(Statement, Footing)> {
         const MOST_CHOICES: usize = 3;
+        // In `x = 1 m` no symbol could change the reading, and such lines are most of a list of data.
+        let quantity = self.text.split_once('=').map_or("", |(_, quantity)| quantity.trim());
+        let is_datum = quantity.split_once(' ').is_some_and(|(number, unit)| {
+            number.parse::<f64>().is_ok() && unit.chars().count() == 1
+        });
+        if is_datum && self.is_assignment() {
+            return None;
+        }
         let mut symbols = glossary.around(self.text, self.range.start, self.range.end);
         symbols.retain(|key, _| {
             declared.find(key).is_none()

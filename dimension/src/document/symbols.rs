@@ -52,6 +52,12 @@ fn stem(key: &str) -> &str {
     key.split(|c: char| !c.is_alphabetic()).next().unwrap_or(key)
 }
 
+/// `chain` without the commonest commands, whose letters would be taken for symbols.
+fn without_operators(chain: &str) -> String {
+    let commands = ["\\times", "\\frac", "\\cdot", "\\approx", "\\sqrt"];
+    commands.iter().fold(chain.to_owned(), |text, command| text.replace(command, "*"))
+}
+
 impl Glossary {
     pub(super) fn add(&mut self, meaning: Meaning) {
         self.by_stem
@@ -68,11 +74,8 @@ impl Glossary {
         start: usize,
         end: usize,
     ) -> BTreeMap<&str, Around<'_>> {
-        let letters = flatten(
-            &["\\times", "\\frac", "\\cdot", "\\approx", "\\sqrt"]
-                .iter()
-                .fold(chain.to_owned(), |text, command| text.replace(command, "*")),
-        );
+        let letters =
+            if chain.contains('\\') { flatten(&without_operators(chain)) } else { flatten(chain) };
         let mut stems = Vec::new();
         for run in letters.split(|c: char| !c.is_alphabetic()) {
             for (from, _) in run.char_indices() {
