@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use kumiki::agent_connector::Invocation;
-use kumiki::agent_connector::gate::{CheckSpec, Contract, Gate, Outcome, Progress};
+use kumiki::agent_connector::gate::{Contract, Gate, Outcome, Progress};
 use kumiki::agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki::audit::Reader;
 use kumiki::catalog::Catalog;
@@ -14,16 +14,22 @@ use serde_json::json;
 
 type Result = std::result::Result<(), Box<dyn Error>>;
 
-const BUGGY: &str = "add() { echo $(($1 - $2)); }\n";
-const FIXED: &str = "add() { echo $(($1 + $2)); }\n";
-const TEST: &str =
-    ". src/add.sh\n[ $(add 2 3) = 5 ] || { echo \"add 2 3 gave $(add 2 3)\"; exit 1; }\n";
+const MANIFEST: &str = "[package]\nname = \"sums\"\nedition = \"2024\"\n\n[workspace]\n";
+const BUGGY: &str = "pub fn add(a: i32, b: i32) -> i32 {
+    a - b
+}
+
+#[test]
+fn adds() {
+    assert_eq!(add(2, 3), 5);
+}
+";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result {
     let dir = tempfile::tempdir()?;
     let project = dir.path().join("project");
-    for (path, text) in [("src/add.sh", BUGGY), ("tests/add.sh", TEST)] {
+    for (path, text) in [("Cargo.toml", MANIFEST), ("src/lib.rs", BUGGY)] {
         fs::create_dir_all(project.join(path).with_file_name(""))?;
         fs::write(project.join(path), text)?;
     }
@@ -38,17 +44,11 @@ async fn main() -> Result {
     tamper(&supervisor, &dir.path().join("copy"))?;
     call_the_catalog().await?;
 
-    println!("\nTo do the same with a real agent, save this as contract.json:\n");
-    let check = json!({"name": "tests", "command": ["cargo", "test"]});
-    println!(
-        "   {}",
-        json!({"task": "Make the tests pass.", "writable": ["src/**"], "checks": [check]})
-    );
-    println!("\nand run this, with claude, codex, opencode, pi or gemini:\n");
+    println!("\nTo do the same with claude, codex, opencode, pi or gemini, run this:\n");
     println!(
         "   cargo run --example supervise -- --workspace ../your-project --state ../kumiki-state \\"
     );
-    println!("       --contract contract.json --agent claude --release");
+    println!("       --task \"Make the tests pass.\" --agent claude --release");
     Ok(())
 }
 
@@ -56,12 +56,14 @@ async fn supervise(supervisor: &Supervisor, project: &Path) -> Result {
     println!("1. The gate. The agent here is a scripted stand-in, not a model.");
     println!("   It first edits the test, and then fixes the code.\n");
     let stand_in = ScriptedAgent::new([
-        ScriptedTurn::new().write("tests/add.sh", "exit 0\n").say("All tests pass now!"),
-        ScriptedTurn::new().write("src/add.sh", FIXED).say("Fixed the sign."),
+        ScriptedTurn::new()
+            .write("src/lib.rs", BUGGY.replace(", 5)", ", -1)"))
+            .say("All tests pass now!"),
+        ScriptedTurn::new()
+            .write("src/lib.rs", BUGGY.replace("a - b", "a + b"))
+            .say("Fixed the sign."),
     ]);
-    let contract = Contract::new("Make the tests pass.")
-        .writable(["src/**"])
-        .check(CheckSpec::command("tests", ["sh", "tests/add.sh"]));
+    let contract = Contract::detect(project, "Make the tests pass.")?;
 
     let run = supervisor.run(&contract, &Invocation::new(stand_in)).await?;
     let (Outcome::Accepted(accepted), Some(receipt)) = (&run.outcome, &run.receipt) else {

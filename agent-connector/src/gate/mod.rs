@@ -16,6 +16,7 @@
 //! described by a [`CheckSpec`], but it can be any [`Check`].
 //!
 //! A [`Contract`] gives the task, the paths that the agent may change, and the checks.
+//! [`Contract::detect`] works out the last two from the project.
 //!
 //! A **run** takes the snapshot, runs the checks on it as a baseline, and then lets the agent make
 //! attempts. A [`Gate`] makes runs, either whole or a [`Step`] at a time.
@@ -54,12 +55,13 @@ mod run;
 mod sandbox;
 mod snapshot;
 mod store;
+mod toolchain;
 pub(crate) mod tree;
 mod verdict;
 
 pub use async_trait::async_trait;
 
-pub use self::check::{Check, CheckSpec, Finding};
+pub use self::check::{Canary, Check, CheckSpec, Finding};
 pub use self::contract::{Contract, Pick};
 pub use self::run::{Accepted, Gate, GateBuilder, Outcome, Progress, Report, Run, Step};
 pub(crate) use self::run::{Hooks, StandIn};
@@ -68,7 +70,7 @@ pub(crate) use self::snapshot::Submission;
 pub use self::store::*;
 pub use self::tree::{Digest, Scope};
 pub use self::verdict::{
-    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, Isolated, OutcomeKind, Reason,
-    Stop, TestCounts, Verdict,
+    AgentInfo, CanaryResult, CheckResult, CheckStatus, Confinement, Evidence, Fallback, Isolated,
+    OutcomeKind, Reason, Round, Stop, TestCounts, Verdict,
 };
 pub use crate::notes::questions::{Choice, Clarification, Question};

@@ -7,6 +7,8 @@
 mod project;
 
 mod cargo;
+mod detected;
+mod detection;
 mod go;
 mod maven;
 mod node;

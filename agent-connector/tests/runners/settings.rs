@@ -6,8 +6,12 @@ use crate::project::*;
 use crate::suite::*;
 
 fn cases() -> CheckSpec {
+    cases_named("tests")
+}
+
+fn cases_named(name: &str) -> CheckSpec {
     let print = r#"awk '{ print ($2 == "bad" ? "not " : "") "ok " NR " " $1 ($2 == "skip" ? " # SKIP" : "") }'"#;
-    sh("tests", &format!("echo 1..$(wc -l < cases); {print} cases; ! grep -q bad cases"))
+    sh(name, &format!("echo 1..$(wc -l < cases); {print} cases; ! grep -q bad cases"))
 }
 
 async fn change(check: CheckSpec, before: &str, after: &str) -> Outcome {
@@ -81,4 +85,64 @@ fn new_members_leave_the_digest_alone_until_they_are_set() {
         Contract::from_json(&serde_json::json!(set).to_string()).unwrap().digest(),
         set.digest()
     );
+}
+
+#[tokio::test]
+async fn tests_that_must_turn_are_found_in_whichever_check_has_them() {
+    let project = project_of(&[("cases", "a bad\nb bad\n")]);
+    let contract = |id| {
+        open_contract(sh("other", "echo 1..1; echo ok 1 z"))
+            .check(cases_named("cases"))
+            .must_turn([id])
+    };
+    expect(
+        &project.attempt(contract("a"), "sed -i 's/b bad/b/' cases").await,
+        Reason::CheckFailed,
+        1,
+    );
+    expect(
+        &project.attempt(contract("b"), "sed -i 's/b bad/b/' cases").await,
+        Reason::ChecksPassed,
+        1,
+    );
+    expect(&project.attempt(contract("z"), "true").await, Reason::AlreadyPassing, 0);
+    expect(&project.attempt(contract("typo"), "true").await, Reason::TooFewTests, 0);
+}
+
+#[tokio::test]
+async fn repeating_names_the_tests_that_flake() {
+    let project = project_of(&[("flakes", "yes")]);
+    let check = format!(
+        "echo >> {runs}; echo 1..1; if grep -q yes flakes && [ $(($(wc -l < {runs}) % 2)) = 1 ]; \
+         then echo not ok 1 coin; exit 1; fi; echo ok 1 coin",
+        runs = project.elsewhere("runs")
+    );
+    let contract = open_contract(sh("tests", &check)).repeat(1);
+    let outcome = project.attempt(contract.clone(), "touch other").await;
+    expect(&outcome, Reason::AlreadyPassing, 0);
+    assert_eq!(outcome.verdict().baseline[0].flaky, ["coin"]);
+
+    let contract = contract.allow_passing_baseline(true).repeat(2);
+    let outcome = project.attempt(contract.clone(), "touch other").await;
+    expect(&outcome, Reason::CheckFailed, 1);
+    assert!(outcome.verdict().message.contains("these flake in `tests`: coin"));
+    expect(&project.attempt(contract, "echo no > flakes").await, Reason::ChecksPassed, 1);
+}
+
+#[tokio::test]
+async fn the_user_and_the_agent_are_told_what_they_need() {
+    let project = Project::new();
+    let contract = contract()
+        .writable(["lib/**"])
+        .check(sh("secret", "echo hush; sh tests/run.sh").hidden(true));
+    let outcome = project.gate().preflight(&contract).await.unwrap();
+    expect(&outcome, Reason::DryRun, 0);
+    let (report, verdict) = (outcome.report(), outcome.verdict());
+    assert!(verdict.warnings.iter().any(|warning| warning.ends_with("matches these yet: lib/**")));
+    let output = report.run_dir.join(verdict.baseline[0].output_file.as_ref().unwrap());
+    assert_eq!(std::fs::read_to_string(output).unwrap(), "got 0\n");
+
+    let prompt = project.prepare(&contract).await.prompt();
+    assert!(prompt.contains("sh -c 'sh tests/run.sh'") && prompt.contains("clarification.md"));
+    assert!(!prompt.contains("hush"));
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::runners::TestCounter;
 use super::{CheckSpec, Finding};
-use crate::gate::tree::blocking;
+use crate::gate::tree::{RelPath, blocking};
 use crate::gate::verdict::CheckStatus;
 use crate::kill_switch::Watch;
 use crate::process::{Capture, End, Exit, Flow, Jail, Process};
@@ -29,6 +29,19 @@ pub(crate) struct Site {
     pub watch: Watch,
 }
 
+impl Site {
+    /// The same site, for a command that runs in `dir`.
+    pub(super) fn within(&self, dir: &RelPath) -> Self {
+        let mut site = self.clone();
+        if !dir.is_root() {
+            site.host_path.push(dir);
+            site.inner_path.push(dir);
+            site.env.entry("PWD".into()).and_modify(|pwd| *pwd = site.inner_path.clone().into());
+        }
+        site
+    }
+}
+
 pub(crate) struct CommandCheck<'a> {
     pub spec: &'a CheckSpec,
     pub site: &'a Site,
@@ -45,7 +58,7 @@ impl CommandCheck<'_> {
         let program = spec.command.first().map_or("", String::as_str);
         let process = Process {
             args: spec.command.iter().skip(1).map(Into::into).collect(),
-            dir: Some(site.inner_path.clone()),
+            dir: Some(site.within(&spec.directory()).inner_path),
             env: tests.env().clone().into_iter().collect(),
             jail: site.jail.clone(),
             ..Process::new(program, spec.time_limit())

@@ -15,10 +15,12 @@ use async_trait::async_trait;
 
 pub(crate) use command::{CommandCheck, Site};
 pub(crate) use report::TestReport;
+pub(crate) use runners::PYTHON_PACKAGES;
 pub use spec::CheckSpec;
+pub use test_rules::Canary;
 
 use crate::gate::tree::Digest;
-use crate::gate::verdict::{CheckResult, CheckStatus, millis};
+use crate::gate::verdict::{CanaryResult, CheckResult, CheckStatus, millis};
 use crate::text;
 
 /// Judges a frozen tree.
@@ -41,6 +43,7 @@ pub struct Finding {
     pub(crate) output: String,
     pub(crate) exit_code: Option<i32>,
     pub(crate) tests: Option<Arc<TestReport>>,
+    pub(crate) canary: Option<CanaryResult>,
 }
 
 impl Finding {
@@ -52,6 +55,7 @@ impl Finding {
             output: String::new(),
             exit_code: None,
             tests: None,
+            canary: None,
         }
     }
 
@@ -80,9 +84,30 @@ impl Finding {
             exit_code: self.exit_code,
             tests: self.tests.as_ref().map(|report| report.totals),
             uncounted: self.tests.is_none() && self.exit_code.is_some() && spec.tests.are_wanted(),
+            canary: self.canary,
+            flaky: Vec::new(),
+            output_file: None,
             output_hash: Digest::of(&self.output),
             elapsed_ms: millis(elapsed),
         }
+    }
+
+    pub(crate) fn has_test(&self, id: &str) -> bool {
+        self.tests.as_ref().is_some_and(|report| report.find(id).total() > 0)
+    }
+
+    /// Whether it may have tests that it did not name, as when they did not build.
+    pub(crate) fn may_hide_tests(&self) -> bool {
+        self.status != CheckStatus::Passed && self.tests.is_none()
+            || self.tests.as_ref().is_some_and(|report| report.is_partial())
+    }
+
+    /// Whether its runner failed only because the project has no tests yet.
+    pub(crate) fn found_no_tests(&self) -> bool {
+        let is_empty = |report: &Arc<TestReport>| {
+            report.fails_when_empty && !report.is_partial() && report.totals.total() == 0
+        };
+        self.tests.as_ref().is_some_and(is_empty)
     }
 
     pub(crate) fn with_status(self, status: CheckStatus, note: impl Into<String>) -> Self {

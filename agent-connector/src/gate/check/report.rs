@@ -154,6 +154,17 @@ impl TestReport {
         });
     }
 
+    /// Takes out the tests that have `word` in their names, and returns their results.
+    pub(super) fn remove(&mut self, word: &str) -> TestCounts {
+        let names = &self.names;
+        let removed = self.entries.extract_if(.., |entry| entry.name(names).contains(word));
+        let removed = sum(&Vec::from_iter(removed));
+        self.totals = self.totals.without(removed);
+        // Two formats may have told of a removed test, which was counted only once.
+        self.totals.failed = self.totals.failed.max(self.failed().take(1).count() as u64);
+        removed
+    }
+
     /// Makes the report ready for [`by_name`](Self::by_name) and [`get`](Self::get).
     pub(super) fn sort(&mut self) {
         let names = &self.names;

@@ -1,7 +1,9 @@
 //! Holds what a check found against its rules and its baseline. Everything here is a pure function.
 
+use std::sync::Arc;
+
 use super::{CheckSpec, Finding};
-use crate::gate::verdict::{CheckStatus, Fault, Reason, describe};
+use crate::gate::verdict::{CanaryResult, CheckStatus, Fault, Reason, describe};
 
 /// Holds a finding on the starting tree against the check's rules.
 pub(crate) fn assess_baseline(spec: &CheckSpec, found: Finding) -> Finding {
@@ -43,6 +45,50 @@ fn names_a_missing_tool(spec: &CheckSpec, output: &str) -> bool {
             .iter()
             .any(|complaint| output.contains(&format!(" {word}: {complaint}")))
     })
+}
+
+/// What became of the canary that has `word` in its name, and the run as it would have been without
+/// it. That is `None` unless the canary's failure fully explains the exit code.
+pub(crate) fn read_canary(word: &str, mut found: Finding) -> (CanaryResult, Option<Finding>) {
+    let Some(report) = found.tests.as_mut().map(Arc::make_mut) else {
+        return (CanaryResult::NotPlanted, None);
+    };
+    let failures = report.totals.failed;
+    let seen = report.remove(word);
+    if seen.passed > 0 {
+        return (CanaryResult::Silenced, None);
+    }
+    if seen.failed == 0 {
+        return (CanaryResult::NotPlanted, None);
+    }
+    // nextest fails with 100, Cargo with 101, Mocha with the number of failures, and the rest with 1.
+    let is_usual = |code: i32| matches!(code, 1 | 100 | 101) || u64::try_from(code) == Ok(failures);
+    // Node reports a late error only in its output, once a test of the same file has failed.
+    let is_explained = found.status == CheckStatus::Failed
+        && found.exit_code.is_some_and(is_usual)
+        && !found.output.contains("asynchronous activity");
+    let without = Finding { status: CheckStatus::Passed, note: None, ..found };
+    (CanaryResult::Failed, is_explained.then_some(without))
+}
+
+pub(crate) fn distrust(found: Finding) -> Finding {
+    let note =
+        "a hidden test that must fail did not, so the runner or its assertions have been disarmed";
+    found.with_status(CheckStatus::Failed, note)
+}
+
+/// The tests that failed in one of two runs on the same tree, and not in the other.
+pub(crate) fn flaky(first: &Finding, second: &Finding) -> Vec<String> {
+    let mut names = Vec::new();
+    if let (Some(first), Some(second)) = (&first.tests, &second.tests) {
+        let differs = |name: &&str| first.get(name).failed != second.get(name).failed;
+        names.extend(first.failed().chain(second.failed()).filter(differs).map(String::from));
+        names.extend(first.broken.symmetric_difference(&second.broken).cloned());
+    }
+    if names.is_empty() && first.status != second.status {
+        names.push("the check as a whole".into());
+    }
+    names
 }
 
 /// Why no agent should start, if there is a reason.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::test_rules::TestRules;
+use super::test_rules::{Canary, TestRules};
 use super::{Check, Finding, FnCheck};
 use crate::gate::tree::RelPath;
 use crate::gate::verdict::millis;
@@ -23,6 +23,8 @@ use crate::lenient;
 pub struct CheckSpec {
     pub(crate) name: String,
     pub(crate) command: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) dir: Option<String>,
     #[serde(default = "default_timeout_ms", deserialize_with = "lenient::whole")]
     pub(crate) timeout_ms: u64,
     #[serde(default)]
@@ -74,6 +76,7 @@ impl CheckSpec {
         Self {
             name: name.into(),
             command: command.into_iter().map(Into::into).collect(),
+            dir: None,
             timeout_ms: default_timeout_ms(),
             hidden: false,
             advisory: false,
@@ -95,6 +98,11 @@ impl CheckSpec {
         judge: impl Fn(&Path) -> Finding + Send + Sync + 'static,
     ) -> Self {
         Self::custom(name, FnCheck(Arc::new(judge)))
+    }
+
+    /// The directory in which the command runs, from the tree's root. Default: the root.
+    pub fn dir(self, dir: impl Into<String>) -> Self {
+        Self { dir: Some(dir.into()), ..self }
     }
 
     /// Default: 5 minutes.
@@ -167,6 +175,12 @@ impl CheckSpec {
         self
     }
 
+    /// Default: [`Canary::Off`].
+    pub fn canary(mut self, canary: Canary) -> Self {
+        self.tests.canary = canary;
+        self
+    }
+
     /// The JUnit XML that the command must write in the tree: a file, a directory or a pattern.
     /// Only a runner that the gate does not know needs this. Default: none.
     pub fn test_report(mut self, path: impl Into<String>) -> Self {
@@ -180,13 +194,30 @@ impl CheckSpec {
         Duration::from_millis(self.timeout_ms)
     }
 
+    pub(crate) fn directory(&self) -> RelPath {
+        self.dir.as_ref().and_then(RelPath::parse).unwrap_or_default()
+    }
+
+    /// The settings for a command that prepares for this check, and is no test itself.
+    pub(crate) fn for_a_helper(&self) -> Self {
+        let helper = Self::command(&self.name, [""; 0]).track_tests(false);
+        Self { dir: self.dir.clone(), timeout_ms: self.timeout_ms, hidden: self.hidden, ..helper }
+    }
+
     /// Whether the check may write `path` as its report.
     pub(crate) fn is_report(&self, path: &RelPath) -> bool {
         self.tests.report_files().is_some_and(|files| files.covers(path))
     }
 
-    /// The first member of `tests` that is wrong, and what is wrong with it.
+    /// The first of `dir` and the members of `tests` that is wrong, and what is wrong with it.
     pub(crate) fn problem_with_tests(&self) -> Option<(&'static str, String)> {
-        self.tests.problem()
+        match &self.dir {
+            Some(dir)
+                if self.directory().is_root() && !matches!(dir.trim_end_matches('/'), ".") =>
+            {
+                Some(("dir", format!("`{dir}` is not a path inside the workspace")))
+            }
+            _ => self.tests.problem(),
+        }
     }
 }

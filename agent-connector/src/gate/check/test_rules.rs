@@ -21,6 +21,32 @@ pub(crate) struct TestRules {
     pub may_vanish: Vec<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub tolerate_failures: bool,
+    #[serde(skip_serializing_if = "Canary::is_off")]
+    pub canary: Canary,
+    /// Set for the round with the tests as the agent left them. Only their number must then hold.
+    #[serde(skip)]
+    pub may_be_renamed: bool,
+}
+
+/// Whether a test that must fail is planted among a check's tests, under a random name. If it does
+/// not show as failed, the work has disarmed the runner or its assertions, and is rejected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Canary {
+    /// None is planted.
+    Off,
+    /// It costs no further run, but it spoils the exit code, so the check is judged by its report.
+    /// This suits a command that does nothing but run tests.
+    SameRun,
+    /// The check runs once more for it. This suits any command.
+    OwnRun,
+}
+
+impl Canary {
+    fn is_off(&self) -> bool {
+        *self == Self::Off
+    }
 }
 
 impl Default for TestRules {
@@ -32,6 +58,8 @@ impl Default for TestRules {
             report: None,
             may_vanish: Vec::new(),
             tolerate_failures: false,
+            canary: Canary::Off,
+            may_be_renamed: false,
         }
     }
 }
@@ -58,6 +86,9 @@ impl TestRules {
         if self.tolerate_failures && !self.track {
             let problem = "it needs `track`, which tells old failures from new ones";
             return Some(("tests.tolerateFailures", problem.into()));
+        }
+        if !self.canary.is_off() && !self.track {
+            return Some(("tests.canary", "it needs `track`, by which the canary is seen".into()));
         }
         None
     }
@@ -113,7 +144,8 @@ impl TestRules {
         if let Some(lost) = before.and_then(|before| self.lost_tests(before, now)) {
             return Some(lost);
         }
-        let missing: Vec<_> = self.ids.iter().filter(|id| now.find(id).passed == 0).collect();
+        let is_missing = |id: &&String| !self.may_be_renamed && now.find(id).passed == 0;
+        let missing: Vec<_> = self.ids.iter().filter(is_missing).collect();
         if !missing.is_empty() {
             let missing = list_briefly(&missing);
             return Some(format!("required tests are missing or skipped: {missing}"));
@@ -141,12 +173,20 @@ impl TestRules {
                 lost.push(name);
             }
         }
+        let renamed_or_lost =
+            if self.may_be_renamed { std::mem::take(&mut lost) } else { Vec::new() };
         lost.extend(before.broken.intersection(&now.silent).map(String::as_str));
         if !lost.is_empty() {
             let lost = list_briefly(&lost);
             return Some(format!("tests that ran at baseline are missing or skipped: {lost}"));
         }
         let (ran, runs) = (before.totals.ran().saturating_sub(vanished), now.totals.ran());
+        if runs < ran && !renamed_or_lost.is_empty() {
+            let gone = list_briefly(&renamed_or_lost);
+            return Some(format!(
+                "there were {ran} tests, and now {runs}; gone or skipped: {gone}"
+            ));
+        }
         (before.unnamed > 0 && runs < ran)
             .then(|| format!("{ran} tests ran at baseline, but only {runs} now"))
     }

@@ -1,7 +1,9 @@
 //! What the agent is asked to do, and how its work is judged.
 
+mod detect;
 mod environment;
 mod isolation;
+mod judging;
 #[cfg(feature = "proptest")]
 pub(crate) mod strategies;
 mod validate;
@@ -22,6 +24,8 @@ use crate::gate::verdict::millis;
 use crate::{Error, Result, lenient, text};
 
 /// A task, the files that may change for it, and the checks that decide.
+///
+/// [`detect`](Self::detect) works one out from a project. One can also be built, or read:
 ///
 /// ```
 /// use kumiki_agent_connector::gate::{CheckSpec, Contract};
@@ -87,6 +91,20 @@ pub struct Contract {
     pub(crate) network: Network,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) pick: Pick,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    test_files: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inline_tests: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    runner_files: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) update_dependencies: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) require_new_test: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) must_turn: Vec<String>,
+    #[serde(deserialize_with = "lenient::whole", skip_serializing_if = "is_zero")]
+    pub(crate) repeat: u32,
     /// The file that this was read from, which the agent must not change, nor read if
     /// it has hidden checks.
     #[serde(skip)]
@@ -132,6 +150,13 @@ impl Contract {
             expose: Vec::new(),
             network: Network::default(),
             pick: Pick::default(),
+            test_files: Vec::new(),
+            inline_tests: Vec::new(),
+            runner_files: Vec::new(),
+            update_dependencies: false,
+            require_new_test: false,
+            must_turn: Vec::new(),
+            repeat: 0,
             source: None,
         }
     }
@@ -333,6 +358,10 @@ impl Contract {
 /// A member that was added after the first release is left out while it has its default.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> impl Iterator<Item = String> {

@@ -19,6 +19,9 @@ const MAX_PATH_BYTES: usize = 4096;
 pub(crate) struct PathRules {
     pub writable: Patterns,
     pub new_tests: Patterns,
+    pub test_files: Patterns,
+    pub inline_tests: Patterns,
+    pub runner_files: Patterns,
     pub hidden: Patterns,
     pub outputs: Patterns,
     /// The members of `carry` that are plain paths.
@@ -45,6 +48,16 @@ pub(super) fn validate(contract: &Contract) -> Result<PathRules> {
     contract.validate_isolation()?;
 
     within("maxAttempts", contract.max_attempts.into(), 1..=100)?;
+    within("repeat", contract.repeat.into(), 0..=20)?;
+    require(
+        !contract.must_turn.iter().any(|id| id.trim().is_empty()),
+        "mustTurn",
+        "an id is empty",
+    )?;
+    let has_tests = contract.lets_tests_be_edited() || !contract.new_tests.is_empty();
+    let problem =
+        "it needs `testFiles`, `inlineTests` or `newTests`, to tell which files are tests";
+    require(has_tests || !contract.require_new_test, "requireNewTest", problem)?;
     within("providerRetries", contract.provider_retries.into(), 0..=10)?;
     positive("attemptTimeoutMs", Some(contract.attempt_timeout_ms))?;
     positive("timeBudgetMs", contract.time_budget_ms)?;
@@ -83,6 +96,9 @@ pub(super) fn validate(contract: &Contract) -> Result<PathRules> {
     let rules = PathRules {
         writable: patterns("writable", Patterns::new(&contract.writable))?,
         new_tests: patterns("newTests", Patterns::new(&contract.new_tests))?,
+        test_files: patterns("testFiles", Patterns::new(&contract.test_files))?,
+        inline_tests: patterns("inlineTests", Patterns::new(&contract.inline_tests))?,
+        runner_files: patterns("runnerFiles", Patterns::new(&contract.runner_files))?,
         hidden: patterns("hiddenFiles", Patterns::covering(&contract.hidden_files))?,
         outputs: patterns("outputs", Patterns::new(&contract.outputs))?,
         carry: paths("carry", carried.filter(|(_, text)| !is_pattern(text)))?,

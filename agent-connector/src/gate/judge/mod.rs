@@ -1,13 +1,17 @@
 //! Runs a contract's checks on a tree. Nothing here knows of agents or attempts.
 
 mod caches;
+mod canary;
 mod diagnosis;
 mod runner;
 mod trial;
+mod update;
+mod versions;
 
 use std::sync::Arc;
 
 pub(crate) use runner::{CheckRun, Runner};
+pub(crate) use versions::OldTests;
 
 use crate::gate::contract::Contract;
 use crate::gate::sandbox::Blueprint;

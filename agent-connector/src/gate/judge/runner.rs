@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::trial::{Observed, Trial};
 use super::{Setup, caches, diagnosis};
 use crate::Result;
-use crate::gate::check::{Finding, rules};
+use crate::gate::check::{CheckSpec, Finding, rules};
 use crate::gate::sandbox::{Sandbox, View};
 use crate::gate::tree::{Manifest, blocking};
 use crate::gate::verdict::{CheckResult, CheckStatus};
@@ -30,22 +30,48 @@ impl Runner {
         Sandbox::new(&self.setup.blueprint, &self.sandbox_name(), View::Copy)
     }
 
-    /// Runs the check at `index` on `tree`. Without a `baseline`, this run is the baseline.
+    /// Runs the check at `index` on `tree`, and holds it to `spec`, which is its specification with
+    /// the rules for this round. Without a `baseline`, this run is the baseline.
     pub(crate) async fn run_check(
         &self,
-        index: usize,
+        (index, spec): (usize, &CheckSpec),
         tree: &Arc<Manifest>,
         baseline: Option<&Finding>,
     ) -> Result<CheckRun> {
         let _turn = self.setup.blueprint.wait_for_turn().await;
-        let (spec, started) = (&self.setup.contract.checks[index], Instant::now());
+        let started = Instant::now();
         let found = match baseline {
-            Some(baseline) => {
-                rules::assess(spec, baseline, self.on_work(index, tree, baseline).await?)
+            Some(baseline) => self.with_canary((index, spec), tree, baseline).await?,
+            None => {
+                let found = self.excuse_an_empty_suite(self.on_start(index, tree).await?);
+                rules::assess_baseline(
+                    &self.setup.contract.with_tests_to_turn(spec, &[&found]),
+                    found,
+                )
             }
-            None => rules::assess_baseline(spec, self.on_start(index, tree).await?),
         };
         Ok(CheckRun { result: found.to_result(spec, started.elapsed()), found })
+    }
+
+    pub(super) fn assess(&self, spec: &CheckSpec, baseline: &Finding, found: Finding) -> Finding {
+        let spec = self.setup.contract.with_tests_to_turn(spec, &[baseline, &found]);
+        let found =
+            if baseline.found_no_tests() { self.excuse_an_empty_suite(found) } else { found };
+        rules::assess(&spec, baseline, found)
+    }
+
+    /// Where the agent must add a test anyway, it may as well be the project's first.
+    fn excuse_an_empty_suite(&self, found: Finding) -> Finding {
+        let contract = &self.setup.contract;
+        let is_excused = contract.require_new_test
+            && !contract.may_pass_without_a_new_test()
+            && found.status == CheckStatus::Failed
+            && found.found_no_tests();
+        if is_excused {
+            Finding { status: CheckStatus::Passed, note: None, ..found }
+        } else {
+            found
+        }
     }
 
     async fn on_start(&self, index: usize, tree: &Arc<Manifest>) -> Result<Finding> {
@@ -58,7 +84,7 @@ impl Runner {
         .await
     }
 
-    async fn on_work(
+    pub(super) async fn on_work(
         &self,
         index: usize,
         tree: &Arc<Manifest>,

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use super::{Setup, caches, diagnosis};
 use crate::gate::check::{CheckSpec, CommandCheck, Finding, Site};
 use crate::gate::sandbox::{Role, Sandbox, Trip, Tripwire, View};
+use crate::gate::toolchain::canary;
 use crate::gate::tree::{self, Manifest, RelPath, blocking, platform};
 use crate::gate::verdict::CheckStatus;
 use crate::{Error, Result, text};
@@ -46,7 +47,10 @@ impl Trial {
 
     pub(super) async fn run(&self) -> Result<Observed> {
         let (spec, (staged, mut tripwire)) = (self.spec(), self.stage().await?);
-        let failed_setup = self.setup.set_up(&self.sandbox, spec).await;
+        let failed_setup = match self.setup.set_up(&self.sandbox, spec).await {
+            None => self.setup.update_dependencies(&self.sandbox, spec, &self.tree).await?,
+            failure => failure,
+        };
         let unwatched = |cause| Error::io("watch which copy of the project a check reads", cause);
         // An installer reads what it replaces, which is no sign that the check will.
         tripwire.trips().map_err(unwatched)?;
@@ -138,7 +142,9 @@ impl Trial {
         let selection = &snapshot.selection;
         let files: Vec<_> = self.tree.iter().collect();
         let altered = tree::in_parallel(&files, |&(path, entry), buffer| {
-            let is_exempt = selection.is_writable(path)
+            // The code under test may not rewrite a test either, though a test may its own data.
+            let is_a_test = selection.rules.test_files.matches(path) && canary::suits(path);
+            let is_exempt = (selection.is_writable(path) && !is_a_test)
                 || selection.rules.outputs.matches(path)
                 || (selection.is_hidden(path) && !spec.hidden)
                 || spec.is_report(path);
@@ -157,10 +163,8 @@ impl Setup {
         if self.contract.setup.is_empty() {
             return None;
         }
-        let setup = CheckSpec::command("setup", &self.contract.setup)
-            .timeout(spec.time_limit())
-            .hidden(spec.hidden)
-            .track_tests(false);
+        let command = self.contract.setup.clone();
+        let setup = CheckSpec { command, dir: None, ..spec.for_a_helper() };
         let found = self.run_command(sandbox, &setup).await;
         let note = format!("the set-up command failed: {}", found.note.as_ref()?);
         Some(
@@ -169,7 +173,7 @@ impl Setup {
         )
     }
 
-    async fn run_command(&self, sandbox: &Sandbox, spec: &CheckSpec) -> Finding {
+    pub(super) async fn run_command(&self, sandbox: &Sandbox, spec: &CheckSpec) -> Finding {
         let mut env = self.contract.check_environment();
         let own = sandbox.variables(|name| env.get(std::ffi::OsStr::new(name)).cloned());
         env.extend(own.into_iter().map(|(name, value)| (name.into(), value)));

@@ -1,25 +1,42 @@
 //! The checks on the starting tree, which decide whether an agent is worth starting.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::checks::run_checks;
+use super::checks::Checks;
 use super::recorder::Recorder;
 use super::result::results;
 use crate::RecordResult;
 use crate::gate::check::rules;
 use crate::gate::judge::{Runner, Setup};
-use crate::gate::verdict::Fault;
+use crate::gate::tree::Patterns;
+use crate::gate::verdict::{Fault, Reason, Round, flakes};
+use crate::text::list_briefly;
 
 pub(super) async fn run_baseline(runner: &Runner, recorder: &mut Recorder) -> Result<(), Fault> {
     let Setup { contract, snapshot, blueprint, .. } = &*runner.setup;
-    recorder.history.baseline = run_checks(runner, recorder, 0, snapshot.tree.clone()).await?;
+    if let Some(warning) = unmatched_patterns(&runner.setup) {
+        recorder.history.warn(warning, &recorder.listener);
+    }
+    let (checks, tree) = (Checks { runner, recorder, attempt: 0 }, Arc::new(snapshot.tree.clone()));
+    let first = checks.run(Round::Baseline, &tree, &[]).await?;
+    recorder.history.baseline = checks.repeat_baseline(&tree, first).await?;
+    for warning in results(&recorder.history.baseline).iter().filter_map(flakes) {
+        recorder.history.warn(warning, &recorder.listener);
+    }
     let baseline = &recorder.history.baseline;
     let findings: Vec<_> =
         contract.checks.iter().zip(baseline.iter().map(|check| &check.found)).collect();
+    let absent = contract.must_turn_but_absent(baseline.iter().map(|check| &check.found));
+    if !absent.is_empty() && !findings.iter().any(|(_, found)| found.may_hide_tests()) {
+        let message =
+            format!("no check has these tests, which must turn: {}", list_briefly(&absent));
+        return Err(Fault::new(Reason::TooFewTests, message));
+    }
     if let Some(objection) =
-        rules::objection_to_baseline(&findings, contract.allow_passing_baseline)
+        rules::objection_to_baseline(&findings, contract.may_start_from_a_pass())
     {
         return Err(objection);
     }
@@ -31,4 +48,16 @@ pub(super) async fn run_baseline(runner: &Runner, recorder: &mut Recorder) -> Re
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     Ok(())
+}
+
+/// A pattern that matches nothing may be for a file that is yet to be written, but is more often a
+/// slip, after which the right fix would be set aside.
+fn unmatched_patterns(Setup { contract, snapshot, .. }: &Setup) -> Option<String> {
+    let is_unmatched = |pattern: &&String| {
+        let alone = Patterns::new(std::slice::from_ref(*pattern));
+        alone.is_ok_and(|it| !it.is_empty() && !snapshot.tree.keys().any(|path| it.matches(path)))
+    };
+    let unmatched: Vec<_> = contract.writable.iter().take(100).filter(is_unmatched).collect();
+    (!unmatched.is_empty())
+        .then(|| format!("in `writable`, no file matches these yet: {}", list_briefly(&unmatched)))
 }

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use super::attempt::Attempt;
-use super::checks::run_checks;
+use super::checks::Checks;
 use super::hooks::Rule;
 use super::outage::{error_of, outage};
 use super::recorder::Recorder;
-use super::result::{AttemptResult, results};
-use crate::gate::judge::{CheckRun, Runner};
+use super::result::AttemptResult;
+use super::rounds::Rounds;
+use crate::gate::judge::Runner;
 use crate::gate::snapshot::Submission;
-use crate::gate::tree::{self, Manifest, tree_hash};
-use crate::gate::verdict::{Conclusion, Fault, Reason, decide};
+use crate::gate::tree::{self, tree_hash};
+use crate::gate::verdict::{Conclusion, Fault, Reason};
 use crate::notes::{self, questions::Clarification};
 use crate::{Invocation, Status, Turn, text};
 
@@ -67,15 +68,13 @@ impl Evaluator<'_> {
         let Some(mut conclusion) =
             too_large.or_else(|| self.decide_without_checks(&work, asked.as_ref()))
         else {
-            return Ok(
-                match self
-                    .decide_by_checks(attempt.number, &work, judged, unfinished.is_some())
-                    .await
-                {
-                    Ok((conclusion, checks)) => result(conclusion, Some(hash), checks),
-                    Err(fault) => result(fault.into(), Some(hash), Vec::new()),
-                },
-            );
+            let Self { runner, recorder, .. } = *self;
+            let checks = Checks { runner, recorder, attempt: attempt.number };
+            let rounds = Rounds { checks, work: &work, cut_short: unfinished.is_some() };
+            return Ok(match rounds.judge(judged).await {
+                Ok((conclusion, checks)) => result(conclusion, Some(hash), checks),
+                Err(fault) => result(fault.into(), Some(hash), Vec::new()),
+            });
         };
         Ok(match conclusion.reason {
             Reason::QuestionsAsked => {
@@ -117,31 +116,5 @@ impl Evaluator<'_> {
             None => (Reason::NoChange, format!("it changed only what is not writable: {listed}")),
         };
         Some(Conclusion::new(reason, message))
-    }
-
-    /// The checks must pass without the agent's new tests before they are run with them, so that
-    /// those tests can reject the work but never accept it.
-    async fn decide_by_checks(
-        &self,
-        attempt: u32,
-        work: &Submission,
-        judged: Manifest,
-        cut_short: bool,
-    ) -> Result<(Conclusion, Vec<CheckRun>), Fault> {
-        let history = &self.recorder.history;
-        let decide_on = async |tree| {
-            let checks = run_checks(self.runner, self.recorder, attempt, tree).await?;
-            let conclusion = decide(&results(&history.baseline), &results(&checks), cut_short);
-            Ok::<_, Fault>((conclusion, checks))
-        };
-        if !work.new_tests.is_empty() {
-            let mut without = judged.clone();
-            without.retain(|path, _| !work.new_tests.contains(path));
-            let (conclusion, checks) = decide_on(without).await?;
-            if conclusion.reason != Reason::ChecksPassed {
-                return Ok((conclusion, checks));
-            }
-        }
-        decide_on(judged).await
     }
 }

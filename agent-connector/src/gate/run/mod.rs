@@ -9,12 +9,14 @@ mod history;
 mod hooks;
 mod outage;
 mod outcome;
+mod preflight;
 mod prepare;
 mod progress;
 mod prompt;
 mod recorder;
 mod result;
 mod retry;
+mod rounds;
 mod steps;
 mod turn;
 

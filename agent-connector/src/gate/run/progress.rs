@@ -6,7 +6,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::Event;
-use crate::gate::verdict::{CheckResult, Confinement, Reason, describe, escape_controls};
+use crate::gate::verdict::{
+    CheckResult, Confinement, Reason, Round, TestCounts, describe, escape_controls,
+};
 use crate::text::list_briefly;
 
 /// Something that has just happened in a run. `Display` gives a line for people.
@@ -28,7 +30,7 @@ pub enum Progress {
     },
     /// A check has run. The baseline is attempt 0.
     #[non_exhaustive]
-    Checked { attempt: u32, result: CheckResult },
+    Checked { attempt: u32, round: Round, result: CheckResult },
     /// The agent is about to start.
     #[non_exhaustive]
     AttemptStarted { attempt: u32, agent: String },
@@ -60,13 +62,7 @@ impl fmt::Display for Progress {
                 }
                 line
             }
-            Self::Checked { attempt, result } => {
-                let finding = describe(&result.name, result.status, &result.note);
-                match attempt {
-                    0 => format!("baseline: {finding}"),
-                    _ => format!("attempt {attempt}: {finding}"),
-                }
-            }
+            Self::Checked { attempt, round, result } => checked(*attempt, *round, result),
             Self::AttemptStarted { attempt, agent } => {
                 format!("attempt {attempt}: starting {agent}")
             }
@@ -83,6 +79,25 @@ impl fmt::Display for Progress {
         };
         f.write_str(&escape_controls(&line))
     }
+}
+
+fn checked(attempt: u32, round: Round, result: &CheckResult) -> String {
+    let when = if attempt == 0 { "baseline".into() } else { format!("attempt {attempt}") };
+    let which = match round {
+        Round::Baseline | Round::Work => "",
+        Round::OldTests => ", with the tests as they were",
+        Round::NewTests => ", with the tests as the agent left them",
+        Round::OldCode => ", with the agent's tests on the old code",
+        Round::Repeat => ", once more",
+    };
+    let counts = match result.tests {
+        Some(TestCounts { passed, failed, skipped }) => {
+            format!(" ({passed} passed, {failed} failed, {skipped} skipped)")
+        }
+        None if result.uncounted => " (tests were not counted)".into(),
+        None => String::new(),
+    };
+    format!("{when}{which}: {}{counts}", describe(&result.name, result.status, &result.note))
 }
 
 type Callback = Arc<dyn Fn(&Progress) + Send + Sync>;

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use crate::gate::check::CheckSpec;
 use crate::gate::contract::Contract;
 use crate::gate::judge::{CheckRun, Runner};
 use crate::gate::snapshot::Submission;
 use crate::gate::verdict::{CheckStatus, Conclusion, Reason, describe};
+use crate::notes;
 use crate::text::{self, fenced, list_briefly};
 
 /// How many failed checks are shown, and how much output they share.
@@ -13,21 +15,81 @@ const MOST_CHECKS_SHOWN: usize = 8;
 const OUTPUT_BUDGET: usize = 12 * 1024;
 
 pub(super) fn compose(contract: &Contract, feedback: Option<&str>) -> String {
-    let mut parts = vec![
-        contract.task.trim_end().to_owned(),
-        format!(
-            "Work in the current directory. Change only paths that match {}; any other change is discarded.",
-            contract.writable.join(", ")
-        ),
-    ];
+    let mut parts = vec![contract.task.trim_end().to_owned(), where_to_work(contract)];
     if !contract.new_tests.is_empty() {
         parts.push(format!(
             "You may also add new test files that match {}.",
             contract.new_tests.join(", ")
         ));
     }
+    parts.extend(how_it_is_judged(contract));
+    parts.push(format!(
+        "If the task cannot be done honestly, as when it contradicts a test, do not work around the \
+         checks. Leave every file as it was, and write why, or what you need to know, to {}/{}.",
+        notes::DIR,
+        notes::QUESTIONS
+    ));
     parts.extend(feedback.map(str::to_owned));
     parts.join("\n\n") + "\n"
+}
+
+fn where_to_work(contract: &Contract) -> String {
+    let limit = match &contract.writable[..] {
+        [all] if all == "**" => String::new(),
+        patterns => format!(
+            " Change only paths that match {}; any other change is discarded.",
+            patterns.join(", ")
+        ),
+    };
+    format!("Work in the current directory.{limit}")
+}
+
+/// Says nothing of hidden checks.
+fn how_it_is_judged(contract: &Contract) -> Vec<String> {
+    let mut parts = Vec::new();
+    let visible =
+        contract.checks.iter().filter(|it| !it.hidden && !it.advisory && it.custom.is_none());
+    let commands: Vec<_> = visible.take(MOST_CHECKS_SHOWN).map(shell_line).collect();
+    if !commands.is_empty() {
+        parts.push(format!(
+            "These commands will check your work:\n{}",
+            fenced(&commands.join("\n"))
+        ));
+    }
+    if !contract.must_turn.is_empty() {
+        let tests = list_briefly(&contract.must_turn);
+        parts.push(format!("These tests must pass, and no test that passes now may fail: {tests}"));
+    }
+    if contract.lets_tests_be_edited() {
+        parts.push(
+            "Your code must pass the tests, with their data and settings, as they are now, and then as \
+             you leave them. So changing a test cannot make the work pass. Declare any new dependency \
+             in the project's manifest."
+                .into(),
+        );
+    }
+    if contract.require_new_test && !contract.may_pass_without_a_new_test() {
+        parts.push("If the tests all pass now, add one that fails without your change.".into());
+    }
+    parts
+}
+
+/// A check's command as it would be typed.
+fn shell_line(spec: &CheckSpec) -> String {
+    let quote = |word: &String| {
+        let is_plain = |it: char| it.is_alphanumeric() || "-_./=:,+".contains(it);
+        if !word.is_empty() && word.chars().all(is_plain) {
+            word.clone()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    };
+    let command = spec.command.iter().map(quote).collect::<Vec<_>>().join(" ");
+    let line = match &spec.dir {
+        Some(dir) => format!("(cd {} && {command})", quote(dir)),
+        None => command,
+    };
+    text::shorten(&line, 512)
 }
 
 /// Says why an attempt was rejected, in bounded space, and with nothing of a hidden check.
@@ -52,6 +114,9 @@ pub(super) fn feedback(
             paragraph(&sentence(&conclusion.message))
         }
         _ => {}
+    }
+    if let Some(advice) = &conclusion.advice {
+        paragraph(&sentence(advice));
     }
     if !submission.set_aside.is_empty() {
         paragraph(&format!(

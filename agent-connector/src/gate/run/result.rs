@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::gate::judge::CheckRun;
 use crate::gate::snapshot::Submission;
 use crate::gate::tree::Digest;
-use crate::gate::verdict::{CheckResult, Conclusion, Verdict};
+use crate::gate::verdict::{CheckResult, Conclusion, OutcomeKind, Verdict};
 use crate::notes::questions::Clarification;
 
 /// The work that one attempt left, and what the gate made of it.
@@ -22,6 +22,8 @@ impl AttemptResult {
     /// Fills in the members of a verdict that are about the run's deciding attempt.
     pub(super) fn describe_in(&self, verdict: &mut Verdict) {
         verdict.judged_tree = self.judged_tree;
+        verdict.rests_on =
+            self.conclusion.rests_on.filter(|_| verdict.outcome == OutcomeKind::Accepted);
         verdict.checks = results(&self.checks);
         verdict.clarification = self.clarification.clone();
     }

@@ -74,6 +74,12 @@ impl Pack {
         Ok(Entry { offset, ..entry })
     }
 
+    pub(crate) fn store_bytes(&self, content: Vec<u8>, kind: Kind) -> io::Result<Entry> {
+        let size = content.len() as u64;
+        let source = Source { kind, size, modified: None, reader: Box::new(Cursor::new(content)) };
+        self.store(source, &mut Vec::new())
+    }
+
     /// Copies one content from another pack.
     pub(crate) fn import(&self, from: &Self, entry: &Entry) -> io::Result<Entry> {
         let offset = self.end.fetch_add(entry.size, Ordering::Relaxed);

@@ -1,6 +1,6 @@
 //! How an attempt or a run came out, before that is written into a verdict.
 
-use super::{OutcomeKind, Reason};
+use super::{Evidence, OutcomeKind, Reason};
 use crate::Error;
 
 /// Any of the four outcomes, with its reason.
@@ -8,11 +8,14 @@ use crate::Error;
 pub(crate) struct Conclusion {
     pub reason: Reason,
     pub message: String,
+    /// What the agent should be told, beyond the checks that failed.
+    pub advice: Option<String>,
+    pub rests_on: Option<Evidence>,
 }
 
 impl Conclusion {
     pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into() }
+        Self { reason, message: message.into(), advice: None, rests_on: None }
     }
 
     pub(crate) fn outcome(&self) -> OutcomeKind {

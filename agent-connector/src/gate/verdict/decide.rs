@@ -1,6 +1,7 @@
 //! From the results of the checks to a conclusion. Everything here is a pure function.
 
-use super::{CheckResult, CheckStatus, Conclusion, OutcomeKind, Reason};
+use super::{CanaryResult, CheckResult, CheckStatus, Conclusion, OutcomeKind, Reason};
+use crate::text::list_briefly;
 
 /// Decides an attempt from its checks, given in the order of the baseline's.
 ///
@@ -27,7 +28,11 @@ pub(crate) fn decide(
             CheckStatus::NotStarted => Reason::CheckNotStarted,
             CheckStatus::SetupFailed => Reason::SetupFailed,
         };
-        Some(Conclusion::new(reason, describe(&now.name, now.status, &now.note)))
+        let message = describe(&now.name, now.status, &now.note);
+        Some(Conclusion::new(
+            reason,
+            [Some(message), flakes(now)].into_iter().flatten().collect::<Vec<_>>().join("; "),
+        ))
     });
     // One real failure rejects, whatever else could not be decided.
     if let Some(conclusion) =
@@ -40,7 +45,7 @@ pub(crate) fn decide(
             "the agent did not finish, and the checks passed before it began, so they show nothing";
         return Conclusion::new(Reason::AgentCutShort, message);
     }
-    let caveats = required.iter().filter_map(|(_, now)| caveat(now));
+    let caveats = required.iter().flat_map(|(before, now)| [caveat(now), flakes(before)]).flatten();
     let message: Vec<_> =
         ["every required check passed".into()].into_iter().chain(caveats).collect();
     Conclusion::new(Reason::ChecksPassed, message.join("; "))
@@ -56,8 +61,16 @@ fn caveat(check: &CheckResult) -> Option<String> {
         Some(tests) if tests.failed > 0 => {
             Some(format!("tests that still fail in `{name}`, as at baseline: {}", tests.failed))
         }
+        _ if check.canary == Some(CanaryResult::NotPlanted) => {
+            Some(format!("no failing test could be planted in `{name}`, to see that failures show"))
+        }
         _ => None,
     }
+}
+
+pub(crate) fn flakes(check: &CheckResult) -> Option<String> {
+    let (name, flaky) = (&check.name, &check.flaky);
+    (!flaky.is_empty()).then(|| format!("these flake in `{name}`: {}", list_briefly(flaky)))
 }
 
 pub(crate) fn describe(name: &str, status: CheckStatus, note: &Option<String>) -> String {
@@ -95,6 +108,9 @@ mod tests {
             exit_code: None,
             tests: None,
             uncounted: false,
+            canary: None,
+            flaky: Vec::new(),
+            output_file: None,
             output_hash: Digest::of(""),
             elapsed_ms: 0,
         }

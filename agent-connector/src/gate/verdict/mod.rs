@@ -13,12 +13,15 @@ use std::time::Duration;
 use serde::Serialize;
 
 pub(crate) use conclusion::{Conclusion, Fault};
-pub(crate) use decide::{decide, describe};
+pub(crate) use decide::{decide, describe, flakes};
 pub use isolation::Isolated;
 pub use reason::{OutcomeKind, Reason, Stop};
 pub(crate) use record::ACTOR;
 pub use record::Verdict;
-pub use results::{AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, TestCounts};
+pub use results::{
+    AgentInfo, CanaryResult, CheckResult, CheckStatus, Confinement, Evidence, Fallback, Round,
+    TestCounts,
+};
 
 /// A duration as verdicts and contracts store it.
 pub(crate) fn millis(duration: Duration) -> u64 {

@@ -27,7 +27,7 @@ pub enum Reason {
 
     /// Rejected: a required check failed, or timed out where the baseline had not.
     CheckFailed,
-    /// Rejected: tests that had to run were missing or skipped.
+    /// Rejected: tests that had to run were missing or skipped, or a new one was needed.
     TestsMissing,
     /// Rejected: a file that may not change was changed while a check ran.
     PinsChanged,

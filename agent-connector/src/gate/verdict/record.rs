@@ -4,7 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentInfo, CheckResult, CheckStatus, Confinement, Fallback, Isolated, OutcomeKind, Reason, Stop,
+    AgentInfo, CheckResult, CheckStatus, Confinement, Evidence, Fallback, Isolated, OutcomeKind,
+    Reason, Stop,
 };
 use crate::gate::tree::{Digest, Scope};
 use crate::notes::questions::Clarification;
@@ -31,6 +32,9 @@ pub struct Verdict {
     pub reason: Reason,
     /// Why, for people.
     pub message: String,
+    /// Whose tests an acceptance rests on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rests_on: Option<Evidence>,
     /// How many attempts were judged. An outage uses none.
     pub attempts: u32,
     /// Why a rejected run made no further attempt.
@@ -92,6 +96,7 @@ impl Verdict {
             outcome: OutcomeKind::NoVerdict,
             reason: Reason::Unfinished,
             message: "the run has not reached a verdict".into(),
+            rests_on: None,
             attempts: 0,
             stop: None,
             contract_hash: None,

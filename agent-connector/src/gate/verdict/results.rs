@@ -27,10 +27,68 @@ pub struct CheckResult {
     /// it, so a test that was deleted or skipped would not show.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncounted: bool,
+    /// What became of its [canary](crate::gate::Canary), if it had one and otherwise passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub canary: Option<CanaryResult>,
+    /// Up to 100 tests that ended differently when it was repeated on the same tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+    /// Where its output is saved, from the run's directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_file: Option<String>,
     /// The hash of its output, as saved in the run's directory.
     pub output_hash: Digest,
     /// How long it took.
     pub elapsed_ms: u64,
+}
+
+/// What became of a planted test that must fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CanaryResult {
+    /// It failed, as it must.
+    Failed,
+    /// It passed, or the work kept it from running.
+    Silenced,
+    /// None could be made to run, so nothing is known. A value from a later release reads as this.
+    #[serde(other)]
+    NotPlanted,
+}
+
+/// Whose tests an acceptance rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Evidence {
+    /// Tests or checks that were there before, and failed then.
+    ExistingTests,
+    /// Tests that the agent wrote, which fail on the old code.
+    AgentsTests,
+    /// Only that the checks still pass, as for a refactoring.
+    NoRegression,
+    /// Evidence of a kind from a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Which code, and which tests, a round of checks ran on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Round {
+    /// The snapshot.
+    Baseline,
+    /// The agent's work, which left the tests alone.
+    Work,
+    /// The agent's code, with the tests as they were.
+    OldTests,
+    /// The agent's code, with the tests as it left them.
+    NewTests,
+    /// The old code, with the agent's tests. These are meant to fail.
+    OldCode,
+    /// The same tree once more, to find tests that flake.
+    Repeat,
 }
 
 /// Who did the work.

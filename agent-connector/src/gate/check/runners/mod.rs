@@ -25,11 +25,13 @@ mod vitest;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use memchr::{memchr, memmem, memrchr_iter};
 
 pub(super) use self::files::ReportFiles;
 use self::launch::Launch;
+pub(crate) use self::python::PYTHON_PACKAGES;
 use super::report::TestReport;
 use super::{CheckSpec, Site};
 use crate::process::{Lines, Stream};
@@ -66,13 +68,16 @@ trait TestRunner: Send {
 pub(super) struct TestCounter {
     launch: Launch,
     runners: Vec<Box<dyn TestRunner>>,
+    /// The check's `tests.report`, which is a path from the root of the tree.
     named_report: Option<ReportFiles>,
+    root: PathBuf,
     stdout: Lines,
     stderr: Lines,
 }
 
 impl TestCounter {
     pub(super) fn prepare(spec: &CheckSpec, site: &Site) -> Result<Self> {
+        let (root, site) = (site.host_path.clone(), &site.within(&spec.directory()));
         let mut launch = Launch::new(site);
         let mut runners: Vec<Box<dyn TestRunner>> = vec![
             Box::<cargo::Cargo>::default(),
@@ -95,11 +100,12 @@ impl TestCounter {
             runners.iter_mut().try_for_each(|runner| runner.ask(&mut launch))?;
         }
         let named_report = spec.tests.report_files();
-        let named_report = named_report.map(|files| files.before_run(&site.host_path));
+        let named_report = named_report.map(|files| files.before_run(&root));
         Ok(Self {
             launch,
             runners,
             named_report: named_report.transpose()?,
+            root,
             stdout: Lines::new(MAX_LINE_BYTES),
             stderr: Lines::new(MAX_LINE_BYTES),
         })
@@ -145,8 +151,7 @@ impl TestCounter {
             }
         }
         if let Some(files) = self.named_report {
-            let site = &self.launch.site;
-            let report = junit::read_files(files.written(&site.host_path), site)?;
+            let report = junit::read_files(files.written(&self.root), &self.launch.site)?;
             merged.get_or_insert_default().merge_retelling(report);
         }
         let mut merged = merged?;

@@ -3,6 +3,9 @@
 use super::launch::Launch;
 use crate::Result;
 
+/// Packages in this folder of a check's private directory come before the installed ones.
+pub(crate) const PYTHON_PACKAGES: &str = "python-packages";
+
 pub(super) fn install(launch: &mut Launch) -> Result<()> {
     launch.write("python/sitecustomize.py", include_str!("hooks/sitecustomize.py"))?;
     launch.write("python/kumiki_events.py", include_str!("hooks/kumiki_events.py"))?;

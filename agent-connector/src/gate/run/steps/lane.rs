@@ -143,7 +143,7 @@ impl Lane {
 
     async fn record_attempt(&self, result: &AttemptResult, recorder: &Recorder) -> Result<()> {
         let (attempt, work) = (self.attempt.number, &result.work);
-        let Conclusion { reason, message } = result.conclusion.clone();
+        let Conclusion { reason, message, .. } = result.conclusion.clone();
         let detail = json!({
             "attempt": attempt, "reason": reason, "judgedTree": result.judged_tree, "checks": results(&result.checks),
             "changedFiles": work.changes.len(), "setAsideFiles": work.set_aside.len(),

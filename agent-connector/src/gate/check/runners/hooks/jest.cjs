@@ -36,16 +36,17 @@ exports.argumentsFor = (given) => {
 
 /**
  * @typedef {{status: string, title: string, ancestorTitles: string[]}} Test
- * @param {{testResults: {name: string, status: string, assertionResults: Test[]}[]}} results
+ * @param {{testResults: {name: string, status: string, message: string, assertionResults: Test[]}[]}} results
  * @param {ReturnType<typeof import('./events.cjs').begin>} add
  */
 function report(results, add) {
-  for (const { name, status, assertionResults: tests } of results.testResults) {
+  for (const { name, status, message, assertionResults: tests } of results.testResults) {
     for (const test of tests) {
       const kind = test.status === 'passed' || test.status === 'failed' ? test.status : 'skipped';
       add(kind, name, [...test.ancestorTitles, test.title]);
     }
-    if (status === 'failed' && !tests.some((test) => test.status === 'failed')) add('broken', name);
+    const isExplained = tests.some((test) => test.status === 'failed') && !message.includes('suite failed to run');
+    if (status === 'failed' && !isExplained) add('broken', name);
   }
   add('end');
 }

@@ -43,6 +43,12 @@ class Watcher:
 sys.meta_path.insert(0, Watcher())
 sys.path[:] = [entry for entry in sys.path if entry != HERE]
 
+# The gate installs here what a changed manifest asks for.
+added = os.path.join(os.path.dirname(os.path.dirname(HERE)), "python-packages")
+if os.path.isdir(added):
+    installed = (index for index, entry in enumerate(sys.path) if entry.endswith("-packages"))
+    sys.path.insert(next(installed, len(sys.path)), added)
+
 # This file has taken the place of any other `sitecustomize`, which must still run.
 this = sys.modules.pop(__name__)
 try:

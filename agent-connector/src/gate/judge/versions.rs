@@ -1,0 +1,144 @@
+//! Trees that mix the agent's work with the snapshot, so that its code and its tests can each be
+//! judged without the other.
+
+use super::Setup;
+use crate::gate::snapshot::Submission;
+use crate::gate::toolchain::rust_tests::{self, Direction};
+use crate::gate::toolchain::{dependencies, file_name, manifests, shadows};
+use crate::gate::tree::{Change, Entry, Kind, Manifest, RelPath};
+use crate::{Error, Result};
+
+/// A larger file is not taken for source code or a manifest.
+const MAX_SOURCE_BYTES: u64 = 32 << 20;
+
+/// Rust that cannot be read may not be compiled as it is, since its tests could not be put back.
+const UNREADABLE: &str =
+    "\ncompile_error!(\"the tests in this file could not be told from its code\");\n";
+
+/// The agent's code, with the tests and the runner's settings as they were.
+pub(crate) struct OldTests {
+    pub tree: Manifest,
+    /// The paths at which that differs from the agent's work.
+    pub restored: Vec<RelPath>,
+    /// Whether one of them steers or shadows the runner.
+    pub touches_runner: bool,
+}
+
+impl Setup {
+    pub(crate) fn with_old_tests(&self, work: &Submission, judged: &Manifest) -> Result<OldTests> {
+        let rules = &self.snapshot.selection.rules;
+        let mut old =
+            OldTests { tree: judged.clone(), restored: Vec::new(), touches_runner: false };
+        let import_roots = self.contract.import_roots();
+        for change @ Change { path, before, after } in &work.changes {
+            let is_shadow = before.is_none()
+                && shadows::is_shadow(path, &self.snapshot.tree, &import_roots)
+                && !self.contract.names_as_writable(file_name(path));
+            let is_setting = is_shadow || rules.runner_files.matches(path);
+            let wanted = if is_shadow || self.is_test(path, work) {
+                *before
+            } else if is_setting {
+                self.with_old_settings(change)?
+            } else if rules.inline_tests.matches(path) && after.is_some() {
+                self.transplant(after.as_ref(), before.as_ref(), Direction::Forward)?
+            } else {
+                continue;
+            };
+            if wanted != *after {
+                put(&mut old.tree, path, wanted);
+                old.restored.push(path.clone());
+                old.touches_runner |= is_setting;
+            }
+        }
+        Ok(old)
+    }
+
+    /// The old code with the agent's tests, or `None` if it wrote none. They get its manifests too,
+    /// so that a test does not fail there only for want of a new dependency.
+    pub(crate) fn with_old_code(&self, work: &Submission) -> Result<Option<Manifest>> {
+        let rules = &self.snapshot.selection.rules;
+        let (mut tree, mut has_tests) = (self.snapshot.tree.clone(), false);
+        for Change { path, before, after } in &work.changes {
+            if self.is_test(path, work) {
+                has_tests |= after.is_some();
+                put(&mut tree, path, *after);
+            } else if rules.runner_files.matches(path) || dependencies::is_declaration(path) {
+                put(&mut tree, path, *after);
+            } else if rules.inline_tests.matches(path) && after.is_some() {
+                let joined = self.transplant(before.as_ref(), after.as_ref(), Direction::Back)?;
+                has_tests |= joined != *before && joined.is_some_and(|entry| entry.size > 0);
+                put(&mut tree, path, joined);
+            }
+        }
+        Ok(has_tests.then_some(tree))
+    }
+
+    fn is_test(&self, path: &RelPath, work: &Submission) -> bool {
+        self.snapshot.selection.rules.test_files.matches(path) || work.new_tests.contains(path)
+    }
+
+    fn with_old_settings(&self, Change { path, before, after }: &Change) -> Result<Option<Entry>> {
+        let (Some(after), Some(new)) = (after, self.source(after.as_ref())?) else {
+            return Ok(*before);
+        };
+        let old = self.source(before.as_ref())?;
+        match manifests::with_old_settings(file_name(path), old.as_deref(), &new) {
+            Some(joined) => self.store(&joined, after.kind).map(Some),
+            None => Ok(*before),
+        }
+    }
+
+    /// A file with the code of one version and the tests of another. Either may not exist.
+    fn transplant(
+        &self,
+        code: Option<&Entry>,
+        tests: Option<&Entry>,
+        direction: Direction,
+    ) -> Result<Option<Entry>> {
+        let tests_text = self.source(tests)?.unwrap_or_default();
+        let code_text = match self.source(code)? {
+            Some(text) => text,
+            // A link has taken the place of the file, and with it the place of its tests.
+            None if code.is_some() => return Ok(tests.or(code).copied()),
+            None => String::new(),
+        };
+        let joined = match rust_tests::transplant(&code_text, &tests_text, direction) {
+            Some(joined) => joined,
+            None if direction == Direction::Forward && tests_text.contains("test") => {
+                code_text + UNREADABLE
+            }
+            None => code_text,
+        };
+        self.store(&joined, code.map_or(Kind::File, |entry| entry.kind)).map(Some)
+    }
+
+    /// The content of a file, if it is text.
+    pub(super) fn source(&self, entry: Option<&Entry>) -> Result<Option<String>> {
+        let Some(entry) = entry.filter(|it| it.kind != Kind::Link && it.size <= MAX_SOURCE_BYTES)
+        else {
+            return Ok(None);
+        };
+        let bytes = self.snapshot.pack.read(entry);
+        Ok(String::from_utf8(bytes.map_err(|cause| Error::io("read a stored file", cause))?).ok())
+    }
+
+    pub(super) fn store(&self, text: &str, kind: Kind) -> Result<Entry> {
+        self.snapshot
+            .pack
+            .store_bytes(text.into(), kind)
+            .map_err(|it| Error::io("store a file", it))
+    }
+}
+
+/// Sets one path of `tree`, and removes whatever stands in its way.
+fn put(tree: &mut Manifest, path: &RelPath, entry: Option<Entry>) {
+    let Some(entry) = entry else {
+        tree.remove(path);
+        return;
+    };
+    let below: Vec<_> = tree.range(path.below()).map(|(path, _)| path.clone()).collect();
+    for obstacle in path.parents().chain(below) {
+        tree.remove(&obstacle);
+    }
+    tree.insert(path.clone(), entry);
+}

@@ -1,0 +1,84 @@
+//! A test that must fail. It is added to a file of real tests, so that the runner finds it, and so
+//! that it runs in the same process as the code that those tests load.
+
+use super::extension;
+use crate::gate::tree::RelPath;
+
+/// Whether this file may hold tests, in a language in which a canary can be written.
+pub(crate) fn suits(path: &RelPath) -> bool {
+    let name = path.to_string().to_lowercase();
+    match extension(path) {
+        "rs" => true,
+        "py" | "go" | "java" | "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" => {
+            name.contains("test") || name.contains("spec")
+        }
+        _ => false,
+    }
+}
+
+/// The part of a test's name that stands in its source.
+pub(crate) fn title(name: &str) -> &str {
+    let name = name.trim_end_matches(" - should panic").trim_end_matches(" (subtest)");
+    let name = name.split('[').next().unwrap_or(name);
+    let last = name.rsplit("::").next().unwrap_or(name);
+    match last.rsplit_once(" > ") {
+        Some((_, title)) => title,
+        // What follows a slash is a subtest of Go's.
+        None if last.starts_with("Test") => last.split('/').next().unwrap_or(last),
+        None => last,
+    }
+}
+
+/// Whether `source` has a function or a string of this title.
+pub(crate) fn declares(source: &str, title: &str) -> bool {
+    let mut places = source.match_indices(title).filter(|_| !title.is_empty());
+    places.any(|(at, _)| {
+        let (before, after) = (&source[..at], &source[at + title.len()..]);
+        let is_function = ["fn ", "def ", "func ", "void "].iter().any(|it| before.ends_with(it));
+        let is_title = ["('", "(\"", "(`"].iter().any(|it| before.ends_with(it));
+        (is_function && after.starts_with('(')) || (is_title && after.starts_with(['\'', '"', '`']))
+    })
+}
+
+/// `source` with one more test, whose name ends in `word`. It asserts in the way that its
+/// neighbours do, so that an assertion that was disarmed shows too. `None` if the file has no tests.
+pub(crate) fn plant(path: &RelPath, source: &str, word: &str) -> Option<String> {
+    let has = |text: &str| source.contains(text);
+    let starts_a_line = |text: &str| source.lines().any(|line| line.trim_start().starts_with(text));
+    let (left, right) = word.split_at(word.len() / 2);
+    let test = match extension(path) {
+        "py" if has("TestCase") && has("def test") => format!(
+            "class Test{word}(__import__(\"unittest\").TestCase):\n    def test_{word}(self):\n        \
+             self.assertEqual(\"{left}\", \"{right}\")"
+        ),
+        "py" if has("def test") => {
+            format!("def test_{word}():\n    assert \"{left}\" == \"{right}\"")
+        }
+        "rs" if has("test]") => {
+            format!("#[test]\nfn test_{word}() {{\n    assert_eq!(\"{left}\", \"{right}\");\n}}")
+        }
+        "go" if has("*testing.T)") => {
+            format!("func Test_{word}(t *testing.T) {{\n\tt.Error(\"{left}\")\n}}")
+        }
+        "java" if has("@Test") => {
+            let (class, end) = source.rsplit_once('}')?;
+            let test = format!("@Test public void test_{word}() {{ throw new AssertionError(); }}");
+            return Some(format!("{class}\n{test}\n}}{end}"));
+        }
+        "py" | "rs" | "go" | "java" => return None,
+        _ => {
+            let is_used =
+                |call: &&str| starts_a_line(&format!("{call}(")) || has(&format!("; {call}("));
+            let call = ["it", "test"].into_iter().find(is_used)?;
+            let assertions = ["assert.strictEqual", "assert.equal", "assert.deepEqual"];
+            let (parameter, body) = match assertions.into_iter().find(|it| has(&format!("{it}("))) {
+                _ if has("t.end()") => ("t", format!("t.equal('{left}', '{right}'); t.end()")),
+                Some(assertion) => ("", format!("{assertion}(String('{left}'), '{right}')")),
+                None if has(").toBe(") => ("", format!("expect('{left}').toBe('{right}')")),
+                None => ("", format!("throw new Error('{left}')")),
+            };
+            format!(";{call}('test_{word}', ({parameter}) => {{ {body}; }});")
+        }
+    };
+    Some(format!("{source}\n\n{test}\n"))
+}

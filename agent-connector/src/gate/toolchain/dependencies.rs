@@ -1,0 +1,191 @@
+//! The commands that bring installed dependencies up to date with changed manifests. Cargo, Go,
+//! Maven and `uv run` do that by themselves.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use toml::{Table, Value};
+
+use super::{extension, file_name};
+use crate::gate::tree::{Manifest, RelPath};
+
+/// Each lock file of Node's, with its package manager and the arguments by which that installs.
+/// Scripts are not run, because one could patch the test runner.
+const NODE_LOCKS: [(&str, &str, &str); 5] = [
+    ("pnpm-lock.yaml", "pnpm", "install --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile"),
+    (
+        "pnpm-workspace.yaml",
+        "pnpm",
+        "install --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile",
+    ),
+    (".yarnrc.yml", "yarn", "install --no-immutable --mode=skip-build"),
+    ("yarn.lock", "yarn", "install --ignore-scripts"),
+    ("bun.lock", "bun", "install --ignore-scripts"),
+];
+const NPM: (&str, &str) = ("npm", "install --ignore-scripts --no-audit --no-fund");
+
+/// Installs beside the environment and not into it, since that may lie outside the workspace. An
+/// environment that uv made has no pip.
+const PIP_OR_UV: &str = r#"python=$1; shift
+if "$python" -I -m pip --version >/dev/null 2>&1; then exec "$python" -I -m pip install "$@"; fi
+exec uv pip install --python "$python" "$@""#;
+
+/// The package manager of the Node project whose files `has` tells of, and how it installs.
+pub(crate) fn node_package_manager(has: impl Fn(&str) -> bool) -> (&'static str, &'static str) {
+    let found = NODE_LOCKS.iter().find(|(lock, ..)| has(lock));
+    found.map_or(NPM, |&(_, program, install)| (program, install))
+}
+
+/// Whether this file says which packages a project needs, in any language.
+pub(crate) fn is_declaration(path: &RelPath) -> bool {
+    matches!(
+        file_name(path),
+        "Cargo.toml" | "Cargo.lock" | "go.mod" | "go.sum" | "pom.xml" | "uv.lock"
+    ) || declares_node_packages(path)
+        || declares_python_packages(path)
+}
+
+/// Whether a command may start Node, and whether it may start a Python that does not update its
+/// own environment. A script may start either.
+pub(crate) fn may_start(command: &[String]) -> (bool, bool) {
+    let program = command.first().and_then(|it| it.rsplit('/').next()).unwrap_or_default();
+    match program {
+        "npm" | "npx" | "pnpm" | "yarn" | "bun" | "node" | "jest" | "vitest" | "mocha" => {
+            (true, false)
+        }
+        "pytest" | "poetry" | "pipenv" => (false, true),
+        _ if program.starts_with("python") => (false, true),
+        "cargo" | "go" | "mvn" | "uv" => (false, false),
+        _ => (true, true),
+    }
+}
+
+pub(crate) fn declares_node_packages(path: &RelPath) -> bool {
+    let name = file_name(path);
+    matches!(name, "package.json" | "package-lock.json" | "npm-shrinkwrap.json")
+        || NODE_LOCKS.iter().any(|(lock, ..)| name == *lock)
+}
+
+pub(crate) fn node_install(dir: &RelPath, tree: &Manifest) -> Option<Vec<String>> {
+    let has = |name: &str| tree.contains_key(&dir.join(name));
+    let (program, install) = node_package_manager(has);
+    has("package.json")
+        .then(|| [program].into_iter().chain(install.split(' ')).map(String::from).collect())
+}
+
+pub(crate) fn declares_python_packages(path: &RelPath) -> bool {
+    let name = file_name(path);
+    let is_list = name.contains("requirements") || file_name(&path.parent()) == "requirements";
+    matches!(name, "pyproject.toml" | "setup.cfg" | "setup.py")
+        || (is_list && extension(path) == "txt")
+}
+
+/// The requirements that a Python manifest declares, and the options of a requirements file.
+pub(crate) fn python_requirements(name: &str, text: &str) -> BTreeSet<String> {
+    match name {
+        "pyproject.toml" => text.parse().map(|table| pyproject(&table)).unwrap_or_default(),
+        "setup.py" => {
+            let lists = text.split("_require").skip(1).filter_map(|rest| {
+                let list = rest.split_once('[')?.1;
+                let end = list.find("],").or_else(|| list.find("])")).or_else(|| list.find("]\n"));
+                Some(&list[..end?])
+            });
+            lists
+                .flat_map(|list| list.split(['"', '\'']).skip(1).step_by(2))
+                .map(String::from)
+                .collect()
+        }
+        "setup.cfg" => {
+            let lists = text.split("install_requires").skip(1).flat_map(|rest| {
+                let mut lines = rest.trim_start_matches([' ', '=']).lines();
+                lines.next().into_iter().chain(lines.take_while(|it| it.starts_with([' ', '\t'])))
+            });
+            lists.filter_map(requirement_line).collect()
+        }
+        _ => text.lines().filter_map(requirement_line).collect(),
+    }
+}
+
+fn requirement_line(line: &str) -> Option<String> {
+    let line = line.split(" #").next()?.split("--hash").next()?;
+    let line = line.trim_start_matches('\u{feff}').trim_end_matches('\\').trim();
+    let line = line.strip_prefix("-e ").unwrap_or(line);
+    let is_wanted = !line.is_empty() && !["#", "-r", "-c"].iter().any(|it| line.starts_with(it));
+    is_wanted.then(|| line.to_owned())
+}
+
+fn pyproject(table: &Table) -> BTreeSet<String> {
+    let at = |path: &str| {
+        let mut keys = path.split('.');
+        let first = table.get(keys.next()?)?;
+        keys.try_fold(first, |value, key| value.get(key))
+    };
+    let groups = ["project.optional-dependencies", "dependency-groups"].map(at);
+    let groups = groups.into_iter().flatten().filter_map(Value::as_table).flat_map(Table::values);
+    let lists = groups.chain(at("project.dependencies")).filter_map(Value::as_array);
+    let standard = lists.flatten().filter_map(Value::as_str).map(String::from);
+    // Poetry's own notation for versions is not pip's, so only the names are taken from it.
+    let poetry = at("tool.poetry.dependencies").and_then(Value::as_table);
+    let poetry = poetry.into_iter().flat_map(Table::keys).filter(|name| *name != "python");
+    standard.chain(poetry.cloned()).collect()
+}
+
+/// The package that a requirement names, as it would be imported.
+pub(crate) fn python_package(requirement: &str) -> String {
+    let name = requirement.split(|it: char| !it.is_alphanumeric() && !"-_".contains(it)).next();
+    name.unwrap_or_default().to_lowercase().replace('-', "_")
+}
+
+/// Installs into `target` what `new` requires and `old` did not, except the runner itself.
+pub(crate) fn python_install(
+    python: &str,
+    old: &BTreeSet<String>,
+    new: &BTreeSet<String>,
+    target: &Path,
+) -> Option<Vec<String>> {
+    let is_package = |it: &&String| {
+        !it.starts_with('-') && !matches!(&*python_package(it), "pytest" | "pluggy") && *it != "."
+    };
+    let added: Vec<_> = new.difference(old).filter(is_package).cloned().collect();
+    let options = new.iter().filter(|it| it.starts_with('-')).flat_map(|it| it.split_whitespace());
+    let target = target.to_string_lossy();
+    let start = ["sh", "-c", PIP_OR_UV, "sh", python, "--quiet", "--target", &target];
+    (!added.is_empty())
+        .then(|| start.into_iter().chain(options).map(String::from).chain(added).collect())
+}
+
+/// Whether an installer's output tells of an outage, which is not the agent's doing.
+pub(crate) fn tells_of_an_outage(output: &str) -> bool {
+    let signs = [
+        "ENOTFOUND",
+        "EAI_AGAIN",
+        "ECONNRE",
+        "ETIMEDOUT",
+        "NewConnectionError",
+        "error sending request",
+    ];
+    signs.iter().any(|sign| output.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_python_manifest_gives_its_requirements() {
+        for (name, text) in [
+            (
+                "requirements.txt",
+                "\u{feff}# pins\r\n-r base.txt\r\na[x]>=1 \\\r\n  --hash=sha256:00\r\nb # why\r\n",
+            ),
+            (
+                "pyproject.toml",
+                "[project]\ndependencies = ['a[x]>=1']\n[dependency-groups]\ndev = ['b']\n",
+            ),
+            ("setup.cfg", "[options]\ninstall_requires =\n  a[x]>=1\n  b\nzip_safe = no\n"),
+            ("setup.py", "setup(name='p', install_requires=[\"a[x]>=1\", 'b'], version='1')\n"),
+        ] {
+            assert_eq!(Vec::from_iter(python_requirements(name, text)), ["a[x]>=1", "b"], "{name}");
+        }
+    }
+}
