@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{ArgGroup, Parser};
-use kumiki::agent_connector::gate::{Contract, Reason};
+use kumiki::agent_connector::gate::{CheckStatus, Contract, Reason, Report};
 use kumiki::agent_connector::{Cli, CommandLine, Invocation, Permissions};
+
+use crate::exit::say;
 
 /// Lets an agent work on a private copy of a project, judges the work by a contract's
 /// checks, and prints the outcome as JSON.
@@ -22,7 +24,10 @@ use kumiki::agent_connector::{Cli, CommandLine, Invocation, Permissions};
 /// agent could start.
 #[derive(Parser)]
 #[command(name = "supervise", group(ArgGroup::new("work").args(["agent", "command", "reopen"])))]
-#[command(mut_arg("state", |state| state.required(false).required_unless_present("print_contract")))]
+#[command(mut_arg("state", |state| {
+    let optional = state.required(false).required_unless_present("print_contract");
+    optional.default_value_if("print_contract", "true", "unused")
+}))]
 struct Args {
     #[command(flatten)]
     places: gate::Places,
@@ -100,9 +105,29 @@ async fn supervise(args: Args) -> kumiki::Result<ExitCode> {
         (Some(contract), Some(agent)) => supervisor.run(&contract, &agent).await?,
         _ => supervisor.reopen(args.reopen.as_deref().unwrap_or_default()).await?,
     };
-    let is_ready = args.preflight && supervised.outcome.verdict().reason == Reason::DryRun;
+    let report = supervised.outcome.report().clone();
     let code = args.places.finish(&supervisor, supervised).await;
+    say_where_to_look(&report);
+    let is_ready = args.preflight && report.verdict.reason == Reason::DryRun;
     Ok(if is_ready { ExitCode::SUCCESS } else { code })
+}
+
+/// The last lines give the output of what failed, and the part of the work that was not taken.
+fn say_where_to_look(Report { verdict, run_dir, set_aside, .. }: &Report) {
+    const SHOWN: usize = 20;
+    let checks = if verdict.checks.is_empty() { &verdict.baseline } else { &verdict.checks };
+    for check in checks.iter().filter(|check| check.status != CheckStatus::Passed) {
+        if let Some(file) = &check.output_file {
+            let file = run_dir.join(file);
+            say(format_args!("the output of {:?} is in {}", check.name, file.display()));
+        }
+    }
+    for path in set_aside.iter().take(SHOWN) {
+        say(format_args!("set aside, and neither judged nor released: {path:?}"));
+    }
+    if set_aside.len() > SHOWN {
+        say(format_args!("and {} more were set aside", set_aside.len() - SHOWN));
+    }
 }
 
 impl Args {

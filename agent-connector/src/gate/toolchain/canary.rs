@@ -4,6 +4,22 @@
 use super::extension;
 use crate::gate::tree::RelPath;
 
+/// How JavaScript's tests say that two values are equal: the function that takes the first, if the
+/// call does not take both, and the call.
+const JS_ASSERTIONS: [(&str, &str); 11] = [
+    ("expect", ".toBe("),
+    ("expect", ".toEqual("),
+    ("expect", ".to.equal("),
+    ("", "assert.equal("),
+    ("", "assert.strictEqual("),
+    ("", "assert.deepEqual("),
+    ("", "assert.deepStrictEqual("),
+    ("", " equal("),
+    ("", " strictEqual("),
+    ("", "t.equal("),
+    ("", "t.deepEqual("),
+];
+
 /// Whether this file may hold tests, in a language in which a canary can be written.
 pub(crate) fn suits(path: &RelPath) -> bool {
     let name = path.to_string().to_lowercase();
@@ -70,13 +86,18 @@ pub(crate) fn plant(path: &RelPath, source: &str, word: &str) -> Option<String> 
             let is_used =
                 |call: &&str| starts_a_line(&format!("{call}(")) || has(&format!("; {call}("));
             let call = ["it", "test"].into_iter().find(is_used)?;
-            let assertions = ["assert.strictEqual", "assert.equal", "assert.deepEqual"];
-            let (parameter, body) = match assertions.into_iter().find(|it| has(&format!("{it}("))) {
-                _ if has("t.end()") => ("t", format!("t.equal('{left}', '{right}'); t.end()")),
-                Some(assertion) => ("", format!("{assertion}(String('{left}'), '{right}')")),
-                None if has(").toBe(") => ("", format!("expect('{left}').toBe('{right}')")),
-                None => ("", format!("throw new Error('{left}')")),
+            // Of those that are used equally often, the first is taken.
+            let uses = |(_, call): &(&str, &str)| source.matches(call).count();
+            let usual = JS_ASSERTIONS.into_iter().rev().max_by_key(uses);
+            let assertion = match usual.filter(|(_, call)| has(call)) {
+                Some(("", call)) => format!("{call}'{left}', '{right}')"),
+                Some((subject, call)) => format!("{subject}('{left}'){call}'{right}')"),
+                None => format!("throw new Error('{left}')"),
             };
+            // tape passes each test an object, where Jest and Mocha would pass a callback to wait for.
+            let is_tape = has("t.end()") || has("t.plan(");
+            let (parameter, body) =
+                if is_tape { ("t", assertion + "; t.end()") } else { ("", assertion) };
             format!(";{call}('test_{word}', ({parameter}) => {{ {body}; }});")
         }
     };
