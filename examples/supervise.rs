@@ -55,6 +55,10 @@ struct Args {
     #[arg(long, value_name = "NAME")]
     #[arg(required_unless_present_any = ["command", "reopen", "print_contract", "preflight"])]
     agent: Option<Cli>,
+    /// How many agents work at once, each in a tree of its own. The first to be accepted wins.
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    #[arg(conflicts_with = "reopen")]
+    parallel: Option<u8>,
     /// A further argument for the agent.
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
     args: Vec<OsString>,
@@ -102,7 +106,13 @@ async fn supervise(args: Args) -> kumiki::Result<ExitCode> {
         (Some(contract), Some(agent)) if args.dry_run => {
             supervisor.sign(supervisor.gate().dry_run(&contract, &agent).await?).await?
         }
-        (Some(contract), Some(agent)) => supervisor.run(&contract, &agent).await?,
+        (Some(contract), Some(agent)) => match args.parallel {
+            Some(count @ 2..) => {
+                let agents = vec![agent; count.into()];
+                supervisor.sign(supervisor.gate().run_parallel(&contract, &agents).await?).await?
+            }
+            _ => supervisor.run(&contract, &agent).await?,
+        },
         _ => supervisor.reopen(args.reopen.as_deref().unwrap_or_default()).await?,
     };
     let report = supervised.outcome.report().clone();

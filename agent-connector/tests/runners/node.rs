@@ -122,3 +122,22 @@ test('zero', (t) => {{ t.equal(add(2, 0), 2); t.equal(add(0, 0), 0); t.end(); }}
     let outcome = judge(&project, contract, &["sed -i /adds/d test/*.js"], FIX_ADD).await;
     assert_counts(&outcome, [1, 1, 0], [2, 0, 0]);
 }
+
+#[tokio::test]
+#[ignore = "needs pnpm"]
+async fn the_packages_of_a_pnpm_workspace_are_read_apart() {
+    let project =
+        project_of(&[("package.json", "{}"), ("pnpm-workspace.yaml", "packages: [a, b]\n")]);
+    for name in ["a", "b"] {
+        let package = serde_json::json!({"name": name, "scripts": {"test": "node --test"}});
+        project.write(format!("{name}/package.json"), package.to_string());
+        project.write(format!("{name}/src/calc.js"), CALC.1);
+        project.write(
+            format!("{name}/test/sums.test.js"),
+            format!("{NODE_TEST}{}", SUMS.replace("'src/", "'")),
+        );
+    }
+    let fix = "sed -i 's/a - b/a + b/' */src/calc.js";
+    let outcome = judge(&project, with_runners("pnpm -r --no-bail test"), &[], fix).await;
+    assert_counts(&outcome, [2, 2, 2], [4, 0, 2]);
+}

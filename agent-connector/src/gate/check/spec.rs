@@ -210,7 +210,7 @@ impl CheckSpec {
     }
 
     /// The first of `dir` and the members of `tests` that is wrong, and what is wrong with it.
-    pub(crate) fn problem_with_tests(&self) -> Option<(&'static str, String)> {
+    pub(crate) fn problem(&self) -> Option<(&'static str, String)> {
         match &self.dir {
             Some(dir)
                 if self.directory().is_root() && !matches!(dir.trim_end_matches('/'), ".") =>

@@ -74,7 +74,7 @@ impl TestRules {
         !self.ids.is_empty() || self.min > 0 || self.report.is_some()
     }
 
-    pub(super) fn report_files(&self) -> Option<ReportFiles> {
+    pub(crate) fn report_files(&self) -> Option<ReportFiles> {
         ReportFiles::parse(self.report.as_deref()?).ok()
     }
 

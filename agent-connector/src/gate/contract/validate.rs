@@ -173,7 +173,7 @@ fn validate_check(check: &CheckSpec, field: impl Fn(&str) -> String) -> Result<(
     for code in codes.pass.iter().chain(&codes.fail).chain(&codes.undecided) {
         require(seen.insert(code), field("exitCodes"), format_args!("{code} is listed twice"))?;
     }
-    match check.problem_with_tests() {
+    match check.problem() {
         Some((member, problem)) => Err(Contract::invalid(field(member), problem)),
         None => Ok(()),
     }

@@ -140,14 +140,14 @@ impl Trial {
     fn altered_pins(&self, staged: SystemTime) -> Result<Vec<RelPath>> {
         let (spec, snapshot) = (self.spec(), &self.setup.snapshot);
         let selection = &snapshot.selection;
-        let files: Vec<_> = self.tree.iter().collect();
+        let (files, reports) = (Vec::from_iter(self.tree.iter()), spec.tests.report_files());
         let altered = tree::in_parallel(&files, |&(path, entry), buffer| {
             // The code under test may not rewrite a test either, though a test may its own data.
             let is_a_test = selection.rules.test_files.matches(path) && canary::suits(path);
             let is_exempt = (selection.is_writable(path) && !is_a_test)
                 || selection.rules.outputs.matches(path)
                 || (selection.is_hidden(path) && !spec.hidden)
-                || spec.is_report(path);
+                || reports.as_ref().is_some_and(|reports| reports.covers(path));
             let by = Some(snapshot.latest_time(path, &self.tree, staged));
             let is_intact = is_exempt
                 || tree::is_unchanged(&self.sandbox.host_path.join(path), entry, by, buffer);

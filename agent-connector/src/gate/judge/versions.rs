@@ -15,6 +15,9 @@ const MAX_SOURCE_BYTES: u64 = 32 << 20;
 const UNREADABLE: &str =
     "\ncompile_error!(\"the tests in this file could not be told from its code\");\n";
 
+/// Stands in for a new file on the old code, where a lint must not be what fails.
+const EMPTY_MODULE: &str = "#![allow(warnings, missing_docs)]\n";
+
 /// The agent's code, with the tests and the runner's settings as they were.
 pub(crate) struct OldTests {
     pub tree: Manifest,
@@ -65,9 +68,18 @@ impl Setup {
             } else if rules.runner_files.matches(path) || dependencies::is_declaration(path) {
                 put(&mut tree, path, *after);
             } else if rules.inline_tests.matches(path) && after.is_some() {
-                let joined = self.transplant(before.as_ref(), after.as_ref(), Direction::Back)?;
-                has_tests |= joined != *before && joined.is_some_and(|entry| entry.size > 0);
-                put(&mut tree, path, joined);
+                let (old, new) = (self.source(before.as_ref())?, self.source(after.as_ref())?);
+                let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+                let differs = rust_tests::has_other_tests(&new, &old);
+                has_tests |= differs;
+                // A new program cannot be left without its `main`, as a new module can be empty.
+                if before.is_some() || differs || !new.contains("fn main") {
+                    put(
+                        &mut tree,
+                        path,
+                        self.transplant(before.as_ref(), after.as_ref(), Direction::Back)?,
+                    );
+                }
             }
         }
         Ok(has_tests.then_some(tree))
@@ -100,7 +112,7 @@ impl Setup {
             Some(text) => text,
             // A link has taken the place of the file, and with it the place of its tests.
             None if code.is_some() => return Ok(tests.or(code).copied()),
-            None => String::new(),
+            None => EMPTY_MODULE.into(),
         };
         let joined = match rust_tests::transplant(&code_text, &tests_text, direction) {
             Some(joined) => joined,

@@ -43,6 +43,13 @@ pub(crate) fn transplant(code: &str, tests: &str, direction: Direction) -> Optio
     Some(joined + &code[done..])
 }
 
+/// Whether `new` has tests that `old` does not have in the same words.
+pub(crate) fn has_other_tests(new: &str, old: &str) -> bool {
+    let fences = |source: &str| source.matches("```").count();
+    fences(new) > fences(old)
+        || transplant(new, old, Direction::Forward).is_some_and(|it| it != new)
+}
+
 /// A file, or what is between the braces of a `mod`, an `impl` or a `trait`.
 #[derive(Default)]
 struct Body {

@@ -9,5 +9,6 @@ pub(super) fn install(launch: &mut Launch) -> Result<()> {
     // Node reads a quoted option as JSON reads a string.
     let preload = serde_json::json!(launch.dir.join("node/preload.cjs").to_string_lossy());
     launch.env.entry("NODE_OPTIONS".into()).or_default().push(format!(" --require {preload}"));
+    launch.shim("pnpm", include_str!("hooks/pnpm.sh"))?;
     launch.shim("node", include_str!("hooks/node.sh"))
 }

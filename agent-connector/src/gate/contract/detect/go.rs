@@ -19,6 +19,7 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
             .find(|name| name.ends_with("_test.go"))
             .any(|path| folder.read(path).contains("func TestMain(")),
         test_files: words("**/*_test.go"),
+        read_only: vec![folder.pattern("vendor")],
         runner_files: words("**/go.work"),
         ..Suite::default()
     }))

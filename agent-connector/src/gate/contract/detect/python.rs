@@ -86,9 +86,11 @@ fn interpreter(
     let own = own_environment(folder);
     suite.read_only.extend(own.iter().map(|name| folder.pattern(name)));
     let own_has_pytest = own.as_ref().map(|name| has_pytest(&folder.absolute.join(name)));
+    let is_uvs =
+        own.as_deref() == Some(".venv") && folder.read(".venv/pyvenv.cfg").contains("\nuv =");
     // These tools find or make the environment themselves.
     for (lock, tool) in [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("Pipfile.lock", "pipenv")] {
-        let is_preferred = own.is_none() || (tool == "uv" && own.as_deref() == Some(".venv"));
+        let is_preferred = own.is_none() || (tool == "uv" && is_uvs);
         if folder.has(lock) && is_preferred && which::which(tool).is_ok() {
             let has_pytest =
                 own_has_pytest == Some(true) || folder.read(lock).contains("\"pytest\"");
