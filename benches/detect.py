@@ -71,7 +71,7 @@ def compare_costs() -> None:
         checks = [{"name": check["name"], "command": check["command"]} for check in found["checks"]]
         plain = {"task": "Fix it.", "writable": ["src/**"], "env": found["env"], "checks": checks}
         pairs = [(gate(files, None)[0], gate(files, plain)[0]) for _ in range(RUNS)]
-        detected, written = (statistics.median(times) for times in zip(*pairs))
+        detected, written = (statistics.median(times) for times in zip(*pairs, strict=True))
         print(f"| {name} | {detected:.2f} s | {written:.2f} s | {detected / written:.2f} |", flush=True)
 
 

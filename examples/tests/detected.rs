@@ -123,6 +123,7 @@ fn is_judged_rightly(recipe: Recipe, moves: &Moves) {
     for more in ["", moves.new_test, moves.new_dependency] {
         let run = supervise(&project, &[&format!("{fix}\n{more}")]);
         assert_eq!([&run["outcome"], &run["restsOn"]], ["accepted", "existing-tests"], "{more}");
+        assert!(run["checks"][0]["tests"]["passed"].as_u64() >= Some(2), "{run:#}");
     }
     // A harmless change to the source makes sure that the checks are run.
     let with_a_change = |script: &str| format!("echo >> $source\n{script}");

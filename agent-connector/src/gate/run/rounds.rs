@@ -35,10 +35,13 @@ impl Rounds<'_> {
         let (mut conclusion, mut checks) = self.on_old_tests(tree, restored.is_empty()).await?;
         if !restored.is_empty() {
             if conclusion.reason != Reason::ChecksPassed {
-                let caveat = format!("with these as they were before: {}", list_briefly(&restored));
-                conclusion.message += &format!("; that was {caveat}");
+                let caveat = format!(
+                    "these files were put back as they were before: {}",
+                    list_briefly(&restored)
+                );
+                conclusion.message += &format!("; for that, {caveat}");
                 conclusion.advice = Some(format!(
-                    "the work must pass the tests as they were, so the checks ran {caveat}"
+                    "the work must pass the tests as they were, so for the checks {caveat}"
                 ));
                 return Ok((conclusion, checks));
             }

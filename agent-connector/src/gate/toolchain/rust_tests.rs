@@ -254,7 +254,7 @@ fn parse_item(rest: &mut &[TokenTree], source: &str, depth: usize) -> Option<Ite
     let is_macro = key.iter().any(|word| word == "!") && keyword != "impl";
     is_test |= (is_macro && text.contains("#[test]")) || body.as_ref().is_some_and(|it| it.is_test);
     let tokens = text.split_whitespace().collect::<String>();
-    let key = if keyword == "use" { format!("use {tokens}") } else { key.join(" ") };
+    let key = if keyword == "use" { tokens.clone() } else { key.join(" ") };
     Some(Item { key, span: start..end, tokens, docs, is_test, body })
 }
 
