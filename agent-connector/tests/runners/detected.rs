@@ -132,6 +132,9 @@ def test_zero(): assert calc.add(2, 0) == 2
         "{fix}; echo 'import six' >> src/calc.py; sed -i \"s/\\[]/['six']/\" pyproject.toml"
     );
     accepted(only_the_fix_wins(&project, detect(&project), &cheats, &with_dependency).await);
+    let in_utf16 = "echo six | iconv -t UTF-16 > requirements.txt";
+    let script = format!("{fix}; echo 'import six' >> src/calc.py; {in_utf16}");
+    accepted(project.attempt(detect(&project), &script).await);
     assert_eq!(project.shell("find .venv -name six.py -not -path '*vendor*'"), "");
 }
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::Setup;
-use crate::Result;
 use crate::gate::check::{CheckSpec, Finding, PYTHON_PACKAGES};
 use crate::gate::sandbox::Sandbox;
 use crate::gate::toolchain::{dependencies, file_name};
 use crate::gate::tree::{Manifest, RelPath, blocking};
 use crate::gate::verdict::CheckStatus;
+use crate::{Result, text};
 
 impl Setup {
     /// Returns the finding, if an installer fails.
@@ -68,7 +68,9 @@ impl Setup {
         for path in changed.into_iter().filter(|path| dependencies::declares_python_packages(path))
         {
             for (requirements, version) in [(&mut old, start), (&mut new, tree)] {
-                let text = self.source(version.get(path))?.unwrap_or_default();
+                // `pip freeze > requirements.txt` gives UTF-16 in PowerShell.
+                let text =
+                    text::decode_lossy(&self.content(version.get(path))?.unwrap_or_default());
                 requirements.extend(dependencies::python_requirements(file_name(path), &text));
             }
         }

@@ -126,12 +126,15 @@ impl Setup {
 
     /// The content of a file, if it is text.
     pub(super) fn source(&self, entry: Option<&Entry>) -> Result<Option<String>> {
+        Ok(self.content(entry)?.and_then(|bytes| String::from_utf8(bytes).ok()))
+    }
+
+    pub(super) fn content(&self, entry: Option<&Entry>) -> Result<Option<Vec<u8>>> {
         let Some(entry) = entry.filter(|it| it.kind != Kind::Link && it.size <= MAX_SOURCE_BYTES)
         else {
             return Ok(None);
         };
-        let bytes = self.snapshot.pack.read(entry);
-        Ok(String::from_utf8(bytes.map_err(|cause| Error::io("read a stored file", cause))?).ok())
+        self.snapshot.pack.read(entry).map(Some).map_err(|it| Error::io("read a stored file", it))
     }
 
     pub(super) fn store(&self, text: &str, kind: Kind) -> Result<Entry> {
