@@ -40,7 +40,12 @@ impl Error {
     /// For `map_err`: "cannot `verb` `path`: cause".
     #[cfg(all(unix, feature = "gate"))]
     pub(crate) fn at(verb: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
-        move |cause| Self::io(format_args!("{verb} {}", path.display()), cause)
+        move |cause| {
+            Self::io(
+                format_args!("{verb} {}", crate::text::escape_controls(&path.to_string_lossy())),
+                cause,
+            )
+        }
     }
 
     pub(crate) fn journal(action: impl fmt::Display, cause: impl fmt::Display) -> Self {

@@ -201,6 +201,8 @@ pub extern "C" fn kumiki_gate_reopen(
 }
 
 /// Verifies a run again, and writes its judged bytes to the workspace. `out` is `{written}`.
+/// It also has `warnings` and `isJudgedTree` if there is something to tell the user, such as that
+/// other files have changed since the run began.
 ///
 /// It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has
 /// changed since the run began. Repeating a release is harmless.
@@ -225,7 +227,12 @@ pub extern "C" fn kumiki_gate_release(
                 )),
             })?;
             let written = released.written.iter().map(|path| path.to_string_lossy());
-            Ok(json!({"written": written.collect::<Vec<_>>()}))
+            let mut reply = json!({"written": written.collect::<Vec<_>>()});
+            if !released.warnings.is_empty() {
+                (reply["isJudgedTree"], reply["warnings"]) =
+                    (json!(released.is_judged_tree), json!(released.warnings));
+            }
+            Ok(reply)
         })
     })
 }

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::thread;
 use std::time::SystemTime;
 
 use super::copy::Copier;
@@ -57,7 +59,15 @@ impl Sandbox {
 
     /// Removes all that an earlier process has left here.
     pub(crate) fn clear(&self) -> Result<()> {
-        tree::remove(&self.dir)?;
+        static CLEARED: AtomicU64 = AtomicU64::new(0);
+        let discarded = self
+            .dir
+            .with_file_name(format!("discarded-{}", CLEARED.fetch_add(1, Ordering::Relaxed)));
+        match fs::rename(&self.dir, &discarded) {
+            // The next process need not wait for this. Whatever it misses goes with the scratch directory.
+            Ok(()) => drop(thread::Builder::new().spawn(move || tree::remove(&discarded))),
+            Err(_) => tree::remove(&self.dir)?,
+        }
         let parent = self.host_path.parent().unwrap_or(&self.dir);
         [parent, &self.tmp, &self.dir.join("work")].into_iter().try_for_each(create_dir)
     }

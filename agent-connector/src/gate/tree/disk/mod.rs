@@ -5,8 +5,10 @@ mod remove_tree;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::num::NonZero;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::thread;
 
 use self::remove_tree::remove_tree;
@@ -29,15 +31,25 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
 ) -> Result<Vec<R>> {
     const MOST_THREADS: usize = 8;
     const LEAST_PER_THREAD: usize = 32;
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+    on_threads(items, MOST_THREADS.min(*CORES), LEAST_PER_THREAD, work)
+}
+
+fn on_threads<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    least_per_thread: usize,
+    work: impl Fn(&T, &mut Vec<u8>) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     let run = |items: &[T]| {
         let mut buffer = Vec::new();
         items.iter().map(|item| work(item, &mut buffer)).collect::<Result<Vec<R>>>()
     };
-    if items.len() <= LEAST_PER_THREAD {
+    if items.len() <= least_per_thread {
         return run(items);
     }
-    let threads = thread::available_parallelism().map_or(1, |count| count.get().min(MOST_THREADS));
-    let share = items.len().div_ceil(threads).max(LEAST_PER_THREAD);
+    let share = items.len().div_ceil(threads).max(least_per_thread);
     thread::scope(|scope| {
         let spawn = |chunk| thread::Builder::new().spawn_scoped(scope, move || run(chunk));
         let workers: Vec<_> = items.chunks(share).map(spawn).collect();

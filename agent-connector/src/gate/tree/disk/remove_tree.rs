@@ -15,7 +15,8 @@ use rustix::fs::{
 };
 use rustix::io::Errno;
 
-use super::in_parallel;
+use super::on_threads;
+use crate::gate::tree::platform::path_from_bytes;
 
 /// A directory on the way down, whose files have been removed.
 struct Level {
@@ -25,9 +26,42 @@ struct Level {
 }
 
 pub(super) fn remove_tree(path: &Path) -> io::Result<()> {
-    // Whatever this quick pass misses is reported below.
-    let _ = in_parallel(&independent_subtrees(path), |dir, _| Ok(remove_serially(dir).is_ok()));
+    // Whatever this quick pass misses is removed or reported below.
+    let _ = remove_upper_levels(path);
     remove_serially(path)
+}
+
+/// Removes the levels near the top with many threads. Where the disk is told of each freed block, a
+/// removal mostly waits, so there are more threads than cores.
+fn remove_upper_levels(root: &Path) -> crate::Result<()> {
+    const THREADS: usize = 16;
+    const LEAST_PER_THREAD: usize = 2;
+    const DEEPEST: usize = 32;
+    let empty = |dir: &PathBuf, _: &mut Vec<u8>| {
+        let emptied = enter(CWD, dir).ok().flatten().and_then(|opened| remove_files(&opened).ok());
+        let names = emptied.map(|level| level.subdirectories).unwrap_or_default();
+        Ok(Vec::from_iter(names.iter().map(|name| dir.join(path_from_bytes(name.as_bytes())))))
+    };
+    let mut levels = vec![vec![root.to_owned()]];
+    while let Some(level) =
+        levels.last().filter(|level| !level.is_empty() && levels.len() <= DEEPEST)
+    {
+        levels.push(on_threads(level, THREADS, LEAST_PER_THREAD, empty)?.concat());
+    }
+    // Each pass removes the directories that are empty by then, from all levels at once.
+    let remove =
+        |dir: &PathBuf, _: &mut Vec<u8>| Ok(fs::remove_dir(dir).is_err().then(|| dir.clone()));
+    let mut left = Vec::from_iter(levels.into_iter().skip(1).rev().flatten());
+    while !left.is_empty() {
+        let still_there = Vec::from_iter(
+            on_threads(&left, THREADS, LEAST_PER_THREAD, remove)?.into_iter().flatten(),
+        );
+        if still_there.len() == left.len() {
+            break;
+        }
+        left = still_there;
+    }
+    Ok(())
 }
 
 fn remove_serially(path: &Path) -> io::Result<()> {
@@ -106,25 +140,4 @@ fn unless_gone<T>(result: rustix::io::Result<T>) -> io::Result<Option<T>> {
         Err(Errno::NOENT) => Ok(None),
         other => Ok(Some(other?)),
     }
-}
-
-/// The first level of the tree that is wide enough to share among threads, if one is near the top.
-fn independent_subtrees(root: &Path) -> Vec<PathBuf> {
-    const WIDE_ENOUGH: usize = 64;
-    const DEEPEST: usize = 16;
-    let mut level = vec![root.to_owned()];
-    for _ in 0..DEEPEST {
-        level = level.iter().flat_map(|dir| subdirectories(dir)).collect();
-        if level.len() >= WIDE_ENOUGH {
-            return level;
-        }
-    }
-    Vec::new()
-}
-
-fn subdirectories(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .map(|entry| entry.path())
 }
