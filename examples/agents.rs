@@ -19,6 +19,8 @@ use kumiki::agent_connector::{
     Agent, Cli, CommandLine, Event, Invocation, InvokeOptions, KillSwitch, McpServer, Mode,
     OutputFormat, Permissions, PromptVia, Status, detect_all, pinout,
 };
+use kumiki::audit::Log;
+use kumiki::catalog::Catalog;
 use serde::{Deserialize, Serialize};
 
 const MAX_INPUT: u64 = 64 << 20;
@@ -64,6 +66,9 @@ struct Run {
     /// Give the agent the servers of this `mcpServers` file
     #[arg(long, value_name = "FILE")]
     mcp_config: Option<PathBuf>,
+    /// Serve the built-in catalog to the agent, and record its calls in this audit log
+    #[arg(long, value_name = "AUDIT_DIR", conflicts_with = "dry_run")]
+    serve_catalog: Option<PathBuf>,
     /// Go ahead although the agent gets more than was allowed in this way; may be repeated
     #[arg(long = "accept-loss", value_name = "NAME")]
     accept_losses: Vec<String>,
@@ -145,7 +150,15 @@ async fn run(run: Run) -> Result<ExitCode, Box<dyn Error>> {
         }
     });
 
-    let turn = invocation.invoke(if run.execute { Mode::Execute } else { Mode::DryRun }).await?;
+    let mode = if run.execute { Mode::Execute } else { Mode::DryRun };
+    let work = async |invocation: Invocation| invocation.invoke(mode).await;
+    let turn = match run.serve_catalog {
+        Some(audit_dir) => {
+            let catalog = kumiki::entries::builtins(Catalog::builder());
+            kumiki::serve_catalog(catalog, &Log::open(audit_dir)?, invocation, work).await??
+        }
+        None => work(invocation).await?,
+    };
     print(&turn)?;
     Ok(match turn.status {
         Status::Completed | Status::DryRun => ExitCode::SUCCESS,

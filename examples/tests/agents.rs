@@ -6,6 +6,9 @@
 #[path = "agents/real.rs"]
 mod real;
 #[cfg(target_os = "linux")]
+#[path = "agents/real_catalog.rs"]
+mod real_catalog;
+#[cfg(target_os = "linux")]
 #[path = "agents/real_endings.rs"]
 mod real_endings;
 #[cfg(target_os = "linux")]

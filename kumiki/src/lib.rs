@@ -17,6 +17,8 @@ pub mod entries;
 
 #[cfg(all(unix, feature = "gate", feature = "audit"))]
 mod attestation;
+#[cfg(all(feature = "agent-connector", feature = "audit", feature = "mcp"))]
+mod agent_tools;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 mod audited_calls;
 #[cfg(all(feature = "agent-connector", feature = "audit"))]
@@ -32,6 +34,8 @@ mod supervisor;
 #[cfg(all(unix, feature = "gate", feature = "d8-logic"))]
 mod truth;
 
+#[cfg(all(feature = "agent-connector", feature = "audit", feature = "mcp"))]
+pub use agent_tools::serve_catalog;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 pub use audited_calls::AuditedCalls;
 #[cfg(all(unix, feature = "gate", feature = "d8-logic"))]
