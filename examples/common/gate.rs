@@ -24,6 +24,9 @@ pub(crate) struct Places {
     /// The key that signs receipts [default: one kept in the state directory]
     #[arg(long, value_name = "FILE")]
     signer: Option<PathBuf>,
+    /// A directory through which another process can stop the run, as by `echo why > DIR/abort`.
+    #[arg(long, value_name = "DIR")]
+    kill_switch: Option<PathBuf>,
     /// Write an accepted change to the workspace.
     #[arg(long)]
     release: bool,
@@ -41,7 +44,8 @@ impl Places {
     /// A supervisor that reports on stderr, and ends its run with no verdict on Ctrl-C or when its
     /// terminal closes. A release that has begun is finished first.
     pub(crate) fn open(&self, workspace: &Path) -> kumiki::Result<Supervisor> {
-        let kill_switch = KillSwitch::new();
+        let kill_switch =
+            self.kill_switch.as_ref().map(KillSwitch::watching).transpose()?.unwrap_or_default();
         let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(*kind));
         for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
             let (Ok(mut signals), kill_switch) = (signal(kind), kill_switch.clone()) else {

@@ -65,7 +65,7 @@ pub use self::check::{Canary, Check, CheckSpec, Finding};
 pub use self::contract::{Contract, Pick};
 pub use self::run::{Accepted, Gate, GateBuilder, Outcome, Progress, Report, Run, Step};
 pub(crate) use self::run::{Hooks, StandIn};
-pub use self::sandbox::*;
+pub use self::sandbox::{ConfinementPolicy, Isolation, Network, NetworkRule};
 pub(crate) use self::snapshot::Submission;
 pub use self::store::*;
 pub use self::tree::{Digest, Scope};

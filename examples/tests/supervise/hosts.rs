@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
@@ -62,6 +62,20 @@ fn a_check_that_fills_the_state_disk_gives_no_verdict() {
         &wrapped(&sample, &["unshare", "-Urm", "sh", "-c", mount, "sh"], 4),
         json!({"reason": "check-undecided"}),
     );
+}
+
+#[test]
+fn another_process_stops_agents_that_work_at_once() {
+    let sample = Sample::new();
+    let agent = ["--kill-switch", "switch", "--parallel", "2", "--", "sleep", "300"];
+    let mut supervise =
+        sample.supervise(&agent).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress =
+        BufReader::new(supervise.stderr.take().unwrap()).lines().map_while(Result::ok);
+    progress.find(|line| line.contains("starting")).unwrap();
+    sample.write("switch/abort", "enough");
+    let run: Value = serde_json::from_slice(&supervise.wait_with_output().unwrap().stdout).unwrap();
+    assert_has(&run, json!({"reason": "aborted", "tried": 2}));
 }
 
 #[test]

@@ -175,7 +175,8 @@ impl Setup {
 
     pub(super) async fn run_command(&self, sandbox: &Sandbox, spec: &CheckSpec) -> Finding {
         let mut env = self.contract.check_environment();
-        let own = sandbox.variables(|name| env.get(std::ffi::OsStr::new(name)).cloned());
+        let own =
+            sandbox.variables(role(spec), |name| env.get(std::ffi::OsStr::new(name)).cloned());
         env.extend(own.into_iter().map(|(name, value)| (name.into(), value)));
         let mut spec = spec.clone();
         if let Some(program) = spec.command.first_mut() {

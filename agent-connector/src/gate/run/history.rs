@@ -9,9 +9,7 @@ use super::result::{AttemptResult, results};
 use crate::gate::contract::Contract;
 use crate::gate::judge::{CheckRun, Setup};
 use crate::gate::tree::{Digest, tree_hash};
-use crate::gate::verdict::{
-    AgentInfo, Conclusion, Fallback, Stop, Verdict, escape_controls, millis,
-};
+use crate::gate::verdict::{AgentInfo, Conclusion, Fallback, Stop, Verdict, millis};
 use crate::text;
 
 /// A verdict has to fit in one journal entry.
@@ -102,7 +100,7 @@ impl History {
         let (mut verdict, tally) = (Verdict::unfinished(run_id), self.tally());
         verdict.outcome = conclusion.outcome();
         verdict.reason = conclusion.reason;
-        verdict.message = escape_controls(&text::shorten(&conclusion.message, 4096));
+        verdict.message = text::escape_controls(&text::shorten(&conclusion.message, 4096));
         verdict.attempts = tally.judged;
         verdict.tried = tally.tried;
         verdict.stop = self.stop;

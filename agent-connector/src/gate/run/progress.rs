@@ -6,10 +6,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::Event;
-use crate::gate::verdict::{
-    CheckResult, Confinement, Reason, Round, TestCounts, describe, escape_controls,
-};
-use crate::text::list_briefly;
+use crate::gate::verdict::{CheckResult, Confinement, Reason, Round, TestCounts, describe};
+use crate::text::{escape_controls, list_briefly};
 
 /// Something that has just happened in a run. `Display` gives a line for people.
 ///

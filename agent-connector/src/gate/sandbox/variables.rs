@@ -15,7 +15,7 @@ const PATH_VARIABLES: [&str; 6] =
 
 impl Sandbox {
     /// The variables to set for a process that would otherwise have those that `current` gives.
-    pub(crate) fn variables_for(
+    pub(crate) fn variables(
         &self,
         role: Role,
         current: impl Fn(&str) -> Option<OsString>,
@@ -61,14 +61,6 @@ impl Sandbox {
             }
         }
         set
-    }
-
-    /// The same, for one of the contract's commands.
-    pub(crate) fn variables(
-        &self,
-        current: impl Fn(&str) -> Option<OsString>,
-    ) -> Vec<(&'static str, OsString)> {
-        self.variables_for(Role::Check, current)
     }
 
     /// Where a process here finds what the user finds at `path`.

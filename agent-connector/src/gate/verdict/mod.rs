@@ -28,16 +28,6 @@ pub(crate) fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-/// Makes a message safe to print on one line. It may quote names and output that an agent chose,
-/// which could otherwise clear the screen or forge a line of the gate's own.
-pub(crate) fn escape_controls(message: &str) -> String {
-    let escape = |char: char| match char.is_control() {
-        true => char.escape_default().to_string(),
-        false => char.to_string(),
-    };
-    message.chars().map(escape).collect()
-}
-
 /// Displays an enum by its name in JSON.
 macro_rules! display_as_json {
     ($($name:ty),*) => {$(

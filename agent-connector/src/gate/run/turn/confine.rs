@@ -54,7 +54,7 @@ impl Attempt {
         for (name, value) in setup.contract.shared_environment() {
             confined = confined.env(name, value);
         }
-        for (name, value) in sandbox.variables_for(Role::Agent, |name| confined.var(name)) {
+        for (name, value) in sandbox.variables(Role::Agent, |name| confined.var(name)) {
             confined = confined.env(name, value);
         }
         if setup.blueprint.confinement() == Confinement::Landlock {

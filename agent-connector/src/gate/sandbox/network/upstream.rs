@@ -1,5 +1,9 @@
 //! The user's own proxy, through which allowed hosts are reached if there is one.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
+
 use super::allowlist::Host;
 
 #[derive(Clone, Debug, Default)]
@@ -55,10 +59,14 @@ fn parse(url: &str) -> Result<Hop, &'static str> {
         rest.rsplit_once('@').map_or((None, rest), |(user, rest)| (Some(user), rest));
     let (host, port) =
         Host::with_port(authority).ok_or("the address of the user's own proxy cannot be read")?;
-    if credentials.is_some() {
-        return Err("the user's own proxy must not need a login");
-    }
-    Ok(Hop { address: format!("{host}:{}", port.unwrap_or(80)), headers: String::new() })
+    let header = |credentials| {
+        let decoded: Vec<u8> = percent_decode_str(credentials).collect();
+        format!("Proxy-Authorization: Basic {}\r\n", STANDARD.encode(decoded))
+    };
+    Ok(Hop {
+        address: format!("{host}:{}", port.unwrap_or(80)),
+        headers: credentials.map(header).unwrap_or_default(),
+    })
 }
 
 #[cfg(test)]
@@ -68,13 +76,16 @@ mod tests {
     #[test]
     fn the_usual_variables_choose_the_hop() {
         let upstream = Upstream::from_variables(|name| match name {
-            "HTTPS_PROXY" => Some("http://proxy.example:3128/".into()),
+            "HTTPS_PROXY" => Some("http://me:p%40ss@proxy.example:3128/".into()),
             "all_proxy" => Some("socks5://proxy.example".into()),
             "no_proxy" => Some(".inner.example, 10.0.0.1".into()),
             _ => None,
         });
         let hop = |host, is_tunnel| upstream.hop(&Host::with_port(host).unwrap().0, is_tunnel);
-        let expected = Hop { address: "proxy.example:3128".into(), headers: String::new() };
+        let expected = Hop {
+            address: "proxy.example:3128".into(),
+            headers: "Proxy-Authorization: Basic bWU6cEBzcw==\r\n".into(),
+        };
         assert_eq!(hop("winner.example", true), Some(Ok(expected)));
         assert!(hop("winner.example", false).unwrap().is_err());
         for exempt in ["inner.example", "a.inner.example", "10.0.0.1"] {
