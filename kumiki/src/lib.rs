@@ -15,10 +15,10 @@ pub use kumiki_dimension as dimension;
 #[cfg(feature = "catalog")]
 pub mod entries;
 
-#[cfg(all(unix, feature = "gate", feature = "audit"))]
-mod attestation;
 #[cfg(all(feature = "agent-connector", feature = "audit", feature = "mcp"))]
 mod agent_tools;
+#[cfg(all(unix, feature = "gate", feature = "audit"))]
+mod attestation;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 mod audited_calls;
 #[cfg(all(feature = "agent-connector", feature = "audit"))]
