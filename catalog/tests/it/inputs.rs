@@ -52,7 +52,8 @@ async fn text_is_measured_before_it_is_built() {
         (list("1", 50_000), "100001 bytes of JSON"),
         (list(r#"{"":0}"#, 10_000), "bytes of memory"),
         (format!("{}{}", "[".repeat(5000), "]".repeat(5000)), "100 levels"),
-        (r#"{"\u0024serde_json::private::RawValue": "[]"}"#.to_owned(), "cannot be read"),
+        (r#"{"\u0024serde_json::private::RawValue": "[]"}"#.to_owned(), "RawValue"),
+        (r#"{"\u0024serde_json::private::Number": "1"}"#.to_owned(), "cannot be read"),
         ("{".to_owned(), "not JSON"),
     ];
     for (inputs, cause) in cases {
