@@ -1189,6 +1189,8 @@ kumiki_result kumiki_gate_reopen(const kumiki_gate *gate,
 
 /**
  * Verifies a run again, and writes its judged bytes to the workspace. `out` is `{written}`.
+ * It also has `warnings` and `isJudgedTree` if there is something to tell the user, such as that
+ * other files have changed since the run began.
  *
  * It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has
  * changed since the run began. Repeating a release is harmless.

@@ -57,6 +57,8 @@ fn verifying_finds_edits_and_with_a_checkpoint_a_cut() {
     let segment = log_dir.join("00000000000000000000.jsonl");
     let text = fs::read_to_string(&segment).unwrap();
     fs::write(&segment, text.split_inclusive('\n').next().unwrap()).unwrap();
+    assert!(!verify(none(), none()).unwrap().0, "the directory's own checkpoint shows the cut");
+    fs::remove_file(log_dir.join("latest.checkpoint")).unwrap();
     assert!(verify(none(), none()).unwrap().0 && !verify(checkpoint, key).unwrap().0);
     fs::write(&segment, text.replacen("pay", "rob", 1)).unwrap();
     let (valid, report) = verify(none(), none()).unwrap();
