@@ -51,7 +51,7 @@ impl Server {
     pub async fn stdio_with(tools: Tools) -> Result<Self> {
         let tools = for_one_server(tools);
         let serving =
-            stdio::start(&tools).map_err(|error| Error::new("serve MCP on stdio", error))?;
+            stdio::start(&tools).await.map_err(|error| Error::new("serve MCP on stdio", error))?;
         Ok(Self::spawn(tools, None, serving))
     }
 

@@ -26,14 +26,17 @@ const LAST_CALLS: Duration = Duration::from_secs(5);
 const PIPE_BYTES: usize = 64 << 10;
 
 /// Starts the threads, and gives the future that serves until the input ends.
-pub(super) fn start(tools: &Tools) -> io::Result<impl Future<Output = ()> + use<>> {
+pub(super) async fn start(tools: &Tools) -> io::Result<impl Future<Output = ()> + use<>> {
     let (sender, mut received) = mpsc::channel(1);
     let (outbox, lines) = Outbox::new();
     let limit = tools.max_message_bytes();
     std::thread::Builder::new()
         .name("catalog-mcp-read".into())
         .spawn(move || read(limit, &sender))?;
-    std::thread::Builder::new().name("catalog-mcp-write".into()).spawn(move || write(lines))?;
+    // The writer is started from one of the runtime's threads, whose signal mask it inherits.
+    // A C host blocks SIGPIPE on those, and would otherwise die when its client leaves.
+    let writer = std::thread::Builder::new().name("catalog-mcp-write".into());
+    tokio::task::spawn_blocking(move || writer.spawn(move || write(lines))).await??;
 
     let session = Session::new(tools, None, SOLE_CONNECTION, &Arc::default());
     let announcing = session.clone().announce(Announcements::new(tools), outbox.clone());
