@@ -180,7 +180,10 @@ fn read_servers(path: &Path) -> Result<BTreeMap<String, McpServer>, Box<dyn Erro
     struct Config {
         mcp_servers: BTreeMap<String, McpServer>,
     }
-    Ok(serde_json::from_str::<Config>(&read_text(File::open(path)?)?)?.mcp_servers)
+    let mut json = read_text(File::open(path)?)?;
+    json_strip_comments::strip(&mut json)
+        .map_err(|_| "a `/` outside a string starts no comment")?;
+    Ok(serde_json::from_str::<Config>(&json)?.mcp_servers)
 }
 
 /// Reads text that an editor or PowerShell may have marked as UTF-8 or UTF-16.
@@ -189,18 +192,10 @@ fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     if input.take(MAX_INPUT + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT {
         return Err("it is over 64 MiB".into());
     }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => {
-            char::decode_utf16(pairs.iter().copied().map(unit)).map(Result::ok).collect()
-        }
-        _ => None,
-    };
-    let text = match &bytes[..] {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => String::from_utf8(rest.to_vec()).ok(),
-    };
-    Ok(text.ok_or("it is not valid UTF-8")?)
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err("it is not valid UTF-8".into()),
+    }
 }
 
 fn show_progress(event: &Event) {

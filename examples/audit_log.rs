@@ -297,17 +297,15 @@ fn parse_event(line: &[u8]) -> Result<Option<Event>> {
 /// Windows PowerShell saves UTF-16. No UTF-8 text begins with the first byte of its marks.
 fn utf8_stdin() -> Result<Box<dyn Read>> {
     let mut stdin = io::stdin().lock();
-    let unit = match stdin.fill_buf()?.first() {
-        Some(0xFF) => u16::from_le_bytes,
-        Some(0xFE) => u16::from_be_bytes,
-        _ => return Ok(Box::new(stdin)),
-    };
+    if !matches!(stdin.fill_buf()?, [0xFE | 0xFF, ..]) {
+        return Ok(Box::new(stdin));
+    }
     let mut bytes = Vec::new();
     stdin.read_to_end(&mut bytes)?;
-    let (pairs, rest) = bytes.as_chunks();
-    let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok();
-    let text = text.filter(|text| rest.is_empty() && text.starts_with('\u{FEFF}'));
-    Ok(Box::new(io::Cursor::new(text.ok_or("the input is neither UTF-8 nor UTF-16")?)))
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(Box::new(io::Cursor::new(text.into_owned()))),
+        _ => Err("the input is neither UTF-8 nor UTF-16".into()),
+    }
 }
 
 fn verify(

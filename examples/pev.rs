@@ -79,9 +79,9 @@ async fn execute(args: Args) -> kumiki::Result<ExitCode> {
     }
 
     let supervisor = args.places.open(job.workspace())?;
-    let outcome = job.run(supervisor.gate(), contract, &engines).await?;
-    if outcome.verdict().clarification.is_some() {
+    let supervised = supervisor.run_pev(&job, contract, &engines).await?;
+    if supervised.outcome.verdict().clarification.is_some() {
         exit::say("[PEV] Mode B clarification needed: .pev-artifacts/clarification.md");
     }
-    Ok(args.places.finish(&supervisor, supervisor.sign(outcome).await?).await)
+    Ok(args.places.finish(&supervisor, supervised).await)
 }

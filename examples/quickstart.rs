@@ -71,7 +71,7 @@ async fn supervise(supervisor: &Supervisor, project: &Path) -> Result {
             format!("the sample was not accepted: {}", run.outcome.verdict().message).into()
         );
     };
-    let released = supervisor.gate().release(accepted).await?;
+    let released = supervisor.release(accepted).await?;
     println!("   released and read back: {:?}", released.written);
 
     let receipt = Receipt::verify_file(receipt, &supervisor.verifier_key())?;

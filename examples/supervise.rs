@@ -100,16 +100,13 @@ async fn supervise(args: Args) -> kumiki::Result<ExitCode> {
     let supervisor = args.places.open(&args.places.workspace)?;
     let agent = contract.as_ref().and_then(|contract| args.invocation(contract));
     let supervised = match (contract, agent) {
-        (Some(contract), _) if args.preflight => {
-            supervisor.sign(supervisor.gate().preflight(&contract).await?).await?
-        }
+        (Some(contract), _) if args.preflight => supervisor.preflight(&contract).await?,
         (Some(contract), Some(agent)) if args.dry_run => {
             supervisor.sign(supervisor.gate().dry_run(&contract, &agent).await?).await?
         }
         (Some(contract), Some(agent)) => match args.parallel {
             Some(count @ 2..) => {
-                let agents = vec![agent; count.into()];
-                supervisor.sign(supervisor.gate().run_parallel(&contract, &agents).await?).await?
+                supervisor.run_parallel(&contract, &vec![agent; count.into()]).await?
             }
             _ => supervisor.run(&contract, &agent).await?,
         },

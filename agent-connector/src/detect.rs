@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::invoke::{last_words, without_escapes};
+use crate::invoke::last_words;
 use crate::process::{Capture, End, Flow, Process, Stream};
 use crate::{Agent, Cli, Invocation};
 
@@ -111,7 +111,7 @@ impl Invocation {
 
         let how = match (exit.end, exit.status.code) {
             (End::Exited, Some(0)) => {
-                found.version = version_in(&without_escapes(answer));
+                found.version = version_in(&anstream::adapter::strip_str(answer).to_string());
                 return Ok(());
             }
             (End::Aborted(reason), _) => return Err(stopped(reason)),

@@ -1,4 +1,5 @@
-use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::{fmt, io, iter};
 
 /// The error type of the traits that users implement.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -10,11 +11,16 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// A fault in the thing being examined is not an error: an agent that fails and
 /// work that is rejected are ordinary results.
+///
+/// The message is complete in itself. [`source`](std::error::Error::source) gives the error that
+/// caused it, for a program that wants to look at that.
 pub struct Error(Box<Inner>);
 
 struct Inner {
     kind: Kind,
     message: String,
+    // The cause is only ever read, so a panic cannot leave it half changed.
+    cause: AssertUnwindSafe<Option<BoxError>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +39,9 @@ impl Error {
     }
 
     /// `action` completes the sentence "cannot ...".
-    pub(crate) fn io(action: impl fmt::Display, cause: impl fmt::Display) -> Self {
-        Self::new(Kind::Io, format_args!("cannot {action}: {cause}"))
+    pub(crate) fn io(action: impl fmt::Display, cause: impl Into<BoxError>) -> Self {
+        let cause = cause.into();
+        Self::new(Kind::Io, format_args!("cannot {action}: {cause}")).caused_by(cause)
     }
 
     /// For `map_err`: "cannot `verb` `path`: cause".
@@ -48,8 +55,10 @@ impl Error {
         }
     }
 
-    pub(crate) fn journal(action: impl fmt::Display, cause: impl fmt::Display) -> Self {
+    pub(crate) fn journal(action: impl fmt::Display, cause: impl Into<BoxError>) -> Self {
+        let cause = cause.into();
         Self::new(Kind::Journal, format_args!("the journal cannot {action}: {cause}"))
+            .caused_by(cause)
     }
 
     #[cfg(all(unix, feature = "gate"))]
@@ -59,7 +68,19 @@ impl Error {
 
     fn new(kind: Kind, message: impl fmt::Display) -> Self {
         let message = message.to_string();
-        Self(Box::new(Inner { kind, message }))
+        Self(Box::new(Inner { kind, message, cause: AssertUnwindSafe(None) }))
+    }
+
+    /// Keeps `cause` as the source, and leaves the message as it is.
+    pub(crate) fn caused_by(mut self, cause: impl Into<BoxError>) -> Self {
+        *self.0.cause = Some(cause.into());
+        self
+    }
+
+    /// What the operating system reported, if a call to it is among the causes.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        let mut causes = iter::successors(std::error::Error::source(self), |cause| cause.source());
+        causes.find_map(|cause| cause.downcast_ref().map(io::Error::kind))
     }
 
     /// Whether an argument, contract or file from the caller was unusable.
@@ -91,7 +112,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.cause.as_deref()?)
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -4,47 +4,15 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
 
-/// Turns comments and trailing commas into spaces, so that errors keep their line and column.
-pub(crate) fn blank_out_extras(json: &str) -> Vec<u8> {
-    let mut bytes = json.as_bytes().to_vec();
-    let (mut at, mut last_comma) = (0, None);
-    while let Some(&byte) = bytes.get(at) {
-        let rest = &bytes[at..];
-        let comment = match rest {
-            [b'/', b'/', ..] => Some(memchr::memchr(b'\n', rest).unwrap_or(rest.len())),
-            [b'/', b'*', inside @ ..] => match memchr::memmem::find(inside, b"*/") {
-                Some(end) => Some(end + 4),
-                // The parser will point at it.
-                None => break,
-            },
-            _ => None,
-        };
-        if let Some(length) = comment {
-            bytes[at..at + length]
-                .iter_mut()
-                .filter(|byte| **byte != b'\n')
-                .for_each(|byte| *byte = b' ');
-            at += length;
-            continue;
-        }
-        let length = if byte == b'"' { string_length(rest) } else { 1 };
-        if let (b']' | b'}', Some(comma)) = (byte, last_comma) {
-            bytes[comma] = b' ';
-        }
-        if !byte.is_ascii_whitespace() {
-            last_comma = (byte == b',').then_some(at);
-        }
-        at += length;
-    }
-    bytes
-}
-
-fn string_length(quoted: &[u8]) -> usize {
-    let mut at = 1;
-    while quoted.get(at).is_some_and(|byte| *byte != b'"') {
-        at += if quoted[at] == b'\\' { 2 } else { 1 };
-    }
-    at + 1
+/// Drops a byte order mark, and turns comments and trailing commas into spaces.
+pub(crate) fn without_comments(json: &str) -> serde_json::Result<Vec<u8>> {
+    let json = json.trim_start_matches('\u{feff}').as_bytes();
+    let mut bytes = json.to_vec();
+    json_strip_comments::strip_slice(&mut bytes)
+        .map_err(|_| serde_json::Error::custom("a `/` outside a string starts no comment"))?;
+    // The line breaks inside comments are put back, so that the parser's errors name the right line.
+    memchr::memchr_iter(b'\n', json).for_each(|at| bytes[at] = b'\n');
+    Ok(bytes)
 }
 
 /// Takes `600000.0` and `6e5` too, as a program that computed a timeout may write them.

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 use crate::process::Capture;
 use crate::{Error, Result};
 
@@ -18,28 +20,31 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read =
         File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| invalid(&cause))? as u64 > MAX_FILE_BYTES {
+    if read.map_err(|cause| invalid(&cause).caused_by(cause))? as u64 > MAX_FILE_BYTES {
         return Err(invalid(&format_args!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    decode(&bytes).ok_or_else(|| invalid(&"it is neither UTF-8 nor UTF-16; save it as UTF-8"))
+    match decode(&bytes) {
+        (text, false) => Ok(text),
+        (_, true) => Err(invalid(&"it is neither UTF-8 nor UTF-16; save it as UTF-8")),
+    }
 }
 
-/// Decodes UTF-8 or UTF-16, drops a byte order mark, and makes every line end in LF.
-fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, []) = bytes.as_chunks() else { return None };
-        char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>().ok()
+/// Decodes UTF-8 or UTF-16, drops a byte order mark, and makes every line end in LF. The flag says
+/// whether some bytes could not be decoded, and were replaced.
+fn decode(bytes: &[u8]) -> (String, bool) {
+    // Contracts, plans and reports in UTF-16 without a mark have been released, so they stay
+    // readable. They start with an ASCII character, whose zero byte gives the order.
+    let unmarked = match bytes {
+        [1..=0x7f, 0, ..] => UTF_16LE,
+        [0, 1..=0x7f, ..] => UTF_16BE,
+        _ => UTF_8,
     };
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..=0x7f, 0, ..] => utf16(u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..=0x7f, ..] => utf16(u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).ok()?,
-    };
-    Some(normalize(&text))
+    let (text, _, is_malformed) = unmarked.decode(bytes);
+    (normalize(&text), is_malformed)
 }
 
 pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
-    decode(bytes).unwrap_or_else(|| normalize(&String::from_utf8_lossy(bytes)))
+    decode(bytes).0
 }
 
 pub(crate) fn normalize(text: &str) -> String {
@@ -48,21 +53,10 @@ pub(crate) fn normalize(text: &str) -> String {
 
 /// Removes colour codes and control characters other than tabs and line feeds.
 pub(crate) fn plain(text: &str) -> String {
-    let mut plain = String::with_capacity(text.len());
-    let mut chars = text.chars();
-    while let Some(char) = chars.next() {
-        match char {
-            '\x1b' => match chars.next() {
-                Some('[') => _ = chars.find(|end| ('@'..='~').contains(end) || *end == '\n'),
-                Some('(') => _ = chars.next(),
-                _ => {}
-            },
-            '\t' | '\n' => plain.push(char),
-            _ if char.is_control() => {}
-            _ => plain.push(char),
-        }
-    }
-    plain
+    // Each line is stripped alone, so that a code that is never closed cannot hide the next lines.
+    let lines = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string());
+    let plain = lines.collect::<Vec<_>>().join("\n");
+    plain.replace(|char: char| char.is_control() && !matches!(char, '\t' | '\n'), "")
 }
 
 /// Writes control characters as escapes, so that a name or a program's output can neither drive a
@@ -126,9 +120,9 @@ mod tests {
             utf16("a確\nb", u16::to_le_bytes),
         ];
         for bytes in saved {
-            assert_eq!(decode(&bytes).as_deref(), Some("a確\nb"));
+            assert_eq!(decode(&bytes), ("a確\nb".into(), false));
         }
-        assert_eq!(decode(b"caf\xe9"), None);
+        assert_eq!(decode(b"caf\xe9"), ("caf\u{fffd}".into(), true));
     }
 
     #[test]
@@ -140,5 +134,9 @@ mod tests {
     #[test]
     fn plain_text_has_no_terminal_codes() {
         assert_eq!(plain("\x1b[32mok\x1b(B\x1b[m\0\r\n\tx"), "ok\n\tx");
+        assert_eq!(
+            plain("\x1b]8;;file:///a\x1b\\確認\x1b]8;;\x07 \x1b]open\nFAILED"),
+            "確認 \nFAILED"
+        );
     }
 }

@@ -4,5 +4,5 @@ use crate::error::{Error, Result};
 pub(crate) async fn on_pool<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(Error::other)?
+    tokio::task::spawn_blocking(work).await.map_err(Error::from_cause)?
 }

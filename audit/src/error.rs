@@ -1,7 +1,8 @@
 use std::fmt::{self, Display};
-use std::io;
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
 use std::sync::Arc;
+use std::{io, iter};
 
 /// The result of this crate's fallible operations.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -10,13 +11,20 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// A fault that verification finds in a log is not an error: it is in the
 /// [`Report`](crate::Report). Cloning is cheap, since one failed commit has many callers.
+///
+/// The message is complete in itself. [`source`](std::error::Error::source) gives the error that
+/// caused it, for a program that wants to look at that.
 #[derive(Clone)]
 pub struct Error(Arc<Inner>);
 
 struct Inner {
     kind: Kind,
     message: String,
+    // The cause is only ever read, so a panic cannot leave it half changed.
+    cause: AssertUnwindSafe<Option<Cause>>,
 }
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -31,7 +39,18 @@ enum Kind {
 
 impl Error {
     fn new(kind: Kind, message: impl Display) -> Self {
-        Self(Arc::new(Inner { kind, message: message.to_string() }))
+        Self(Arc::new(Inner { kind, message: message.to_string(), cause: AssertUnwindSafe(None) }))
+    }
+
+    /// A failure of something that this crate relies on, which changed nothing.
+    pub(crate) fn from_cause(cause: impl Into<Cause>) -> Self {
+        let cause = cause.into();
+        Self::other(&cause).caused_by(cause)
+    }
+
+    /// Turns a failure in the middle of a write into one whose outcome is unknown.
+    pub(crate) fn in_doubt(self) -> Self {
+        Self::outcome_unknown(&self).caused_by(self)
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
@@ -45,7 +64,15 @@ impl Error {
 
     /// Puts the action that failed in front of the message.
     pub(crate) fn during(self, action: impl Display) -> Self {
-        Self::new(self.0.kind, format_args!("cannot {action}: {self}"))
+        Self::new(self.0.kind, format_args!("cannot {action}: {self}")).caused_by(self)
+    }
+
+    /// For a [`Store`](crate::Store) or [`Signer`](crate::Signer) of your own: keeps `cause` as the
+    /// source, and leaves the message as it is.
+    #[must_use]
+    pub fn caused_by(self, cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        let (kind, message) = (self.0.kind, self.0.message.clone());
+        Self(Arc::new(Inner { kind, message, cause: AssertUnwindSafe(Some(cause.into())) }))
     }
 
     /// For a [`Store`](crate::Store) or [`Signer`](crate::Signer) of your own: a failure that
@@ -110,6 +137,12 @@ impl Error {
     pub fn is_unverified(&self) -> bool {
         self.0.kind == Kind::Unverified
     }
+
+    /// What the operating system reported, if a call to it is among the causes.
+    pub fn io_kind(&self) -> Option<io::ErrorKind> {
+        let mut causes = iter::successors(std::error::Error::source(self), |cause| cause.source());
+        causes.find_map(|cause| cause.downcast_ref().map(io::Error::kind))
+    }
 }
 
 impl Display for Error {
@@ -124,7 +157,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.cause.as_deref()?)
+    }
+}
 
 /// Names the action and the path of a failed system call.
 pub(crate) trait IoContext<T> {
@@ -135,6 +172,7 @@ impl<T> IoContext<T> for io::Result<T> {
     fn at(self, action: &str, path: &Path) -> Result<T> {
         self.map_err(|cause| {
             Error::other(format_args!("cannot {action} {}: {cause}", path.display()))
+                .caused_by(cause)
         })
     }
 }

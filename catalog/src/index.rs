@@ -71,12 +71,14 @@ impl Part {
 }
 
 impl Index {
+    #[tracing::instrument(name = "catalog.load", skip_all)]
     pub(crate) fn load(sources: Vec<Arc<dyn Source>>) -> Result<Self> {
         let load = |(number, source)| Part::load(source, number).map(Arc::new);
         sources.into_iter().enumerate().map(load).collect::<Result<_>>().map(Self::merge)
     }
 
     /// Reads again the sources whose positions are `chosen`, and keeps what the others gave.
+    #[tracing::instrument(name = "catalog.reload", skip_all)]
     pub(crate) fn reload(&self, chosen: impl Fn(usize) -> bool) -> Result<Self> {
         let load = |(number, part): (usize, &Arc<Part>)| match chosen(number) {
             true => Part::load(part.source.clone(), number).map(Arc::new),

@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
 /// What is wrong with a file, and on which line if that is known.
 #[derive(Debug)]
 pub(crate) struct Fault {
     pub(crate) line: Option<usize>,
     pub(crate) cause: String,
+    unreadable: Option<std::io::Error>,
 }
 
 impl Fault {
     pub(crate) fn new(line: Option<usize>, cause: impl Into<String>) -> Self {
-        Self { line, cause: cause.into() }
+        Self { line, cause: cause.into(), unreadable: None }
     }
 }
 
@@ -24,9 +27,15 @@ impl std::fmt::Display for Fault {
     }
 }
 
+impl std::error::Error for Fault {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.unreadable.as_ref()?)
+    }
+}
+
 impl From<std::io::Error> for Fault {
     fn from(error: std::io::Error) -> Self {
-        Self::new(None, error.to_string())
+        Self { line: None, cause: error.to_string(), unreadable: Some(error) }
     }
 }
 
@@ -49,31 +58,38 @@ pub(crate) fn without_place(error: &serde_json::Error) -> String {
 
 /// Decodes a file saved as UTF-8 or UTF-16, with or without a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    // Each format starts with an ASCII character, so a zero byte shows UTF-16 even without a mark.
-    match bytes {
-        [0xFF, 0xFE, rest @ ..] | rest @ [_, 0, ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] | rest @ [0, _, ..] => utf16(rest, u16::from_be_bytes),
-        _ => match str::from_utf8(bytes) {
-            Ok(text) => Ok(text.trim_start_matches('\u{FEFF}').into()),
-            Err(error) => {
-                let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-                Err(Fault::new(
-                    Some(line),
-                    "the text is neither UTF-8 nor UTF-16; save it as UTF-8",
-                ))
-            }
-        },
+    // Specs in UTF-16 without a mark have been released, so they stay readable. A spec starts with
+    // an ASCII character, whose zero byte gives the order.
+    let unmarked = match bytes {
+        [_, 0, ..] => UTF_16LE,
+        [0, _, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    match unmarked.decode(bytes) {
+        (text, _, false) => Ok(text),
+        (text, _, true) => {
+            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+            let cause = "the text is neither UTF-8 nor UTF-16; save it as UTF-8";
+            Err(Fault::new(line.map(|index| index + 1), cause))
+        }
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, Fault> {
-    let (pairs, odd_byte) = bytes.as_chunks::<2>();
-    let mut text = String::with_capacity(pairs.len());
-    let broken = |text: &str| Fault::new(Some(text.split('\n').count()), "broken UTF-16 text");
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| broken(&text))?);
+/// Turns the comments and trailing commas of JSON into spaces.
+pub(crate) fn without_comments(json: &str) -> Result<String, Fault> {
+    let mut bytes = json.as_bytes().to_vec();
+    json_strip_comments::strip_slice(&mut bytes)
+        .map_err(|_| Fault::new(None, "a `/` outside a string starts no comment"))?;
+    // The line breaks inside comments are put back, so that the parser's errors name the right line.
+    memchr::memchr_iter(b'\n', json.as_bytes()).for_each(|at| bytes[at] = b'\n');
+    // So is a comma that follows no value, which is a mistake for the parser to report.
+    for at in memchr::memchr_iter(b',', json.as_bytes()) {
+        let is_first = |text: &[u8]| matches!(text[..at].trim_ascii_end(), [.., b'{' | b'[']);
+        if is_first(json.as_bytes()) && is_first(&bytes) {
+            bytes[at] = b',';
+        }
     }
-    if odd_byte.is_empty() { Ok(text.into()) } else { Err(broken(&text)) }
+    String::from_utf8(bytes).map_err(|error| Fault::new(None, error.to_string()))
 }
 
 /// A TOML document as JSON. Dates become strings, as JSON Schema has them.

@@ -4,7 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use kumiki::agent_connector::gate::{Accepted, Gate, Outcome, OutcomeKind, Progress, Recovery};
+use kumiki::agent_connector::gate::{
+    Accepted, Gate, Outcome, OutcomeKind, Progress, Recovery, Verdict,
+};
 use kumiki::agent_connector::{Event, KillSwitch};
 use kumiki::{ReceiptKey, Supervised, Supervisor};
 use serde_json::{Value, json};
@@ -94,7 +96,7 @@ impl Places {
         say(format_args!("{} ({}): {}", verdict.outcome, verdict.reason, verdict.message));
         let released = match (&outcome, &self.branch) {
             (Outcome::Accepted(accepted), Some(name)) => {
-                to_branch(supervisor, accepted, name, receipt.as_deref(), &mut reply).await
+                to_branch(supervisor, accepted, name, &mut reply).await
             }
             (Outcome::Accepted(accepted), None) if self.release => {
                 to_workspace(supervisor, accepted, &mut reply).await
@@ -128,23 +130,19 @@ async fn to_workspace(
     accepted: &Accepted,
     reply: &mut Value,
 ) -> kumiki::Result<()> {
-    let released = supervisor.gate().release(accepted).await?;
-    let mut warnings = released.warnings;
+    let released = supervisor.release(accepted).await?;
     if let Some(run_id) = &released.rechecked_by {
         say(format_args!("the workspace had changed, and run {run_id} accepted the change again"));
-        let signed = async { supervisor.sign(supervisor.gate().reopen(run_id).await?).await }.await;
-        // The change is in the workspace, so a missing receipt must not read as a refusal.
-        let receipt = signed.inspect_err(|error| warnings.push(error.to_string())).ok();
-        let receipt = receipt.and_then(|signed| signed.receipt);
+        let receipt = supervisor.reopen(run_id).await.ok().and_then(|again| again.receipt);
         reply["recheck"] =
             json!({"runId": run_id, "receipt": receipt.as_deref().map(Path::to_string_lossy)});
     }
-    for warning in &warnings {
+    for warning in &released.warnings {
         say(format_args!("warning: {warning}"));
     }
     reply["released"] = json!(true);
     reply["releasedJudgedTree"] = json!(released.is_judged_tree);
-    reply["releaseWarnings"] = json!(warnings);
+    reply["releaseWarnings"] = json!(released.warnings);
     Ok(())
 }
 
@@ -152,10 +150,9 @@ async fn to_branch(
     supervisor: &Supervisor,
     accepted: &Accepted,
     name: &str,
-    receipt: Option<&Path>,
     reply: &mut Value,
 ) -> kumiki::Result<()> {
-    let branch = supervisor.gate().release_to_branch(accepted, name, receipt).await?;
+    let branch = supervisor.release_to_branch(accepted, name).await?;
     say(format_args!("released to the branch {name} as {}", branch.commit));
     if let Some(commit) = &branch.uncommitted_work {
         say(format_args!("your uncommitted work is in the commit below it, {commit}"));
@@ -174,10 +171,19 @@ pub(crate) fn fail(error: &kumiki::Error) -> ExitCode {
     if error.is_invalid_input() {
         return USAGE.into();
     }
-    print_json(&json!({
+    let mut reply = json!({
         "runId": null, "outcome": OutcomeKind::NoVerdict, "reason": "gate-error", "message": error.to_string(),
         "attempts": 0, "changed": [], "setAside": [], "released": false, "patch": null, "auditDir": null,
         "receipt": null, "verifierKey": null,
-    }));
+    });
+    if let Some(outcome) = error.unsigned_outcome() {
+        let Verdict { run_id, outcome: kind, .. } = outcome.verdict();
+        say(format_args!(
+            "run {run_id} ended as {kind}, but has no receipt; to sign it, use --reopen"
+        ));
+        reply["runId"] = json!(run_id);
+        reply["unsigned"] = json!(outcome.report());
+    }
+    print_json(&reply);
     exit_code(OutcomeKind::NoVerdict).into()
 }

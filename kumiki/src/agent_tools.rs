@@ -82,8 +82,8 @@ async fn serve<T>(
     work: impl AsyncFnOnce(Invocation) -> T,
 ) -> Result<T> {
     let catalog = catalog.interceptor(calls).build();
-    let catalog = catalog.map_err(|cause| Error::new(Kind::InvalidInput, cause))?;
-    let failed = |cause| Error::new(Kind::Other, cause);
+    let catalog = catalog.map_err(|cause| Error::from_cause(Kind::InvalidInput, cause))?;
+    let failed = |cause| Error::from_cause(Kind::Other, cause);
     let token = new_token()?;
     let server =
         Server::http(&catalog).bearer_token("agent", &token).start().await.map_err(failed)?;

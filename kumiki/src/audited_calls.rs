@@ -66,8 +66,7 @@ impl AuditedCalls {
         if let Some(mut inputs) = inputs.cloned() {
             inputs.sort_all_objects();
             let digest = Sha256::digest(inputs.to_string());
-            detail["inputsSha256"] =
-                digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+            detail["inputsSha256"] = base16ct::lower::encode_string(&digest).into();
             if self.record_inputs {
                 let mut whole = detail.clone();
                 whole["inputs"] = inputs;

@@ -5,6 +5,8 @@ use kumiki_audit::{Entry, Log, Query, Report};
 
 use crate::{AuditJournal, Result};
 
+const NOT_AUDITED: &str = "commands are not audited, because the log's directory is an empty path";
+
 /// An [`ActionExecutor`] that records each command in an audit log.
 ///
 /// ```
@@ -43,12 +45,16 @@ impl AuditedExecutor {
     /// An executor of your own, whose journal is replaced by the log in `dir`. An empty `dir` opts
     /// out: no file is created, and the executor is left as it is.
     ///
+    /// A variable that was never set also gives an empty path, so opting out draws a warning, both
+    /// through `tracing` and in each [`Execution`].
+    ///
     /// # Errors
     ///
     /// As for [`open`](Self::open).
     pub fn open_in(dir: impl AsRef<Path>, executor: ActionExecutorBuilder) -> Result<Self> {
         let dir = dir.as_ref();
         if dir.as_os_str().is_empty() {
+            tracing::warn!("{NOT_AUDITED}");
             return Ok(Self { executor: executor.build(), log: None });
         }
         let log = Log::open(dir)?;
@@ -62,7 +68,11 @@ impl AuditedExecutor {
     ///
     /// As for [`ActionExecutor::execute`].
     pub async fn execute(&self, line: &str) -> Result<Execution> {
-        Ok(self.executor.execute(line).await?)
+        let mut execution = self.executor.execute(line).await?;
+        if self.log.is_none() {
+            execution.warnings.push(NOT_AUDITED.to_owned());
+        }
+        Ok(execution)
     }
 
     /// Every entry in the log, oldest first, or none after opting out. This blocks while it reads.

@@ -49,5 +49,5 @@ pub use {
 #[cfg(all(unix, feature = "gate", feature = "audit"))]
 pub use {
     receipt::Receipt,
-    supervisor::{ReceiptKey, Supervised, Supervisor},
+    supervisor::{ReceiptKey, Supervised, SupervisedRun, SupervisedStep, Supervisor},
 };

@@ -100,6 +100,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
         Err(cause) => Err(Error::new(
             Kind::InvalidInput,
             format_args!("cannot read the receipt {}: {cause}", path.display()),
-        )),
+        )
+        .caused_by(cause)),
     }
 }

@@ -1,5 +1,7 @@
+mod release;
 mod runs;
 mod signer;
+mod steps;
 
 use std::fmt;
 use std::fs::{self, File};
@@ -9,12 +11,14 @@ use std::sync::Arc;
 
 use kumiki_agent_connector::Invocation;
 use kumiki_agent_connector::gate::{Accepted, Contract, Gate, GateBuilder, Outcome};
+use kumiki_agent_connector::pev::{Engines, Job};
 use kumiki_audit::{
     Entry, Envelope, InclusionProof, Log, Pruned, Pruning, Reader, Signer, SignerKey, VerifierKey,
 };
 
 use self::runs::Runs;
 use self::signer::GateSigner;
+pub use self::steps::{SupervisedRun, SupervisedStep};
 use crate::error::Kind;
 use crate::{Error, Receipt, Result};
 
@@ -73,7 +77,8 @@ impl Supervisor {
             ReceiptKey::File(path) => {
                 gate = gate.secret(&path);
                 Arc::new(
-                    SignerKey::load(path).map_err(|cause| Error::new(Kind::InvalidInput, cause))?,
+                    SignerKey::load(path)
+                        .map_err(|cause| Error::from_cause(Kind::InvalidInput, cause))?,
                 )
             }
             ReceiptKey::Signer(signer) => signer,
@@ -88,8 +93,8 @@ impl Supervisor {
         Ok(Self { gate, log, runs, signer })
     }
 
-    /// The gate, for [releasing](Gate::release), and for runs made step by step or by
-    /// Plan-Execute-Verify. [`sign`](Self::sign) gives such a run its receipt.
+    /// The gate itself. A run that is made on it directly has no receipt until it is given to
+    /// [`sign`](Self::sign).
     pub fn gate(&self) -> &Gate {
         &self.gate
     }
@@ -110,8 +115,34 @@ impl Supervisor {
     }
 
     /// [Runs](Gate::run) the gate, and signs its verdict, whatever that is.
+    ///
+    /// If only the signing fails, the error [has the outcome](Error::unsigned_outcome).
     pub async fn run(&self, contract: &Contract, agent: &Invocation) -> Result<Supervised> {
         self.sign(self.gate.run(contract, agent).await?).await
+    }
+
+    /// Lets several agents [work at once](Gate::run_parallel), and signs the verdict.
+    pub async fn run_parallel(
+        &self,
+        contract: &Contract,
+        agents: &[Invocation],
+    ) -> Result<Supervised> {
+        self.sign(self.gate.run_parallel(contract, agents).await?).await
+    }
+
+    /// [Runs](Job::run) the execute phase of Plan-Execute-Verify, and signs the verdict.
+    pub async fn run_pev(
+        &self,
+        job: &Job,
+        contract: Contract,
+        engines: &Engines,
+    ) -> Result<Supervised> {
+        self.sign(job.run(&self.gate, contract, engines).await?).await
+    }
+
+    /// Runs [only the baseline](Gate::preflight), and signs the result.
+    pub async fn preflight(&self, contract: &Contract) -> Result<Supervised> {
+        self.sign(self.gate.preflight(contract).await?).await
     }
 
     /// The log's entries about one run, in order. It blocks, but does not read the whole log.
@@ -122,13 +153,14 @@ impl Supervisor {
     /// Writes the receipt for an outcome of this supervisor's gate.
     ///
     /// The log must hold this verdict, once, and nothing from another writer. Entries that this
-    /// key has signed before are not read again.
+    /// key has signed before are not read again. An error [gives the outcome
+    /// back](Error::unsigned_outcome).
     pub async fn sign(&self, outcome: Outcome) -> Result<Supervised> {
-        self.blocking(move |this| {
-            let receipt = Some(this.write_receipt(&outcome)?);
-            Ok(Supervised { outcome, receipt })
-        })
-        .await
+        let to_sign = outcome.clone();
+        match self.blocking(move |this| this.write_receipt(&to_sign)).await {
+            Ok(receipt) => Ok(Supervised { outcome, receipt: Some(receipt) }),
+            Err(error) => Err(error.with_unsigned_outcome(outcome)),
+        }
     }
 
     /// [Reopens](Gate::reopen) an earlier run, and also holds its verdict against its
@@ -234,13 +266,15 @@ impl Supervisor {
         &self,
         work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let this = self.clone();
-        tokio::task::spawn_blocking(move || work(&this)).await.unwrap_or_else(|cause| {
-            Err(Error::new(
-                Kind::Other,
-                format_args!("the supervisor's work was cut short: {cause}"),
-            ))
-        })
+        let (this, span) = (self.clone(), tracing::Span::current());
+        tokio::task::spawn_blocking(move || span.in_scope(|| work(&this))).await.unwrap_or_else(
+            |cause| {
+                Err(Error::new(
+                    Kind::Other,
+                    format_args!("the supervisor's work was cut short: {cause}"),
+                ))
+            },
+        )
     }
 }
 
@@ -263,7 +297,8 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
     match write() {
         Ok(()) => Ok(path),
         Err(cause) => {
-            Err(Error::new(Kind::Other, format_args!("cannot write {}: {cause}", path.display())))
+            Err(Error::new(Kind::Other, format_args!("cannot write {}: {cause}", path.display()))
+                .caused_by(cause))
         }
     }
 }

@@ -15,7 +15,9 @@ async fn commands_are_recorded_in_the_default_directory_unless_opted_out() {
     env::set_current_dir(&dir).unwrap();
 
     let unaudited = AuditedExecutor::open_in("", ActionExecutor::builder()).unwrap();
-    assert_eq!(unaudited.execute("true").await.unwrap().status, ExecutionStatus::Succeeded);
+    let execution = unaudited.execute("true").await.unwrap();
+    assert_eq!(execution.status, ExecutionStatus::Succeeded);
+    assert!(execution.warnings[0].starts_with("commands are not audited"));
     assert!(unaudited.entries().unwrap().is_empty() && unaudited.verify().unwrap().is_none());
     assert!(unaudited.log().is_none());
     assert_eq!(fs::read_dir(".").unwrap().count(), 0);

@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use kumiki::agent_connector::gate::{Contract, Outcome, OutcomeKind};
 use kumiki::agent_connector::{CommandLine, Invocation};
 use kumiki::audit::{self, Event, Log, SignerKey};
-use kumiki::{Receipt, Supervised, Supervisor};
+use kumiki::{Receipt, Supervised, SupervisedStep, Supervisor};
 use serde_json::json;
+use tracing_subscriber::fmt::format::FmtSpan;
 
 const FIX: &str = "echo new > answer";
 
@@ -37,11 +38,14 @@ impl Project {
         Supervisor::open(self.path("workspace"), self.path("state"))
     }
 
+    fn contract(&self) -> Contract {
+        Contract::load(self.path("contract.json")).unwrap()
+    }
+
     /// A run as a host leaves it that is killed before it signs.
     async fn run_unsigned(&self, script: &str) -> Outcome {
-        let contract = Contract::load(self.path("contract.json")).unwrap();
         let agent = Invocation::new(CommandLine::new("sh").args(["-c", script]));
-        self.open().unwrap().gate().run(&contract, &agent).await.unwrap()
+        self.open().unwrap().gate().run(&self.contract(), &agent).await.unwrap()
     }
 
     async fn run(&self, script: &str) -> Supervised {
@@ -214,4 +218,63 @@ async fn cosign_verifies_an_attestation_offline() {
     assert!(verifies(&key, &["--digest", &tree, "--digestAlg", "sha256"]));
     assert!(!verifies(&key, &["contract.json"]));
     assert!(!verifies(&SignerKey::generate("kumiki-gate").unwrap().verifier_key(), &[patch]));
+}
+
+#[tokio::test]
+async fn a_run_made_step_by_step_is_signed_and_released() {
+    let project = Project::new();
+    let supervisor = project.open().unwrap();
+    let SupervisedStep::Open(run) = supervisor.prepare(&project.contract()).await.unwrap() else {
+        panic!("the baseline fails, so an attempt can be made");
+    };
+    fs::write(run.dir().join("answer"), "new\n").unwrap();
+    let SupervisedStep::Ended(ended) = run.judge().await.unwrap() else { panic!("it is open") };
+    let Outcome::Accepted(accepted) = &ended.outcome else { panic!("{:?}", ended.outcome) };
+    assert!(supervisor.release(accepted).await.unwrap().is_judged_tree);
+    let receipt = Receipt::verify_file(ended.receipt.unwrap(), &supervisor.verifier_key()).unwrap();
+    receipt.verify_tree(project.path("workspace")).unwrap();
+}
+
+#[tokio::test]
+async fn a_failure_to_sign_keeps_the_outcome_and_its_cause_and_nothing_is_released_unsigned() {
+    let project = Project::new();
+    let (outcome, supervisor) = (project.run_unsigned(FIX).await, project.open().unwrap());
+    let obstacle = outcome.report().run_dir.join("receipt.tmp");
+    fs::create_dir(&obstacle).unwrap();
+
+    let error = supervisor.sign(outcome).await.unwrap_err();
+    assert_eq!(error.io_kind(), Some(fs::File::create(&obstacle).unwrap_err().kind()), "{error}");
+    let Some(Outcome::Accepted(accepted)) = error.unsigned_outcome() else { panic!("{error}") };
+    assert!(supervisor.release(accepted).await.is_err());
+    assert_eq!(fs::read_to_string(project.path("workspace/answer")).unwrap(), "old\n");
+
+    fs::remove_dir(obstacle).unwrap();
+    let _ = supervisor.release(accepted).await.unwrap();
+    assert!(accepted.report().run_dir.join("receipt.tlog-proof").is_file());
+}
+
+#[tokio::test]
+async fn long_work_is_in_spans_that_name_the_run_and_not_the_command() {
+    let project = Project::new();
+    let file = fs::File::create(project.path("spans")).unwrap();
+    let subscriber = tracing_subscriber::fmt().with_span_events(FmtSpan::NEW).with_writer(file);
+    tracing::subscriber::set_global_default(subscriber.finish()).unwrap();
+
+    let supervisor = project.open().unwrap();
+    let agent = Invocation::new(CommandLine::new("sh").args(["-c", FIX]));
+    let run = supervisor.run(&project.contract(), &agent).await.unwrap();
+    let Outcome::Accepted(accepted) = &run.outcome else { panic!("{:?}", run.outcome) };
+    let _ = supervisor.release(accepted).await.unwrap();
+
+    let spans = fs::read_to_string(project.path("spans")).unwrap();
+    let named = format!("{{run_id={:?}}}", run.outcome.verdict().run_id);
+    for span in [
+        format!("gate.baseline{named}:gate.check{{name=\"new\"}}"),
+        format!("gate.attempt{named}:agent.turn"),
+        format!("gate.release{named}"),
+        "audit.sign".to_owned(),
+    ] {
+        assert!(spans.contains(&span), "no {span} in {spans}");
+    }
+    assert!(!spans.contains(FIX));
 }

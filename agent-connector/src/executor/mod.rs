@@ -166,6 +166,7 @@ impl ActionExecutor {
     ///
     /// The journal failed, or the executor's own settings are invalid. Unless
     /// [`journal_started`](ActionExecutorBuilder::journal_started) is set, the command may have run.
+    #[tracing::instrument(name = "executor.execute", skip_all)]
     pub async fn execute(&self, line: &str) -> Result<Execution> {
         let words = words::split(line);
         if line.trim().is_empty() || words.as_ref().is_ok_and(Vec::is_empty) {

@@ -1,5 +1,7 @@
 //! Finding the reason for a failure in what a program printed.
 
+use anstream::adapter::strip_str;
+
 use crate::agent::clip;
 
 const MAX_LINES: usize = 8;
@@ -30,18 +32,8 @@ pub(crate) fn last_words(output: &str) -> String {
         first.push("...");
         first.extend(last.into_iter().rev());
     }
-    let tidy = first.into_iter().map(|line| without_escapes(clip(line.trim(), MAX_LINE)));
+    let tidy = first.into_iter().map(|line| strip_str(clip(line.trim(), MAX_LINE)).to_string());
     tidy.collect::<Vec<_>>().join("\n")
-}
-
-/// Removes ANSI control sequences such as colours.
-pub(crate) fn without_escapes(text: &str) -> String {
-    let mut pieces = text.split("\u{1b}[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        plain.push_str(piece.split_once(|c| ('@'..='~').contains(&c)).map_or("", |(_, rest)| rest));
-    }
-    plain
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::environment::Environment;
-pub(crate) use self::last_words::{last_words, without_escapes};
+pub(crate) use self::last_words::last_words;
 pub use self::options::InvokeOptions;
 use self::tools::Tools;
 pub use self::turn::Turn;

@@ -67,7 +67,7 @@ fn describe(invocation: &Invocation, process: &Process, turn: &Turn) -> Value {
         let quoted = json!(url).to_string();
         command.iter_mut().for_each(|word| *word = word.replace(&quoted, "<url>"));
     }
-    let hash: String = Sha256::digest(prompt).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = base16ct::lower::encode_string(&Sha256::digest(prompt));
     let mut detail = json!({
         "agent": turn.agent,
         "command": command,

@@ -47,6 +47,7 @@ impl Invocation {
     /// # Panics
     ///
     /// Like all Tokio I/O, outside a runtime that has its I/O and time drivers enabled.
+    #[tracing::instrument(name = "agent.turn", skip_all, fields(agent = self.agent().name()))]
     pub async fn invoke(&self, mode: Mode) -> Result<Turn> {
         let watch = self.kill_switch.watch();
         // An agent's `launch` may count its turns, so a pause is waited out first.

@@ -47,7 +47,7 @@ fn reason_in(path: &Path) -> String {
     if path.is_file() {
         let _ = File::open(path).and_then(|file| file.take(MAX_REASON).read_to_end(&mut bytes));
     }
-    match String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim() {
+    match encoding_rs::UTF_8.decode(&bytes).0.trim() {
         text if text.is_empty() || text.contains('\0') => {
             format!("the kill switch was pulled by {}", path.display())
         }

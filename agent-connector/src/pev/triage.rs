@@ -40,7 +40,7 @@ impl Triage {
     pub fn parse(json: &str) -> Self {
         let parse = || {
             let members: serde_json::Map<_, _> =
-                serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
+                serde_json::from_slice(&crate::lenient::without_comments(json)?)?;
             if let Some(alias) = ["rationale", "ambiguities", "reason"]
                 .iter()
                 .find(|alias| members.contains_key(**alias))

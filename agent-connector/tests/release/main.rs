@@ -5,6 +5,7 @@
 mod branch;
 mod keeping;
 mod moved;
+mod patches;
 #[path = "../gate/project.rs"]
 #[expect(dead_code, reason = "the gate's own tests use the rest")]
 mod project;

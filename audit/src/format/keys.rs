@@ -177,7 +177,8 @@ impl SignerKey {
     /// A new key from the system's source of randomness. See [`VerifierKey::new`] for names.
     pub fn generate(name: impl Into<String>) -> Result<Self> {
         let mut seed = Zeroizing::new([0; 32]);
-        getrandom::fill(&mut *seed).map_err(|cause| Error::other(cause).during("make a key"))?;
+        getrandom::fill(&mut *seed)
+            .map_err(|cause| Error::from_cause(cause).during("make a key"))?;
         Self::from_seed(name.into(), &seed)
     }
 

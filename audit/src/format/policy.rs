@@ -166,9 +166,7 @@ impl Policy {
             return Err(text::too_large(MAX_POLICY_BYTES));
         }
         // The format allows any bytes in a comment.
-        let text =
-            text::decode_text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
-        let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
+        let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
         let (mut policy, mut quorums) = (Self::EMPTY, 0);
         for (line, number) in text.split(['\n', '\r']).zip(1..) {
             let words: Vec<_> = line.split([' ', '\t']).filter(|word| !word.is_empty()).collect();

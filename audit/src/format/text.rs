@@ -25,16 +25,10 @@ pub(crate) fn too_large(limit: usize) -> Error {
 
 /// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => char::decode_utf16(pairs.iter().map(|&p| unit(p))).map(Result::ok).collect(),
-        _ => None,
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(str::to_owned),
-    };
-    text.ok_or_else(|| Error::invalid("it is not UTF-8 text"))
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Error::invalid("it is not UTF-8 text")),
+    }
 }
 
 /// Undoes what editors, shells and mail do to a saved checkpoint or proof: a byte order mark,

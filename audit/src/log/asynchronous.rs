@@ -204,7 +204,7 @@ impl AsyncEntries {
                     (self.idle, self.page) = (Some(source), page)
                 }
                 Ok(_) => {}
-                Err(cause) => return Some(Err(Error::other(cause))),
+                Err(cause) => return Some(Err(Error::from_cause(cause))),
             }
         }
         self.page.pop_front()
@@ -254,7 +254,7 @@ impl AsyncFollow {
             let reading = self.reading.as_mut();
             let read = reading.ok_or_else(|| Error::other("the follower has stopped"))?.await;
             self.reading = None;
-            let (follow, next) = read.map_err(Error::other)?;
+            let (follow, next) = read.map_err(Error::from_cause)?;
             self.idle = Some(follow);
             self.pause = !matches!(next, Ok(Some(_)));
             if let Some(entry) = next? {

@@ -30,6 +30,7 @@ impl Log {
     }
 
     /// Appends the entries before `end` that this log lacks, and returns how many.
+    #[tracing::instrument(name = "audit.copy", skip_all)]
     pub(super) fn copy_entries(&self, source: &Reader, end: u64) -> Result<u64> {
         let to = &self.reader.store;
         let mut head = to.sync()?;

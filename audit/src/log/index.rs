@@ -174,7 +174,7 @@ impl Index {
             file.write_at(records.as_flattened(), bucket.bytes())?;
             *bucket = records.iter().fold(*bucket, Bucket::with);
         }
-        let json = serde_json::to_vec(manifest).map_err(Error::other)?;
+        let json = serde_json::to_vec(manifest).map_err(Error::from_cause)?;
         self.dir.replace(MANIFEST, &[&Hash::of(&[&json]).0[..], &json].concat())
     }
 }

@@ -69,6 +69,7 @@ impl Pruning {
     }
 
     /// Prunes the log, as [`Log::prune`] describes.
+    #[tracing::instrument(name = "audit.prune", skip_all)]
     pub fn run(self, signer: &dyn Signer) -> Result<Pruned> {
         let store = &self.log.reader.store;
         let prune = || {

@@ -62,6 +62,7 @@ impl Log {
         self.reader.store.despite_pruning(|start| self.sign_from(start, claim, signer))
     }
 
+    #[tracing::instrument(name = "audit.sign", skip_all)]
     pub(super) fn sign_from(
         &self,
         start: Option<&SignedStart>,

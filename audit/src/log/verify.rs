@@ -58,6 +58,7 @@ impl<'a> Verification<'a> {
 
     /// Reads the whole log. An error means that it could not be read, or that a checkpoint is
     /// older than anything that is left of a pruned log. Either way nothing is known.
+    #[tracing::instrument(name = "audit.verify", skip_all, fields(log = %self.store))]
     pub fn run(mut self) -> Result<Report> {
         loop {
             let start = match self.store.start() {

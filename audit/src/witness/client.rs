@@ -120,6 +120,7 @@ impl Witnesses {
         self.gather(log, signer, || log.prove(seq, signer), |proof| &mut proof.path.checkpoint)
     }
 
+    #[tracing::instrument(name = "audit.witness", skip_all)]
     fn gather<T>(
         &self,
         log: &Log,
@@ -180,7 +181,7 @@ impl Witnesses {
                     let answer = match thread.map(thread::ScopedJoinHandle::join) {
                         Ok(Ok(answer)) => answer,
                         Ok(Err(_)) => Err(Error::other("the transport panicked").into()),
-                        Err(cause) => Err(Error::other(cause).into()),
+                        Err(cause) => Err(Error::from_cause(cause).into()),
                     };
                     (name.to_owned(), answer)
                 };

@@ -27,9 +27,9 @@ impl WitnessTransport for Http {
             return Err(Error::other("an https URL needs kumiki-audit's witness-https feature"));
         }
         let request = self.0.post(url).config().timeout_global(Some(timeout)).build();
-        let mut response = request.send(body).map_err(Error::other)?;
+        let mut response = request.send(body).map_err(Error::from_cause)?;
         let body = response.body_mut().with_config().limit(MAX_NOTE_BYTES as u64).read_to_vec();
-        let body = body.map_err(Error::other)?;
+        let body = body.map_err(Error::from_cause)?;
         Ok(WitnessResponse::new(response.status().as_u16(), String::from_utf8_lossy(&body)))
     }
 }

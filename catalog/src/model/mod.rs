@@ -58,6 +58,7 @@ impl SentenceModel {
     /// # Errors
     ///
     /// The download fails, or as for [`from_folder`](Self::from_folder).
+    #[tracing::instrument(name = "catalog.model", skip_all)]
     pub fn from_hub(name: &str, cache: impl AsRef<Path>) -> Result<Self> {
         let folder = hub::fetch(name, &[CONFIG, TOKENIZER, POOLING, WEIGHTS], cache.as_ref());
         Self::from_folder(
@@ -88,7 +89,7 @@ impl SentenceModel {
         let config = parse(CONFIG, &config)?;
         let bert = threads.install(|| Bert::load(&config, &weights))?;
         let tokenizer = WordPiece::new(parse(TOKENIZER, &tokenizer)?, bert.vocabulary_size())?;
-        let digest: String = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let digest = base16ct::lower::encode_string(&digest.finalize());
         Ok(Self { id: format!("bert-mean-{MAX_TOKENS}-{digest}"), tokenizer, bert, threads })
     }
 }

@@ -40,6 +40,7 @@ impl Meaning {
     }
 
     /// Embeds the entries that are in no cache, for as long as the result `is_wanted`.
+    #[tracing::instrument(name = "catalog.embed", skip_all)]
     pub(super) fn vectors(
         &self,
         index: &Index,

@@ -128,7 +128,7 @@ fn read_json<T>(
         return Err(Fault::new(Some(1), "the file is empty"));
     }
     match Format::of(Path::new(location)).unwrap_or(Format::Json).to_json(&text)? {
-        None => Ok(read(&text)?),
+        None => Ok(read(&text::without_comments(&text)?)?),
         // A place in the converted text would mean nothing to whoever wrote the file.
         Some(json) => read(&json).map_err(|error| Fault::new(None, text::without_place(&error))),
     }

@@ -173,8 +173,8 @@ impl Contract {
     /// Parses and validates a contract, which may have comments and trailing commas. Errors
     /// name the field.
     pub fn from_json(json: &str) -> Result<Self> {
-        let json = lenient::blank_out_extras(json.trim_start_matches('\u{feff}'));
         let invalid = |cause| Error::invalid_input(format_args!("invalid contract: {cause}"));
+        let json = lenient::without_comments(json).map_err(|error| invalid(error.to_string()))?;
         // Serde would also take an array of the fields in order.
         if !json.trim_ascii_start().starts_with(b"{") {
             return Err(invalid("it must be a JSON object, beginning with `{`".into()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Runner, Setup};
 use crate::gate::check::{Canary, CheckSpec, Finding, TestReport, rules};
 use crate::gate::toolchain::{canary, file_name};
-use crate::gate::tree::{self, Manifest, RelPath, blocking};
+use crate::gate::tree::{Manifest, RelPath, blocking};
 use crate::gate::verdict::{CanaryResult, CheckStatus};
 use crate::{Error, Result};
 
@@ -93,7 +93,7 @@ impl Runner {
         let mut random = [0; 8];
         getrandom::fill(&mut random)
             .map_err(|it| Error::io("draw a random name", it.to_string()))?;
-        let word = tree::hex(&random);
+        let word = base16ct::lower::encode_string(&random);
         let (setup, mut planted, paths, name) =
             (Arc::clone(&self.setup), tree.clone(), hosts.clone(), word.clone());
         let planted = blocking(move || {

@@ -32,6 +32,7 @@ impl Runner {
 
     /// Runs the check at `index` on `tree`, and holds it to `spec`, which is its specification with
     /// the rules for this round. Without a `baseline`, this run is the baseline.
+    #[tracing::instrument(name = "gate.check", skip_all, fields(name = spec.name))]
     pub(crate) async fn run_check(
         &self,
         (index, spec): (usize, &CheckSpec),

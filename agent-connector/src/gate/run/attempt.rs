@@ -96,7 +96,9 @@ impl Attempt {
     pub(super) fn site(&self) -> Result<Worksite> {
         let mut site = self.site.clone();
         if let Some(opened) = self.opened_to_host.get() {
-            let ready = opened.as_ref().map_err(|cause| Error::io("prepare the copy", cause))?;
+            let ready = opened
+                .as_ref()
+                .map_err(|cause| Error::io("prepare the copy", cause.to_string()))?;
             (site.sandbox.view, site.ready) = (View::ForHost, site.ready.max(*ready));
         }
         Ok(site)

@@ -15,6 +15,7 @@ use crate::gate::tree::Patterns;
 use crate::gate::verdict::{Fault, Reason, Round, flakes};
 use crate::text::list_briefly;
 
+#[tracing::instrument(name = "gate.baseline", skip_all, fields(run_id = recorder.log.run_id))]
 pub(super) async fn run_baseline(runner: &Runner, recorder: &mut Recorder) -> Result<(), Fault> {
     let Setup { contract, snapshot, blueprint, .. } = &*runner.setup;
     if let Some(warning) = unmatched_patterns(&runner.setup) {

@@ -156,7 +156,7 @@ impl Git {
         let said = text::shorten(String::from_utf8_lossy(&output.stderr).trim(), 2048);
         Err(Error::io(
             format_args!("run `git {}` in {}", args[0], self.dir.display()),
-            format_args!("{} ({})", text::escape_controls(&said), output.status),
+            format!("{} ({})", text::escape_controls(&said), output.status),
         ))
     }
 

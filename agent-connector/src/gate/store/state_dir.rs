@@ -171,7 +171,7 @@ pub(super) fn is_run_id(name: &str) -> bool {
 pub(super) fn random_token() -> Result<String> {
     let mut random = [0; 6];
     getrandom::fill(&mut random).map_err(|cause| Error::io("choose a name", cause))?;
-    Ok(tree::hex(&random))
+    Ok(base16ct::lower::encode_string(&random))
 }
 
 fn create_layout(state: &Path) -> std::io::Result<()> {

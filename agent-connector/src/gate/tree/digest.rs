@@ -23,13 +23,9 @@ impl Digest {
     }
 }
 
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex(&self.0))
+        write!(f, "{:x}", base16ct::HexDisplay(&self.0))
     }
 }
 
@@ -49,12 +45,7 @@ impl TryFrom<String> for Digest {
     type Error = crate::Error;
 
     fn try_from(text: String) -> crate::Result<Self> {
-        let digits: Option<Vec<u32>> = text.chars().map(|digit| digit.to_digit(16)).collect();
-        let digits = digits.filter(|digits| digits.len() == 64);
-        let digits =
-            digits.ok_or_else(|| crate::Error::invalid_input("a hash has 64 hex digits"))?;
-        Ok(Self(std::array::from_fn(|index| {
-            (digits[2 * index] << 4 | digits[2 * index + 1]) as u8
-        })))
+        let bytes = base16ct::mixed::decode_vec(text).ok().and_then(|bytes| bytes.try_into().ok());
+        bytes.map(Self).ok_or_else(|| crate::Error::invalid_input("a hash has 64 hex digits"))
     }
 }

@@ -21,7 +21,6 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 pub use digest::Digest;
-pub(crate) use digest::hex;
 pub(crate) use disk::*;
 pub(crate) use ignore_rules::IgnoreRules;
 pub(crate) use mark::Mark;

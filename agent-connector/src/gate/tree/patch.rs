@@ -2,18 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use miniz_oxide::deflate::core::CompressorOxide;
 use miniz_oxide::deflate::stream::deflate;
 use miniz_oxide::{DataFormat, MZFlush, MZStatus};
 use sha1::Sha1;
-use similar::{Algorithm, DiffTag};
+use similar::TextDiff;
 
-use super::digest::hex;
 use super::{Change, Entry, Kind, Pack, RelPath};
 
-const CONTEXT_LINES: usize = 3;
 /// Comparing lines needs both sides in memory, so a larger file is written whole, as binary.
 const MAX_TEXT_BYTES: u64 = 16 << 20;
 const MAX_TEXT_LINES: usize = 500_000;
@@ -60,13 +58,15 @@ impl<'a> Side<'a> {
             hasher.update(bytes);
             Ok(())
         })?;
-        Ok(hex(&hasher.finalize()))
+        Ok(base16ct::lower::encode_string(&hasher.finalize()))
     }
 
     fn as_text(&self) -> Option<&[u8]> {
         let content = self.content.as_deref()?;
         let lines = memchr::memchr_iter(b'\n', content).count();
-        (lines <= MAX_TEXT_LINES && !content.contains(&0)).then_some(content)
+        // The diff would take a final CR for the end of a line, which git does not.
+        let is_text = !content.contains(&0) && !content.ends_with(b"\r");
+        (is_text && lines <= MAX_TEXT_LINES).then_some(content)
     }
 }
 
@@ -140,38 +140,11 @@ fn file(
 fn hunks(out: &mut dyn Write, before: &[u8], after: &[u8]) -> io::Result<()> {
     let [old, new] =
         [before, after].map(|text| text.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
-    // Past the deadline the diff is still right, only longer.
-    let deadline = Instant::now() + Duration::from_secs(1);
-    let operations =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(deadline));
-    for group in similar::group_diff_ops(operations, CONTEXT_LINES) {
-        let span = |range: fn(&similar::DiffOp) -> std::ops::Range<usize>| {
-            let length: usize = group.iter().map(|operation| range(operation).len()).sum();
-            let start = group
-                .iter()
-                .map(range)
-                .find(|range| !range.is_empty())
-                .map_or(0, |range| range.start + 1);
-            format!("{start},{length}")
-        };
-        let (removed, added) = (span(similar::DiffOp::old_range), span(similar::DiffOp::new_range));
-        writeln!(out, "@@ -{removed} +{added} @@")?;
-        for (tag, removed, added) in group.iter().map(similar::DiffOp::as_tag_tuple) {
-            let (sign, added) = if tag == DiffTag::Equal { (b' ', 0..0) } else { (b'-', added) };
-            let lines = old[removed]
-                .iter()
-                .map(|line| (sign, line))
-                .chain(new[added].iter().map(|line| (b'+', line)));
-            for (sign, line) in lines {
-                out.write_all(&[sign])?;
-                out.write_all(line)?;
-                if !line.ends_with(b"\n") {
-                    out.write_all(b"\n\\ No newline at end of file\n")?;
-                }
-            }
-        }
-    }
-    Ok(())
+    // Past the time limit the diff is still right, only longer.
+    let mut settings = TextDiff::configure();
+    let diff =
+        settings.timeout(Duration::from_secs(1)).newline_terminated(true).diff_slices(&old, &new);
+    diff.unified_diff().iter_hunks().try_for_each(|hunk| hunk.to_writer(&mut *out))
 }
 
 /// A whole content: deflated, and then in git's base 85.

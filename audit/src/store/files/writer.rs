@@ -48,10 +48,10 @@ impl Writer {
         }
         // The mark of a copy may go only once its lines can no longer be torn.
         let fsync = self.options.fsync || is_copy;
-        let tip = self.write(tip, lines, fsync).map_err(Error::outcome_unknown)?;
+        let tip = self.write(tip, lines, fsync).map_err(Error::in_doubt)?;
         self.remember(tip, fsync);
         if is_copy {
-            self.end_copy().map_err(Error::outcome_unknown)?;
+            self.end_copy().map_err(Error::in_doubt)?;
         }
         Ok(())
     }

@@ -44,7 +44,7 @@ pub(super) fn append(database: &Database, batch: &mut Batch) -> Result<()> {
     result.map(|head| *seen = head).map_err(|failure| {
         let error = database.failed("append to", failure);
         database.has_doubt.fetch_or(in_doubt.is_some(), Ordering::Relaxed);
-        if in_doubt.is_some() { Error::outcome_unknown(error) } else { error }
+        if in_doubt.is_some() { error.in_doubt() } else { error }
     })
 }
 
@@ -93,7 +93,7 @@ fn attempt(
     head.check_not_behind(seen, database)?;
     let lines: Vec<&[u8]> = line::lines(batch.chain(head)?).map(<[u8]>::trim_ascii_end).collect();
     let after = lines.last().map_or(Ok(head), |line| Head::after(line))?;
-    let commit_id = getrandom::u64().map_err(Error::other)?.cast_signed();
+    let commit_id = getrandom::u64().map_err(Error::from_cause)?.cast_signed();
     let seq = bigint(head.size);
     let parameters = [
         database.name(),

@@ -41,7 +41,7 @@ impl Server {
             .thread_name("kumiki-audit-pg")
             .enable_all()
             .build()
-            .map_err(Error::other)?;
+            .map_err(Error::from_cause)?;
         let handle = runtime.handle().clone();
         let server =
             Self { config, tls, timeout, idle: Mutex::default(), handle, runtime: Some(runtime) };
@@ -90,8 +90,8 @@ impl Server {
             let cause =
                 if first == second { first } else { format!("{first}; {how} TLS: {second}") };
             match Failure::from(error) {
-                Failure::Passing(_) => Failure::Passing(cause),
-                Failure::Final(_) => Failure::Final(Error::other(cause)),
+                Failure::Passing(last) => Failure::Passing(Error::other(cause).caused_by(last)),
+                Failure::Final(last) => Failure::Final(Error::other(cause).caused_by(last)),
             }
         })
     }
@@ -104,7 +104,7 @@ impl Server {
         let (mut config, tls) = (self.config.clone(), self.tls.connector.clone());
         let connecting = self.handle.spawn(async move { config.ssl_mode(mode).connect(tls).await });
         let _abort = AbortOnDrop(connecting.abort_handle());
-        let connected = block_on(connecting, limit)?.map_err(Error::other)?;
+        let connected = block_on(connecting, limit)?.map_err(Error::from_cause)?;
         Ok(connected.map(|(client, mut socket)| {
             let warning = Arc::new(Mutex::new(None));
             let heard = Arc::clone(&warning);
@@ -166,7 +166,9 @@ impl Connection {
     ) -> Attempt<T> {
         lock(&self.warning).take();
         let value = self.wait(request)?;
-        lock(&self.warning).take().map_or(Ok(value), |warning| Err(Failure::Passing(warning)))
+        lock(&self.warning)
+            .take()
+            .map_or(Ok(value), |warning| Err(Failure::Passing(Error::other(warning))))
     }
 }
 
@@ -196,7 +198,11 @@ fn block_on<T>(future: impl Future<Output = T>, limit: Duration) -> Attempt<T> {
         }
         match limit.checked_sub(start.elapsed()) {
             Some(left) => thread::park_timeout(left),
-            None => return Err(Failure::Passing(format!("timed out: no answer in {limit:.1?}"))),
+            None => {
+                let cause = format!("timed out: no answer in {limit:.1?}");
+                let cause = std::io::Error::new(std::io::ErrorKind::TimedOut, cause);
+                return Err(Failure::Passing(Error::from_cause(cause)));
+            }
         }
     }
 }

@@ -158,7 +158,7 @@ pub(super) enum Probe {
 
 /// The first column of the first row.
 pub(super) fn first<T: FromSqlOwned>(rows: &[Row]) -> Result<Option<T>> {
-    rows.first().map(|row| row.try_get(0).map_err(Error::other)).transpose()
+    rows.first().map(|row| row.try_get(0).map_err(Error::from_cause)).transpose()
 }
 
 /// No log comes near 2⁶³ entries, so a larger number may as well be the largest.

@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 /// Why one attempt failed.
 pub(super) enum Failure {
     /// The connection is gone or the server is not ready. Another attempt may succeed.
-    Passing(String),
+    Passing(Error),
     Final(Error),
 }
 
@@ -22,20 +22,21 @@ impl From<tokio_postgres::Error> for Failure {
     fn from(error: tokio_postgres::Error) -> Self {
         // Connection trouble, a rolled-back transaction, or a server that is stopping or starting.
         const PASSING: [&str; 6] = ["08", "40", "57P01", "57P02", "57P03", "25P03"];
-        match error.code() {
-            Some(code) if !PASSING.iter().any(|class| code.code().starts_with(class)) => {
-                Self::Final(Error::other(describe(&error)))
-            }
-            _ => Self::Passing(describe(&error)),
-        }
+        let is_passing = error
+            .code()
+            .is_none_or(|code| PASSING.iter().any(|class| code.code().starts_with(class)));
+        let described = Error::other(describe(&error));
+        // A server's own error is not kept as the source, because its detail can quote rows.
+        let error =
+            if error.as_db_error().is_some() { described } else { described.caused_by(error) };
+        if is_passing { Self::Passing(error) } else { Self::Final(error) }
     }
 }
 
 impl Failure {
     pub(super) fn into_error(self) -> Error {
         match self {
-            Self::Passing(cause) => Error::other(cause),
-            Self::Final(error) => error,
+            Self::Passing(error) | Self::Final(error) => error,
         }
     }
 }

@@ -82,7 +82,7 @@ pub(super) fn last_seq(database: &Database) -> Result<Option<i64>> {
 }
 
 pub(super) fn columns(row: &Row) -> Result<(i64, &[u8])> {
-    Ok((row.try_get(0).map_err(Error::other)?, row.try_get(1).map_err(Error::other)?))
+    Ok((row.try_get(0).map_err(Error::from_cause)?, row.try_get(1).map_err(Error::from_cause)?))
 }
 
 /// What can be wrong with a row, and would not show once the rows are joined into lines.

@@ -67,7 +67,7 @@ impl Tls {
         let own = if sends_certificate { paths.own_certificate(&provider)? } else { None };
         let builder = ClientConfig::builder_with_provider(provider)
             .with_protocol_versions(&versions)
-            .map_err(Error::other)?
+            .map_err(Error::from_cause)?
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(check));
         let mut config = match own {

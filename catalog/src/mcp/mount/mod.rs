@@ -25,6 +25,7 @@ pub(super) use self::mounted::{Announcement, Mounted, SOLE_CONNECTION};
 pub(super) use self::set::{ServerSet, method_spec};
 use crate::builder::CatalogBuilder;
 use crate::error::{Error, Result};
+use crate::text::Fault;
 
 /// How many announcements may wait for a client that is slow to take them.
 const ANNOUNCEMENT_BACKLOG: usize = 1024;
@@ -214,18 +215,20 @@ impl Files {
         let mut loaded = Loaded::default();
         for config in &self.configs {
             let location = config.path().map_or("mounts".into(), |path| path.display().to_string());
-            let unreadable = |cause: &dyn fmt::Display| match config.path() {
+            let unreadable = |cause: Fault| match config.path() {
                 Some(_) => Error::new(format!("read mounts from {location}"), cause),
                 None => Error::new("read mounts", cause),
             };
             if config.path().is_some() {
                 if above.lines().any(|file| file == location) {
-                    return Err(unreadable(&"the file mounts this gateway itself"));
+                    return Err(unreadable(Fault::new(
+                        None,
+                        "the file mounts this gateway itself",
+                    )));
                 }
                 mounted.extend([location.as_str(), "\n"]);
             }
-            let Described { servers, problems } =
-                config.read(&self.inputs).map_err(|fault| unreadable(&fault))?;
+            let Described { servers, problems } = config.read(&self.inputs).map_err(unreadable)?;
             loaded.problems.extend(problems.into_iter().map(|cause| (location.clone(), cause)));
             for (name, server) in servers {
                 if loaded.servers.iter().any(|(taken, _)| *taken == name) {

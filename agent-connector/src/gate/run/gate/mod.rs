@@ -171,6 +171,7 @@ impl Gate {
         self.prepare_with(contract, Hooks::default()).await
     }
 
+    #[tracing::instrument(name = "gate.prepare", skip_all, fields(workspace = %self.workspace().display()))]
     async fn prepare_with(&self, contract: &Contract, hooks: Hooks) -> Result<Step> {
         contract.validate()?;
         let watch = self.kill_switch.watch();

@@ -103,6 +103,7 @@ impl Gate {
     }
 
     /// Runs `work` off the runtime unless the kill switch forbids it, and records a failure.
+    #[tracing::instrument(name = "gate.release", skip_all, fields(run_id = accepted.report().verdict.run_id))]
     async fn as_release<T: Send + 'static>(
         &self,
         accepted: &Accepted,

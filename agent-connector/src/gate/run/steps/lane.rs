@@ -46,6 +46,7 @@ impl Lane {
     }
 
     /// Makes one attempt with `agent`, or judges the caller's work. Returns `None` if another may follow.
+    #[tracing::instrument(name = "gate.attempt", skip_all, fields(run_id = recorder.log.run_id))]
     pub(super) async fn step(
         &mut self,
         agent: Option<&Invocation>,

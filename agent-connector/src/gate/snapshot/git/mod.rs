@@ -75,7 +75,7 @@ impl Git<'_> {
         }
     }
 
-    fn error(&self, args: &[&str], cause: impl std::fmt::Display) -> Error {
+    fn error(&self, args: &[&str], cause: impl Into<crate::BoxError>) -> Error {
         let command = args.iter().find(|word| !word.starts_with('-') && !word.contains('='));
         Error::io(
             format_args!("run `git {}` on {}", command.unwrap_or(&""), self.git_dir.display()),

@@ -187,7 +187,7 @@ fn abort(transaction: &Transaction<'_>, error: Error) -> Error {
         Ok(cleared) => Error::refused(format_args!("{error}; {}", rescue_note(&cleared.rescued))),
         Err(cause) => Error::io(
             "undo a failed release until the next run or release",
-            format_args!("{cause} (it failed because: {error})"),
+            format!("{cause} (it failed because: {error})"),
         ),
     }
 }

@@ -19,7 +19,8 @@ use crate::{Error, Result};
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let finished = tokio::task::spawn_blocking(work).await;
+    let span = tracing::Span::current();
+    let finished = tokio::task::spawn_blocking(move || span.in_scope(work)).await;
     finished.unwrap_or_else(|cause| Err(Error::io("finish the gate's work", cause)))
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::dialect::{self, Dialect, Origin};
-use super::file::{read_text, without_comments};
+use super::file::read_text;
 use crate::json::Object;
 use crate::pattern::fits;
 use crate::text::Fault;
@@ -65,7 +65,7 @@ impl FileRules {
             let paths = paths.map(|name| origin.folder.join(".claude").join(name));
             for path in paths.iter().filter(|path| path.exists()) {
                 let mut add = || {
-                    let json = without_comments(read_text(path)?)?;
+                    let json = crate::text::without_comments(&read_text(path)?)?;
                     rules.add_shared(&serde_json::from_str(&json)?, problems)
                 };
                 add().map_err(|fault| Fault::new(None, format!("{}: {fault}", path.display())))?;

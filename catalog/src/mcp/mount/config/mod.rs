@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use self::dialect::{Dialect, Origin};
-use self::file::{read_text, without_comments};
+use self::file::read_text;
 use self::filter::FileRules;
 pub(super) use self::server::{Endpoint, Launch, ServerConfig, Transport};
 use crate::text::{self, Fault};
@@ -49,7 +49,8 @@ impl Config {
             Self::Text(text) => text::decode(text.as_bytes())?.into_owned(),
         };
         let is_toml = dialect::is_toml(self.path(), &text);
-        let json = if is_toml { text::toml_as_json(&text)? } else { without_comments(text)? };
+        let json =
+            if is_toml { text::toml_as_json(&text)? } else { text::without_comments(&text)? };
         let file: Value = serde_json::from_str(&json)?;
 
         let (dialect, servers) = find_servers(&file, self.path(), is_toml)?;
