@@ -8,7 +8,7 @@ use core::ops::Range;
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = core::result::Result<T, E>;
 
-/// Input that is malformed, or past a stated limit.
+/// Input that is malformed, or exceeds a stated limit.
 ///
 /// A law that fails, a formula that is not valid and an incomplete set are results, not errors.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,7 +67,7 @@ impl fmt::Display for Error {
 
 impl core::error::Error for Error {}
 
-/// Users' text, escaped and cut short enough to stand in a message.
+/// Quotes the user's text for a message, escaped and cut short.
 pub(crate) fn quoted(text: &str) -> String {
     match text.char_indices().nth(40) {
         Some((end, _)) => format!("{:?}...", &text[..end]),

@@ -113,7 +113,7 @@ impl fmt::Display for Law {
     }
 }
 
-/// How a [`Law`] fared on every choice of operands. It displays as one sentence.
+/// The result of trying a [`Law`] on every choice of operands. It displays as one sentence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -124,7 +124,7 @@ pub struct LawReport {
     pub cases: usize,
     /// The number of choices for which the sides differ.
     pub failures: usize,
-    /// The first of those, in table order.
+    /// The first choice, in table order, for which the sides differ.
     pub counterexample: Option<Counterexample>,
 }
 
@@ -133,7 +133,7 @@ pub struct LawReport {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Counterexample {
-    /// The values of `a`, `b` and `c`, as far as the law has them.
+    /// The values of `a`, `b` and `c`, or of as many of them as the law uses.
     pub operands: Vec<Value>,
     /// The value of the left side.
     pub left: Value,

@@ -1,5 +1,5 @@
-//! One request for everything that can be asked about a set of operators, and its reply. The catalog
-//! entry and the bindings both pass these through, so that they cannot differ.
+//! One request for everything that can be asked about a set of operators, and its reply. The
+//! catalog entry and the bindings both use these types, so that they always behave the same.
 
 use alloc::format;
 use alloc::string::{String, ToString};
@@ -71,14 +71,14 @@ pub struct Answer {
 }
 
 impl Question {
-    /// The largest `budget`, which keeps one request from holding a server for long.
+    /// The largest `budget`. It keeps one request from occupying a server for long.
     pub const MAX_BUDGET: u64 = 10 * DEFAULT_BUDGET;
 
     /// Runs the searches and checks that were asked for.
     ///
     /// # Errors
     ///
-    /// If the proof to verify is past a limit, and so is neither right nor wrong.
+    /// If the proof to verify exceeds a limit, so that it can be neither accepted nor rejected.
     pub fn answer(&self) -> Result<Answer> {
         let Self { set, budget, .. } = self;
         let verification = self.verify.as_ref().map(|proof| match proof {
@@ -188,7 +188,8 @@ impl ProofForm {
     }
 }
 
-/// A formula's variables have fixed names, so that their order in it does not swap the arguments.
+/// Reads a table that is given as cells or as a formula. A formula's variables must be `x` and `y`,
+/// so that the order in which they appear cannot swap the arguments.
 fn read_table(form: TableForm, tables: &Tables) -> Result<Function> {
     let formula = match form {
         NameOr::Spelled(Cells(cells)) => return function_of(&cells).map_err(Error::invalid),

@@ -47,11 +47,12 @@ pub(crate) enum NameOr<N, T> {
     Spelled(T),
 }
 
-/// What can stand in place of a name.
+/// A list or map that can be given in place of a name.
 pub(crate) trait Spelled {
     /// Describes both alternatives, for error messages.
     const EXPECTED: &str;
-    /// Whether it is a list. A derived struct would otherwise accept its fields as one.
+    /// Whether the spelled-out form is a list. Other forms must refuse lists, because a derived
+    /// struct would accept a list of its fields.
     const IS_LIST: bool = false;
 }
 
@@ -186,7 +187,7 @@ pub(crate) struct OperatorList {
 #[serde(deny_unknown_fields)]
 pub(crate) struct OwnOperator {
     name: Option<String>,
-    /// Cells stay text until the operator is known, so that an error can name it.
+    /// The cells are parsed later, so that an error about a cell can name its operator.
     table: Vec<NameOr<String, Vec<String>>>,
 }
 

@@ -39,7 +39,8 @@ pub fn binary_table() -> impl Strategy<Value = BinaryTable> + Clone {
 pub fn tables() -> impl Strategy<Value = Tables> + Clone {
     let arbitrary = (unary_table(), binary_table(), binary_table())
         .prop_map(|(not, and, or)| Tables::new(not, and, or));
-    // Boxed, because a table's shrinking state is large for the stack of an unoptimised test.
+    // The strategy is boxed because a table's shrinking state could overflow the stack of an
+    // unoptimised test.
     prop_oneof![1 => Just(Tables::STANDARD), 1 => Just(Tables::LEAN), 2 => arbitrary.boxed()]
 }
 

@@ -12,12 +12,12 @@ use crate::table::tabulate;
 use crate::value::is_blank;
 use crate::{BinaryTable, UnaryTable, Value};
 
-/// A meaning for NOT, AND and OR, and with them for `a implies b`, which is `(not a) or b`.
+/// The truth tables of NOT, AND and OR. They also define `a implies b`, which is `(not a) or b`.
 ///
-/// The author has published two sets that disagree, [`STANDARD`](Self::STANDARD) and
-/// [`LEAN`](Self::LEAN). They parse from their names, and any tables from their
-/// [text](Self::to_text) or [Markdown](Self::to_markdown). The serde form is such a name, or
-/// `{not?, and, or}` with a table each.
+/// Nobuki Fujimoto, the logic's author, has published two sets that disagree:
+/// [`STANDARD`](Self::STANDARD) and [`LEAN`](Self::LEAN). Those two parse from their names. Any set
+/// parses from its [text](Self::to_text) or its [Markdown](Self::to_markdown). The serde form is
+/// one of the two names, or `{not?, and, or}` with a table for each member.
 ///
 /// ```
 /// use kumiki_d8_logic::{Tables, Value::{Both, False, Neither}};
@@ -76,7 +76,8 @@ impl Tables {
         ]),
     );
 
-    /// Your own tables. They need obey no law; [`laws`](Self::laws) reports which they do.
+    /// Your own tables. They do not have to obey any law, and [`laws`](Self::laws) reports which
+    /// laws they do obey.
     pub const fn new(not: UnaryTable, and: BinaryTable, or: BinaryTable) -> Self {
         let implies = BinaryTable::new(tabulate!(|a, b| or.apply(not.apply(a), b)));
         Self { not, and, or, implies }

@@ -129,7 +129,7 @@ impl Value {
         }
     }
 
-    /// Swaps TRUE and FALSE, and fixes the rest.
+    /// Swaps TRUE and FALSE, and leaves the other values unchanged.
     #[must_use]
     pub const fn not(self) -> Self {
         match self {
@@ -146,7 +146,8 @@ impl Value {
         match (self, other) {
             (Zero, _) | (_, Zero) => Zero,
             (False, _) | (_, False) | (Both, Neither) | (Neither, Both) => False,
-            // Among the rest, TRUE yields to everything and later values outrank earlier ones.
+            // In every other case, the value that comes later in table order wins. TRUE is first,
+            // so it never wins against another value.
             _ if self.index() > other.index() => self,
             _ => other,
         }

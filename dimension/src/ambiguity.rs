@@ -1,9 +1,11 @@
-//! The table of ambiguities: everything that has two plausible readings, with the reading that it
-//! gets and the warning that says so.
+//! The table of ambiguities. It lists every notation that has two plausible readings, the reading
+//! that the checker takes, and the warning that tells the user about the choice.
 
 use crate::notation::quote;
 
 /// A way of writing an equation that has two plausible readings.
+///
+/// Each variant gives an example. A second example, where there is one, needs the other reading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Notation {
     /// `h/m v`.
@@ -26,25 +28,26 @@ pub(crate) enum Notation {
     LettersAsUnit,
     /// `5 m/s`, where `m` and `s` are declared.
     LettersAsVariables,
-    /// `4/3πr³`, but `3/4πr³` for a density.
+    /// `4/3πr³`, where the fraction is a coefficient. In the density `3/4πr³`, `πr³` divides too.
     PiAfterFraction,
-    /// `1/2πRC`, but `1/3πr²h`.
+    /// `1/2πRC`, where all of `2πRC` divides. In `1/3πr²h`, the fraction is a coefficient.
     PiAfterReciprocal,
-    /// `70/3 cm`, but `1/20 cm` for a curvature.
+    /// `70/3 cm`, where the whole fraction has the unit. In the curvature `1/20 cm`, the unit
+    /// divides.
     UnitAfterFraction,
-    /// `1/1.6 × 10^-19`, but `3/4 × 10^6`.
+    /// `1/1.6 × 10^-19`, where the power of ten divides. In `3/4 × 10^6`, it multiplies.
     PowerOfTenAfterDivisor,
-    /// `(x, y)`, but `(F, s)`.
+    /// `(x, y)`, which is a vector. `(F, s)` is a dot product.
     Pair,
-    /// `r^2(z)`, but `v^2(t)`.
+    /// `r^2(z)`, which is a product. `v^2(t)` is a function of `t`.
     BracketAfterPower,
-    /// `δ(x)`, but `delta(Q)`.
+    /// `δ(x)`, which is Dirac's delta. `delta(Q)` is a small change.
     Delta,
     /// `h = 2 m` in worked arithmetic, where `m` is also a symbol.
     UnitOverSymbols,
-    /// `F = 2mg`, but `m = 2mg`.
+    /// `F = 2mg`, where `mg` is two variables. In `m = 2mg`, it is the milligram.
     SymbolsOverUnit,
-    /// An undeclared `I` in code, which SymPy has for the imaginary unit.
+    /// An undeclared `I` in code, which is SymPy's name for the imaginary unit.
     ImaginaryI,
     /// `62.4 lb/ft^3 × 2 ft = 125 lb/ft^2`.
     PoundAsMass,
@@ -52,13 +55,15 @@ pub(crate) enum Notation {
     PoundAsForce,
     /// `30 C - 20 C = 10 K`.
     DegreesWithoutSign,
-    /// An undeclared name that has a standard meaning, such as Bessel's `J_0`, or a short
-    /// unit that may be a forgotten variable. It is believed only if the equation then holds.
+    /// An undeclared name that has a standard meaning, such as Bessel's `J_0`, or a short unit that
+    /// may be a forgotten variable. The checker keeps such a guess only if the equation then
+    /// balances.
     Guess,
 }
 
 impl Notation {
-    /// Those whose other reading is tried when the usual one does not balance, in the order of trial.
+    /// The notations whose other reading is tried when the usual reading does not balance. They are
+    /// tried in this order.
     pub(crate) const RETRIED: [Self; 12] = [
         Self::PoundAsMass,
         Self::PoundAsForce,
@@ -74,8 +79,8 @@ impl Notation {
         Self::DegreesWithoutSign,
     ];
 
-    /// What the warning says of the usual reading, and of the other if that is ever taken. An empty
-    /// one means that the reading is too usual for a warning.
+    /// The words that a warning uses for the usual reading and for the other reading. An empty
+    /// string means that there is no warning, because that reading is obvious or is never taken.
     #[rustfmt::skip]
     fn readings(self) -> (&'static str, &'static str) {
         match self {
@@ -137,7 +142,8 @@ impl Notations {
     }
 }
 
-/// A way of writing a name that has two plausible readings, with the declared name that it is about.
+/// A way of writing a name that has two plausible readings. Each variant holds the declared name
+/// that the warning mentions.
 pub(crate) enum Name<'a> {
     /// `mg`, where `m_g` is declared and `g` is not.
     RunTogether(&'a str),
@@ -168,7 +174,7 @@ pub(crate) enum Form {
     FractionalPower,
     /// `deg C`.
     SpacedDegree,
-    /// Letters such as `gK`, where they make no familiar quantity.
+    /// Letters such as `gK`, when their product is not a familiar quantity.
     RunTogether,
     /// The `C` of `kg{C}`.
     Note,
@@ -219,30 +225,32 @@ impl Form {
 /// A word in a unit that has two plausible readings.
 #[derive(Debug)]
 pub(crate) struct Spelling {
-    /// The words, apart by spaces.
+    /// The words that this row applies to, separated by spaces.
     pub(crate) written: &'static str,
     pub(crate) when: When,
-    /// The units that it is read as, apart by spaces. Without any, it is refused.
+    /// The units that the word is read as, separated by spaces. `None` means that the word is
+    /// refused.
     pub(crate) reading: Option<&'static str>,
     meant: &'static str,
     other: &'static str,
 }
 
-/// Where a [`Spelling`] applies. Elsewhere the word is an ordinary unit, or falls to a later row.
+/// When a [`Spelling`] applies. If it does not apply, later rows are tried, and after them the word
+/// is read as an ordinary unit.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum When {
     Always,
-    /// It has this exponent.
+    /// The word has this exponent.
     Raised(i32),
-    /// It divides.
+    /// The word is in the denominator.
     Divides,
-    /// It multiplies, straight after a unit of mass or of amount.
+    /// The word is a factor that comes straight after a unit of mass or of amount.
     AfterAmount,
-    /// The reading makes the whole unit one of these quantities.
+    /// With this row's reading, the whole unit is one of these quantities.
     Makes(&'static [&'static str]),
-    /// The same, and it stands straight after a unit of length.
+    /// Like `Makes`, but the word must also come straight after a unit of length.
     MakesAfterLength(&'static [&'static str]),
-    /// The whole unit is this quantity as it stands.
+    /// The whole unit, as it is written, is this quantity.
     Is(&'static str),
 }
 
@@ -276,7 +284,8 @@ const fn refuse(written: &'static str, meant: &'static str, other: &'static str)
 /// The words that do not say whether the pound is a mass or a force.
 pub(crate) const POUNDS: &str = "lb lbs pound pounds";
 
-/// Entropy is left out, because `J/C` is a volt.
+/// The quantities in whose units `C`, `F` and `R` mean degrees. Entropy is left out, because `J/C`
+/// is a volt.
 const THERMAL: When = When::Makes(&[
     "specific heat capacity",
     "molar entropy",
@@ -298,7 +307,7 @@ const MECHANICAL: When = When::Makes(&[
     "dynamic viscosity",
 ]);
 
-/// The first row that applies to a word decides it.
+/// The ambiguous words. The first row that applies to a word decides its reading.
 #[rustfmt::skip]
 pub(crate) const SPELLINGS: &[Spelling] = &[
     read("mK", When::Makes(&["thermal conductivity", "1/thermal conductivity"]), "m K", "`m K`", "the millikelvin"),

@@ -85,7 +85,8 @@ impl Checker {
         Self::over(symbols, units, Symbols::Declared, Mode::Formula)
     }
 
-    /// Starts a checker that also has unknowns, common symbols or units of your own, or that checks values.
+    /// Starts a builder. Use it for unknowns, common symbols or units of your own, or to check
+    /// values.
     pub fn builder() -> CheckerBuilder {
         CheckerBuilder::default()
     }
@@ -109,17 +110,18 @@ impl Checker {
     ///
     /// # Errors
     ///
-    /// If any part of the text is not understood, a name in it is neither declared nor unknown, or
-    /// it passes one of the [`limits`]. A mismatch is not an error.
+    /// If part of the text is not understood, a name in it is neither declared nor listed as
+    /// unknown, or the text exceeds one of the [`limits`]. A mismatch is not an error.
     pub fn check(&self, equation: &str) -> Result<Report> {
         check::check(&self.scope, &[equation], self.mode)
     }
 
-    /// Checks several texts together, so that what one says about an unknown is tested by the rest.
+    /// Checks several texts as one system, so that a dimension inferred from one equation is tested
+    /// by the others.
     ///
     /// # Errors
     ///
-    /// As for [`check`](Self::check), or if there are none.
+    /// For the same reasons as [`check`](Self::check), or if `equations` is empty.
     pub fn check_system<S: AsRef<str>>(&self, equations: &[S]) -> Result<Report> {
         check::check(
             &self.scope,
@@ -130,8 +132,9 @@ impl Checker {
 
     /// Checks the dimensions and the values in a whole text in Markdown, LaTeX or plain prose.
     ///
-    /// Symbols are learnt from the text, and may change their meaning in it. Declared variables keep
-    /// theirs throughout. What cannot be read is listed as skipped, and does not stop the rest.
+    /// The checker learns what each symbol means from the text, and a symbol may change its meaning
+    /// along the way. Declared variables keep their meaning throughout. A part that cannot be read
+    /// is listed as skipped, and the rest is still checked.
     ///
     /// ```
     /// use kumiki_dimension::{Checker, Values};
@@ -150,16 +153,17 @@ impl Checker {
         document::check(&self.scope, text)
     }
 
-    /// A report on no equation, which has only the doubts about the declared units.
+    /// Reports on the declarations alone. The report holds only warnings about ambiguous units.
     pub(crate) fn check_declarations(&self) -> Result<Report> {
         check::declarations(&self.scope, self.mode)
     }
 
-    /// Buckingham's dimensionless groups of the declared variables: one for each variable that is
-    /// not needed to span the others, with the smallest whole exponents.
+    /// Finds Buckingham's dimensionless groups of the declared variables, with the smallest whole
+    /// exponents.
     ///
-    /// The variables in `repeating` are used to span the others. If they are too few, or there are
-    /// none, more are chosen to keep exponents small. The order of declaration makes no difference.
+    /// Each group is one variable times powers of the repeating variables. If `repeating` names too
+    /// few of those, or none, more are chosen in a way that keeps the exponents small. The order of
+    /// declaration does not affect the result.
     ///
     /// ```
     /// use kumiki_dimension::Checker;
@@ -181,8 +185,8 @@ impl Checker {
 }
 
 impl CheckerBuilder {
-    /// Declares a variable with anything that [`Units::parse`] reads. The name may be in ASCII,
-    /// Unicode or LaTeX, and matches all its spellings.
+    /// Declares a variable and its unit, which may be anything that [`Units::parse`] reads. The
+    /// name may be in ASCII, Unicode or LaTeX, and matches every other spelling of the same name.
     pub fn variable(mut self, name: impl Into<String>, unit: impl Into<String>) -> Self {
         self.declarations.push((name.into(), Declaration::Unit(unit.into())));
         self
@@ -216,19 +220,20 @@ impl CheckerBuilder {
         self
     }
 
-    /// Sets whether the sides of equations are also computed and compared, as [`Report::values`] reports.
-    /// Arithmetic that drops its units is then a warning and not a mismatch. The default is `false`.
+    /// Sets whether the sides of each equation are also computed and compared. [`Report::values`]
+    /// gives the outcome. When this is on, arithmetic that drops its units gets a warning instead
+    /// of a mismatch. The default is `false`.
     pub fn values(mut self, values: bool) -> Self {
         self.values = values;
         self
     }
 
-    /// Reads the declarations.
+    /// Reads the declarations and builds the checker.
     ///
     /// # Errors
     ///
-    /// If a name or a unit cannot be read, one name is given two dimensions or is both declared and
-    /// unknown, or there are more than the [`limits`] allow.
+    /// If a name or a unit cannot be read, a name is given two different dimensions, a name is both
+    /// declared and listed as unknown, or there are more names than the [`limits`] allow.
     pub fn build(self) -> Result<Checker> {
         let symbols =
             self.declarations.into_iter().take(limits::VARIABLES + 1).map(|(name, declaration)| {

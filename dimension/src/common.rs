@@ -9,11 +9,12 @@ use crate::Dimension;
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Symbols {
-    /// Nothing: it is an error.
+    /// An undeclared name is an error.
     #[default]
     Declared,
-    /// Its conventional meaning, if it has just one: `F`, `m`, `a`, `c`, `ħ`, `k_B` and so on, but
-    /// not `T`, `k` or `L`. [`Report::assumed`](crate::Report::assumed) lists those that were used.
+    /// An undeclared name gets its conventional meaning, if it has only one. That covers `F`, `m`,
+    /// `a`, `c`, `ħ`, `k_B` and others, but not `T`, `k` or `L`.
+    /// [`Report::assumed`](crate::Report::assumed) lists the meanings that were used.
     Common,
 }
 
@@ -27,7 +28,8 @@ const fn of(exponents: &[i16]) -> Dimension {
     Dimension::leading(exponents)
 }
 
-/// A key, whether its subscripted forms mean the same, its meaning, and its dimension.
+/// Each row has a symbol's key, whether its subscripted forms mean the same, its meaning and its
+/// dimension.
 const CONVENTIONS: &[(&str, bool, &str, Dimension)] = &[
     ("F", true, "force", Dimension::FORCE),
     ("m", true, "mass", Dimension::MASS),
@@ -62,7 +64,7 @@ const CONVENTIONS: &[(&str, bool, &str, Dimension)] = &[
     ("mu_B", false, "Bohr magneton", of(&[2, 0, 0, 1])),
 ];
 
-/// Symbols that are never assumed, and why.
+/// The symbols that are never assumed, each with the meanings that it could have.
 const SEVERAL_MEANINGS: &[(&str, &str)] = &[
     ("T", "temperature, period or tension"),
     ("k", "a spring constant, a wavenumber or Boltzmann's constant"),

@@ -156,7 +156,8 @@ impl Dimension {
         RationalDimension::from(self).pow(power.into())?.try_into()
     }
 
-    /// The dimension of a root. [`RationalDimension::pow`] takes any root.
+    /// The dimension of a root. For a root that leaves fractional exponents, use
+    /// [`RationalDimension::pow`].
     ///
     /// # Errors
     ///

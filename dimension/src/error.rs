@@ -8,7 +8,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Input that could not be read, or arithmetic that has no exact answer.
 ///
-/// An equation whose dimensions disagree is not an error: it is a [`Report`](crate::Report).
+/// An equation whose dimensions disagree is not an error. It gets a [`Report`](crate::Report) with
+/// the verdict "inconsistent".
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Inner>);
 
@@ -43,12 +44,12 @@ impl Error {
         &self.0.undeclared
     }
 
-    /// Whether the input passed one of the [`limits`](crate::limits), or an exponent overflowed.
+    /// Whether the input exceeded one of the [`limits`](crate::limits), or an exponent overflowed.
     pub fn is_limit(&self) -> bool {
         self.0.kind == Kind::Limit
     }
 
-    /// Where in an equation the fault lies, if it lies in one.
+    /// The part of the equation that is at fault, if the error is about an equation.
     pub fn span(&self) -> Option<Span> {
         self.0.place.as_ref().map(|(_, span)| *span)
     }
@@ -70,14 +71,14 @@ impl Error {
         Self::new(Kind::Invalid, cause.into())
     }
 
-    /// `name` is not declared, as `cause` says.
+    /// An error for the undeclared `name`, with `cause` as its message.
     pub(crate) fn undeclared(name: &str, cause: String) -> Self {
         let mut error = Self::new(Kind::Undeclared, cause);
         error.0.undeclared.push(name.to_owned());
         error
     }
 
-    /// Adds the names that `other` is about.
+    /// Adds the undeclared names of `other` to this error.
     pub(crate) fn and_undeclared(mut self, other: Self) -> Self {
         for name in other.0.undeclared {
             if !self.0.undeclared.contains(&name) {
@@ -110,7 +111,7 @@ impl Error {
         Self::limit(format!("nesting is deeper than the limit of {}", crate::limits::DEPTH))
     }
 
-    /// Points at part of the equation, unless something more precise already does.
+    /// Sets the part of the equation that is at fault, unless a more precise part is already set.
     pub(crate) fn at(mut self, extent: Extent) -> Self {
         self.0.extent.get_or_insert(extent);
         self
@@ -126,7 +127,7 @@ impl Error {
         self
     }
 
-    /// Ties the error to the text at `index` among `count`.
+    /// Attaches the error to `text`, which is at `index` in a system of `count` texts.
     pub(crate) fn in_equation(mut self, text: &str, index: usize, count: usize) -> Self {
         let span = self.0.extent.map(|extent| Span::new(text, index, extent));
         let which =

@@ -27,7 +27,7 @@ pub(crate) fn gcd(a: i64, b: i64) -> i64 {
     a
 }
 
-/// Narrows to 32 bits. `i32::MIN` is left out, so that negation never overflows.
+/// Narrows to 32 bits. `i32::MIN` is refused too, so that negation never overflows.
 pub(crate) fn narrow(value: i64) -> Result<i32> {
     i32::try_from(value).ok().filter(|value| *value != i32::MIN).ok_or_else(Error::overflow)
 }

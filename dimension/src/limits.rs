@@ -1,10 +1,11 @@
-//! Bounds on input. Past any of them the answer is a quick error for which
+//! Bounds on input. Input that exceeds one of them is refused quickly, with an error for which
 //! [`Error::is_limit`](crate::Error::is_limit) is true.
 
 /// The longest equation, in bytes.
 pub const EQUATION_BYTES: usize = 16 * 1024;
 
-/// The longest document, in bytes. A longer equation in one is skipped.
+/// The longest document, in bytes. An equation in a document that is longer than [`EQUATION_BYTES`]
+/// is skipped.
 pub const DOCUMENT_BYTES: usize = 4 * 1024 * 1024;
 
 /// The most errors, and the most warnings, that are listed for a document. More are only counted.

@@ -15,7 +15,7 @@ pub(crate) fn power(name: &str, exponent: Exponent) -> String {
     name.chars().chain(exponent.to_string().chars().map(raise)).collect()
 }
 
-/// The factors with a non-zero exponent, apart by spaces, or `1` if there are none.
+/// Lists the factors whose exponent is not zero, separated by spaces. Gives `1` if there are none.
 pub(crate) fn product<'a>(factors: impl IntoIterator<Item = (&'a str, Exponent)>) -> String {
     let factors: Vec<_> = factors
         .into_iter()
@@ -36,7 +36,8 @@ pub(crate) fn describe(dimension: RationalDimension) -> String {
     }
 }
 
-/// The dimension's own name, or else one made from that of its inverse or its root.
+/// The name of the dimension. If it has none, a name is made from that of its inverse, its root or
+/// its square, such as `1/time`.
 pub(crate) fn name(dimension: RationalDimension) -> Option<String> {
     let root = || dimension.pow(Exponent::HALF).ok()?.name();
     let square = || dimension.multiply(dimension).ok()?.name();
@@ -61,7 +62,7 @@ pub(crate) fn list(items: &[String], conjunction: &str) -> String {
     }
 }
 
-/// Someone's text in backticks, on one line and short enough for a message.
+/// Puts the user's text in backticks, on one line and cut short enough for a message.
 pub(crate) fn quote(text: &str) -> String {
     const MOST_CHARS: usize = 60;
     let words: Vec<_> = text.split_whitespace().collect();

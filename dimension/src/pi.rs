@@ -18,8 +18,8 @@ pub struct PiGroup {
 }
 
 impl PiGroup {
-    /// The variables and their exponents, which are not zero and have no common divisor. The first
-    /// is in no other group, and its exponent is positive.
+    /// The variables and their exponents. No exponent is zero, and the exponents have no common
+    /// divisor. The first variable appears in no other group, and its exponent is positive.
     pub fn factors(&self) -> &[(String, i32)] {
         &self.factors
     }
@@ -119,7 +119,8 @@ impl<'a> Basis<'a> {
         Ok(PiGroup { factors })
     }
 
-    /// Completes the basis from `candidates`, in order, and gives the groups of all the others.
+    /// Completes the basis from `candidates`, in order, and returns a group for each candidate that
+    /// is left over.
     fn groups(mut self, candidates: &[Variable<'a>]) -> Result<Vec<PiGroup>> {
         let mut others = Vec::new();
         for variable in candidates {
@@ -167,7 +168,8 @@ pub(crate) fn groups(scope: &Scope, repeating: &[&str]) -> Result<Vec<PiGroup>> 
     smallest(&basis, candidates)
 }
 
-/// Starts from the simplest variables, and moves another to the front while that shrinks exponents.
+/// Searches for the groups with the smallest exponents. It starts with the simplest variables
+/// first, and moves a variable to the front whenever that makes the exponents smaller.
 fn smallest<'a>(basis: &Basis<'a>, mut candidates: Vec<Variable<'a>>) -> Result<Vec<PiGroup>> {
     const MOST_TRIED: usize = 32;
     let size = |groups: &[PiGroup]| -> u64 {

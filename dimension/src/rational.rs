@@ -23,8 +23,8 @@ use crate::{Base, Dimension, Error, Exponent, Result, limits, notation};
 #[serde(into = "Members", try_from = "Members")]
 pub struct RationalDimension {
     numerators: [i32; 7],
-    /// Shared, positive and as small as possible, so that equal dimensions have equal fields and
-    /// the usual whole exponents need no division.
+    /// The denominator of all seven exponents. It is positive and as small as possible, so that
+    /// equal dimensions have equal fields, and whole exponents need no division.
     denominator: i32,
 }
 
@@ -138,7 +138,8 @@ impl RationalDimension {
         Self { numerators: self.numerators.map(|numerator| -numerator), ..self }
     }
 
-    /// Refuses the result of a power in the input that passes [`limits::EXPONENT`].
+    /// Refuses a dimension with an exponent beyond [`limits::EXPONENT`]. It is applied to the
+    /// result of each power in the input.
     #[inline]
     pub(crate) fn within_limit(self) -> Result<Self> {
         let most = i64::from(limits::EXPONENT) * i64::from(self.denominator);

@@ -30,7 +30,8 @@ impl Style {
 }
 
 impl Report {
-    /// Every finding under its line of the text, then what was assumed and inferred, then the verdict.
+    /// Draws the report for a terminal. Each finding is shown under its line of the text. What was
+    /// assumed and inferred comes next, and the verdict comes last.
     pub fn render(&self, style: Style) -> String {
         let mut out = String::new();
         let line_ends = |text: &String| text.match_indices('\n').map(|(at, _)| at).collect();
@@ -109,8 +110,8 @@ impl Report {
     }
 }
 
-/// The number of the line on which `spans` begin, and the part of the text to show around them. It is
-/// bounded, so that drawing a finding takes no longer in a long document.
+/// Returns the number of the line on which `spans` begin, and the part of the text to show around
+/// them. That part has a bounded length, so that drawing a finding is no slower in a long document.
 fn excerpt(text: &str, line_ends: &[usize], spans: [Span; 2]) -> (usize, Range<usize>) {
     const MOST_CONTEXT: usize = 200;
     let start = spans[0].bytes().start.min(spans[1].bytes().start);
@@ -125,7 +126,7 @@ fn excerpt(text: &str, line_ends: &[usize], spans: [Span; 2]) -> (usize, Range<u
 }
 
 impl Error {
-    /// The error under the equation that it is about, if it is about one.
+    /// Draws the error for a terminal. If it is about an equation, it is shown under that equation.
     pub fn render(&self, style: Style) -> String {
         let Some((cause, help, text, span)) = self.located() else {
             return style.draw(Group::with_title(Level::ERROR.primary_title(self.to_string())));

@@ -128,7 +128,8 @@ impl Request {
         Ok(report)
     }
 
-    /// A JSON object has no order, so each unit is defined after those that it mentions.
+    /// Defines the request's own units. Each is defined after the units that it mentions, because a
+    /// JSON object has no order.
     fn own_units(&self) -> Result<Units> {
         if self.0.units.len() > limits::UNITS {
             return Err(Error::limit(format!(

@@ -1,4 +1,7 @@
-//! The declared names, and how the spellings of one name are brought together.
+//! The declared names, and how to find one from any of its spellings.
+//!
+//! Each name has a *key*, which is its spelling in ASCII words: `ε₀` and `\epsilon_0` both have the
+//! key `epsilon_0`.
 
 use std::cmp::Ordering;
 use std::sync::OnceLock;
@@ -6,7 +9,7 @@ use std::sync::OnceLock;
 use crate::notation::quote;
 use crate::{Error, RationalDimension, Result, Symbols, Units, text};
 
-/// A position in [`Scope::symbols`], or past its end for a name that one check assumed.
+/// An index into [`Scope::symbols`]. An index past the end refers to a name that one check assumed.
 pub(crate) type SymbolId = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,16 +20,17 @@ pub(crate) enum Binding {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Symbol {
-    /// As the user wrote it.
+    /// The name as the user wrote it.
     pub(crate) name: String,
     /// The name in ASCII words, if it was not written that way: `epsilon_0` for `ε₀`.
     key: Option<String>,
-    /// The start of the key as a number, which settles most comparisons.
+    /// The first eight bytes of the key as a number, which makes most comparisons fast.
     prefix: u64,
     pub(crate) binding: Binding,
-    /// Doubts about the unit that it was declared with.
+    /// Warnings about ambiguities in the declared unit.
     pub(crate) warnings: Vec<String>,
-    /// Its dimension if the pound in that unit is a force, where it was taken for a mass.
+    /// If the declared unit has a pound that was read as a mass, this is the dimension that the
+    /// pound-force would give.
     pub(crate) as_force: Option<Box<RationalDimension>>,
 }
 
@@ -55,7 +59,8 @@ impl Symbol {
 pub(crate) struct Scope {
     /// Sorted by key.
     symbols: Vec<Symbol>,
-    /// Sorted [`loose`] keys, made only if a name is not found as it is written.
+    /// The [`loose`] keys, sorted. They are computed the first time that a name is not found as it
+    /// is written.
     loose: OnceLock<Vec<(String, SymbolId)>>,
     longest_key: usize,
     pub(crate) units: Units,
@@ -115,7 +120,8 @@ impl Scope {
         found.ok().map(|index| index as SymbolId)
     }
 
-    /// Finds `m_1` for `m1` or `eps0` for `epsilon_0`, unless that leaves a real choice.
+    /// Finds a name that is spelled slightly differently, such as `m_1` for `m1` or `eps0` for
+    /// `epsilon_0`. Several names may match only if they all have the same known dimension.
     pub(crate) fn find_loosely(&self, key: &str) -> Option<SymbolId> {
         let table = self.loose.get_or_init(|| {
             let mut table: Vec<_> = self.keys().map(loose).zip(0..).collect();
@@ -131,7 +137,7 @@ impl Scope {
         matches.all(agrees).then_some(first)
     }
 
-    /// The declared name that `key` is most likely a slip for.
+    /// The declared name that `key` is most likely a misspelling of.
     pub(crate) fn nearest(&self, key: &str) -> Option<&str> {
         let stem = |key: &str| {
             key.split(|c: char| c == '_' || c.is_ascii_digit()).next().map(str::to_owned)
@@ -143,7 +149,8 @@ impl Scope {
     }
 }
 
-/// The first eight bytes of a key, which sort as the key does.
+/// Packs the first eight bytes of a key into a number. The numbers sort in the same order as the
+/// keys.
 fn prefix(key: &str) -> u64 {
     let start = &key.as_bytes()[..key.len().min(8)];
     let packed = start.iter().fold(0, |packed, byte| packed << 8 | u64::from(*byte));

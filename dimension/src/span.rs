@@ -29,7 +29,8 @@ impl Span {
         Self { equation: equation as u32, start, end, char_start, char_end }
     }
 
-    /// The same stretch of a part that begins so many bytes and characters into a larger text.
+    /// Converts a span in a part of a text to a span in the whole text. The part begins this many
+    /// bytes and characters into the whole.
     pub(crate) fn moved(self, (bytes, chars): (usize, usize)) -> Self {
         let (bytes, chars) = (bytes as u32, chars as u32);
         Self {
@@ -41,7 +42,7 @@ impl Span {
         }
     }
 
-    /// The position, from 0, of the text among those that were checked together.
+    /// The index, from 0, of the span's text among the texts that were checked together.
     pub fn equation(&self) -> usize {
         self.equation as usize
     }
@@ -57,7 +58,8 @@ impl Span {
     }
 }
 
-/// A byte range in the text being read, which the length limit keeps far below `u32::MAX`.
+/// A byte range in the text being read. The limits on length keep every position far below
+/// `u32::MAX`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Extent {
     pub(crate) start: u32,

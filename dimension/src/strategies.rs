@@ -91,7 +91,8 @@ fn notations() -> impl Strategy<Value = Notation> {
     select(&[Notation::Python, Notation::Unicode, Notation::Latex][..])
 }
 
-/// An expression that can be given any dimension, by choosing those of its variables.
+/// The shape of an expression. It can be given any dimension by choosing the dimensions of its
+/// variables.
 #[derive(Clone, Debug)]
 enum Shape {
     Variable,

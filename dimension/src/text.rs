@@ -1,6 +1,7 @@
-//! Characters as people paste them.
+//! Handles the many Unicode and LaTeX forms of characters that people paste.
 //!
-//! Compatibility forms are folded one kind at a time, because NFKC would turn `v²` into `v2`.
+//! To *fold* a character is to replace it with the plain character that means the same. Each kind
+//! of form has its own rule here, because Unicode's NFKC would also turn `v²` into `v2`.
 
 use unicode_normalization::char::{decompose_canonical, decompose_compatible};
 
@@ -176,7 +177,7 @@ pub(crate) fn is_space_command(command: &str) -> bool {
     matches!(command, "," | ";" | ":" | "!" | " " | ">" | "thinspace" | "enspace" | "space" | "\n")
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a misspelling of.
 pub(crate) fn closest<'a>(
     word: &str,
     candidates: impl Iterator<Item = &'a str>,

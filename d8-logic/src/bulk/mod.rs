@@ -1,7 +1,7 @@
 //! Tables applied to whole slices.
 //!
-//! A binary table is 64 bytes, so a byte shuffle looks up a whole vector of operands at once. That
-//! works for users' tables as well as ours, and on plain `&[Value]` with no packing step.
+//! A binary table is 64 bytes, so one byte shuffle can look up a whole vector of operands. This
+//! works for any table, including the user's own, and on plain `&[Value]` with no packing step.
 
 #[allow(unsafe_code)]
 mod simd;
@@ -54,7 +54,7 @@ impl UnaryTable {
 /// Fills the start of `out` with the results for `a` and `b`, and returns how many it wrote.
 type Kernel = fn(&BinaryTable, &[Value], &[Value], &mut [Value]) -> usize;
 
-/// [`BinaryTable::apply_slices`] for slices that are known to have one length.
+/// Like [`BinaryTable::apply_slices`], for slices that are known to have the same length.
 pub(crate) fn look_up(table: &BinaryTable, a: &[Value], b: &[Value], out: &mut [Value]) {
     let done = simd::kernels().next().map_or(0, |kernel| kernel(table, a, b, out));
     for ((out, &a), &b) in out[done..].iter_mut().zip(&a[done..]).zip(&b[done..]) {
@@ -71,7 +71,8 @@ mod tests {
 
     use super::*;
 
-    /// The public functions reach only the best kernel that this processor has.
+    /// Tests each kernel directly, because the public functions use only the best one that this
+    /// processor has.
     #[test]
     fn every_kernel_matches_the_table_in_every_cell_and_lane() {
         let cells = proptest::collection::vec(proptest::sample::select(&Value::ALL[..]), 64);

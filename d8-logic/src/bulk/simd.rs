@@ -1,7 +1,7 @@
 //! The crate's only unsafe code: table look-ups by byte shuffle.
 //!
-//! `Value` is one byte below 8. Every kernel stores nothing but bytes that it read from a table of
-//! `Value`s, so the output stays valid.
+//! A `Value` is one byte that is less than 8. Every kernel stores only bytes that it read from a
+//! table of `Value`s, so its output is always valid.
 
 use super::Kernel;
 use crate::Value;
@@ -9,7 +9,8 @@ use crate::Value;
 /// The kernels that this processor can run, fastest first.
 pub(super) fn kernels() -> impl Iterator<Item = Kernel> {
     let candidates: [Option<Kernel>; _] = cfg_select! {
-        // The x86-64 targets without SSE2 are kernels and firmware, which must not touch vectors.
+        // An x86-64 target without SSE2 is an operating system or firmware, which must not use
+        // vector registers.
         all(target_arch = "x86_64", target_feature = "sse2") => x86::kernels(),
         all(target_arch = "aarch64", target_feature = "neon", target_endian = "little") => {
             [Some(arm::neon)]
@@ -36,9 +37,9 @@ mod x86 {
     }
 
     pub(super) fn kernels() -> [Option<Kernel>; 2] {
-        // SAFETY: handed out below only if the processor has both features.
+        // SAFETY: this closure is returned below only if the processor has both features.
         let wide: Kernel = |table, a, b, out| unsafe { avx512(table, a, b, out) };
-        // SAFETY: handed out below only if the processor has the feature.
+        // SAFETY: this closure is returned below only if the processor has the feature.
         let narrow: Kernel = |table, a, b, out| unsafe { avx2(table, a, b, out) };
         [has!("avx512bw", "avx512vbmi").then_some(wide), has!("avx2").then_some(narrow)]
     }
@@ -58,9 +59,13 @@ mod x86 {
         })
     }
 
-    /// This shuffle reaches only 16 bytes, or two rows, and yields zero where the index is
-    /// negative. Counting the index down by 16 therefore switches pairs of rows off one by one. Each
-    /// pair is stored XORed with the one before, so that those still on cancel down to the last.
+    /// Looks up 32 values at a time.
+    ///
+    /// The AVX2 shuffle can index only 16 bytes, which is two rows of the table, and it yields zero
+    /// for a negative index. So the kernel shuffles each of the four pairs of rows in turn, and
+    /// subtracts 16 from the index after each. All the pairs after the wanted one then yield zero.
+    /// Each pair is stored XORed with the pair before it, so XORing the four results cancels the
+    /// earlier pairs and leaves the wanted cell.
     #[target_feature(enable = "avx2")]
     fn avx2(table: &BinaryTable, a: &[Value], b: &[Value], out: &mut [Value]) -> usize {
         let mut previous = _mm256_setzero_si256();
@@ -71,7 +76,8 @@ mod x86 {
             _mm256_xor_si256(pair, core::mem::replace(&mut previous, pair))
         });
         super::in_chunks::<32>(a, b, out, |a, b, out| {
-            // SAFETY: each array is one vector long, and the XORs cancel down to a cell.
+            // SAFETY: each array is one vector long, and the XORs leave exactly one cell of the
+            // table.
             unsafe {
                 let a = _mm256_loadu_si256(a.as_ptr().cast());
                 let b = _mm256_loadu_si256(b.as_ptr().cast());

@@ -1,7 +1,8 @@
 //! Affine relations, `a + b = c + d` in an elementary abelian group.
 //!
-//! An affine change of coordinates keeps the relation and can move any two values to 0 and 1. That
-//! leaves at most 720 ways to give the values coordinates, and all are tried.
+//! An affine change of coordinates does not change the relation, and can move any two values to 0
+//! and 1. So the first two values can be fixed, which leaves at most 720 ways to give the values
+//! coordinates. The search tries all of them.
 
 use alloc::vec::Vec;
 
@@ -14,7 +15,8 @@ pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
     Some(Witness::Affine { prime, elements })
 }
 
-/// The prime and the elements of the first accepted group over which every operation is affine.
+/// Finds the first group over which every operation is affine and which `accept` accepts. Returns
+/// its prime and its elements.
 pub(crate) fn find_group(
     algebra: &Algebra,
     accept: impl Fn(&Group<'_>) -> bool,
@@ -48,17 +50,19 @@ impl<'a> Group<'a> {
         Self { prime, elements, vectors }
     }
 
-    /// Four pairs of operands with `a + b = c + d` whose results do not add up likewise. There are
-    /// none exactly when the operation is affine.
+    /// Finds evidence that the operation is not affine: four pairs of operands with
+    /// `a + b = c + d`, whose results do not satisfy that equation. Returns `None` exactly when the
+    /// operation is affine.
     pub(crate) fn breach(&self, operation: &Operation) -> Option<[(usize, usize); 4]> {
-        // Up to 8 values, only the prime 2 has more than one dimension.
+        // With at most 8 values, vectors have more than one coordinate only for the prime 2, where
+        // addition is XOR.
         let add = |u: usize, v: usize| if self.prime == 2 { u ^ v } else { (u + v) % self.prime };
         let values = |(u, v): (usize, usize)| (self.elements[u], self.elements[v]);
         let f = |(u, v): (usize, usize)| {
             self.vectors[operation.apply(self.elements[u], self.elements[v])]
         };
-        // Affine means a constant plus an additive function of each operand. The conditions for
-        // that hold trivially where a vector is zero.
+        // An operation is affine if it is a constant plus an additive function of each operand. The
+        // loops start at 1, because these conditions always hold for the zero vector.
         for u in 1..self.elements.len() {
             for v in 1..self.elements.len() {
                 let sum = add(u, v);

@@ -1,19 +1,22 @@
 //! Central relations.
 //!
-//! A central relation of arity `h` is symmetric and holds of every tuple with a repeat, so it is a
-//! family of sets: all those smaller than `h`, and some of size `h`. Any `h` values drawn from a set
-//! of the family are related. So an operation preserves the relation exactly when, for all sets `A`
-//! and `B` of the family, each `h` values in its image of `A × B` are in the family too.
+//! A central relation of arity `h` is symmetric, and holds of every tuple that repeats a value. So
+//! it can be stored as a family of sets: every set with fewer than `h` values, and some sets with
+//! exactly `h`. A tuple is related if its values lie within a set of the family. An operation
+//! preserves the relation exactly when, for all sets `A` and `B` of the family, every `h` values
+//! from the image of `A × B` form a set of the family too.
 //!
-//! The least preserved family with a given central value follows by closure under that rule, over
-//! at most 126 sets. It is a central relation unless it has grown to hold everything.
+//! To find the least preserved family with a given central value, the search applies that rule
+//! until nothing is added. There are at most 126 sets to consider. The result is a central
+//! relation, unless it has grown to hold every set.
 
 use alloc::vec::Vec;
 
 use super::operation::{Set, everything, members};
 use super::{Algebra, Witness};
 
-/// Arity 1: a proper subset that the operations never leave. Prefers a large one, which says more.
+/// Searches arity 1, where the relation is a proper subset that the operations never leave. The
+/// largest such subset is chosen, because it is the most informative.
 pub(super) fn find_subset(algebra: &Algebra) -> Option<Witness<usize>> {
     let all = everything(algebra.size);
     let is_closed = |set| algebra.operations.iter().all(|f| f.image(set, set) & !set == 0);
@@ -21,7 +24,7 @@ pub(super) fn find_subset(algebra: &Algebra) -> Option<Witness<usize>> {
     Some(witness(algebra.size, 1, &members(all & !subset).map(|x| 1 << x).collect::<Vec<_>>()))
 }
 
-/// Arity 2 and above.
+/// Searches the arities from 2 up.
 pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
     (2..algebra.size).find_map(|arity| {
         let excluded = (0..algebra.size).find_map(|center| least_family(algebra, arity, center))?;
@@ -29,16 +32,19 @@ pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
     })
 }
 
-/// The sets left out of the least preserved family in which `center` is central, if any are.
+/// Builds the least preserved family in which `center` is central, and returns the sets that it
+/// leaves out. Returns `None` if it leaves out none.
 fn least_family(algebra: &Algebra, arity: usize, center: usize) -> Option<Vec<Set>> {
     let sets = (1..=everything(algebra.size)).filter(|set| set.count_ones() as usize == arity);
-    // Every smaller set lies within one that holds the center, so only size `arity` is listed.
+    // Only sets of size `arity` need to be listed, because every smaller set lies within one that
+    // holds the center.
     let (mut family, excluded) = sets.partition(|set| set & 1 << center != 0);
     close_family(algebra, &mut family, excluded, 0)
 }
 
-/// Moves sets from `excluded` to `family` until the operations preserve the family, and returns
-/// those that are left, if any are. The first `closed` sets are known to need no others.
+/// Moves sets from `excluded` to `family` until the operations preserve the family. Returns the
+/// sets that are still excluded, or `None` if there are none. The caller guarantees that the first
+/// `closed` sets of `family` force no further sets.
 pub(crate) fn close_family(
     algebra: &Algebra,
     family: &mut Vec<Set>,

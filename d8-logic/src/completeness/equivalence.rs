@@ -1,7 +1,8 @@
 //! Proper equivalences.
 //!
-//! A preserved equivalence that joins two values contains the least one that does, which is the
-//! least preserved preorder with the pair in both directions.
+//! For each pair of values, the search builds the least preserved equivalence that joins them. That
+//! is enough, because any preserved equivalence that joins the pair contains the least one. The
+//! least one is the least preserved preorder that holds the pair in both directions.
 
 use super::order::Preorder;
 use super::{Algebra, Witness, pairs};

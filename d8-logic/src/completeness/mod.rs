@@ -2,8 +2,9 @@
 //! every function exactly when it preserves no relation from six classes.
 //!
 //! Each class has a search that finds a preserved relation if there is one. Four classes are small
-//! enough to list or to generate from one pair. Orders and central relations are not, but the
-//! preserved relations that contain a given seed have a least member, which a closure computes.
+//! enough to list, or to generate from one pair of values. Orders and central relations are too
+//! many for that. For them, the search starts from a small seed and computes the least preserved
+//! relation that contains it.
 
 pub(crate) mod affine;
 pub(crate) mod central;
@@ -32,7 +33,7 @@ use crate::{BinaryTable, Connective, Error, Result, Tables, UnaryTable, Value};
 pub enum Completeness<V = Value> {
     /// Every function is a composition of the operators.
     Complete,
-    /// Some function is not, for this reason.
+    /// Some function is not a composition of the operators. The witness proves it.
     Incomplete(Witness<V>),
 }
 
@@ -42,7 +43,7 @@ impl<V> Completeness<V> {
         matches!(self, Self::Complete)
     }
 
-    /// The reason why not, if the set is incomplete.
+    /// The proof that the set is incomplete, if it is.
     pub fn witness(&self) -> Option<&Witness<V>> {
         match self {
             Self::Complete => None,
@@ -106,8 +107,8 @@ impl OperatorSet {
         set.named(connective.name())
     }
 
-    /// Names the operator that was added last, for the terms that use it. By default, an operator
-    /// of your own is `f` and its number in the set, counted from 1.
+    /// Names the operator that was added last. Terms show this name. By default, an operator of
+    /// your own is called `f1`, `f2` and so on, by its position in the set.
     pub fn named(self, name: impl Into<Cow<'static, str>>) -> Self {
         Self(self.0.named(name))
     }
@@ -158,7 +159,7 @@ pub struct Algebra {
 }
 
 impl Algebra {
-    /// No operations, on the values `0..size`.
+    /// An algebra on the values `0..size`, with no operations yet.
     ///
     /// # Errors
     ///
@@ -243,7 +244,7 @@ impl Algebra {
         self
     }
 
-    /// Tries first the classes whose witnesses are easiest to read.
+    /// Searches the six classes, starting with those whose witnesses are easiest to read.
     fn find_witness(&self) -> Option<Witness<usize>> {
         central::find_subset(self)
             .or_else(|| equivalence::find(self))

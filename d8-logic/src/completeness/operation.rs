@@ -20,16 +20,17 @@ pub(crate) fn members(mut set: Set) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
-/// A constant or unary operation is held as a binary one that ignores operands, which preserves
-/// the same relations.
+/// An operation of up to two operands. A constant or unary operation is stored as a binary one that
+/// ignores operands, because that form preserves the same relations.
 #[derive(Clone)]
 pub(crate) struct Operation {
-    /// What a term calls it.
+    /// The name that terms show for the operation.
     pub(crate) name: Option<Cow<'static, str>>,
-    /// How many operands a term gives it.
+    /// The number of operands that the operation has in a term.
     pub(crate) arity: usize,
     pub(crate) cells: [[u8; 8]; 8],
-    /// For each set of right operands, byte `x` is the set of results with `x` on the left.
+    /// Indexed by a set of right operands. Byte `x` of each entry is the set of results for the
+    /// left operand `x`.
     row_images: Box<[u64; 256]>,
 }
 

@@ -1,7 +1,8 @@
 //! Bounded partial orders.
 //!
-//! A preserved order with a given bottom and top contains the least preserved preorder with that
-//! bottom and top. So there is one exactly when that preorder is antisymmetric.
+//! For each choice of bottom and top, the search builds the least preserved preorder with those
+//! bounds. Any preserved order with the same bounds contains that preorder. So such an order exists
+//! exactly when the preorder is antisymmetric.
 
 use alloc::vec::Vec;
 
@@ -27,7 +28,8 @@ pub(super) fn find(algebra: &Algebra) -> Option<Witness<usize>> {
 pub(super) struct Preorder([Set; 8]);
 
 impl Preorder {
-    /// The least preserved preorder that contains `seed`, unless it grows to be `hopeless`.
+    /// Builds the least preserved preorder that contains `seed`. Returns `None` as soon as
+    /// `hopeless` is true of it.
     pub(super) fn least(
         algebra: &Algebra,
         seed: impl IntoIterator<Item = (usize, usize)>,

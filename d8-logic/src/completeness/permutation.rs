@@ -31,27 +31,28 @@ pub(super) fn prime_factors(size: usize) -> impl Iterator<Item = usize> {
     [2, 3, 5, 7].into_iter().filter(move |&prime| size.is_multiple_of(prime))
 }
 
-/// The first arrangement of `0..size` that is accepted, among those in which each pinned place
-/// holds the least value not used before it.
+/// Finds the first arrangement of `0..size` that `accept` accepts. Where `is_forced` is true of a
+/// place, that place always gets the least value that is still unused.
 pub(super) fn find_arrangement(
     size: usize,
-    pinned: impl Fn(usize) -> bool,
+    is_forced: impl Fn(usize) -> bool,
     accept: impl Fn(&[usize]) -> bool,
 ) -> Option<Vec<usize>> {
-    /// The values from `place` on are sorted on entry, and again on failure.
+    /// The values from `place` on must be sorted on entry. They are sorted again if this returns
+    /// `false`.
     fn arrange(
         values: &mut [usize],
         place: usize,
-        pinned: &impl Fn(usize) -> bool,
+        is_forced: &impl Fn(usize) -> bool,
         accept: &impl Fn(&[usize]) -> bool,
     ) -> bool {
         if place == values.len() {
             return accept(values);
         }
-        let end = if pinned(place) { place + 1 } else { values.len() };
+        let end = if is_forced(place) { place + 1 } else { values.len() };
         for choice in place..end {
             values.swap(place, choice);
-            if arrange(values, place + 1, pinned, accept) {
+            if arrange(values, place + 1, is_forced, accept) {
                 return true;
             }
         }
@@ -60,5 +61,5 @@ pub(super) fn find_arrangement(
     }
 
     let mut values: Vec<usize> = (0..size).collect();
-    arrange(&mut values, 0, &pinned, &accept).then_some(values)
+    arrange(&mut values, 0, &is_forced, &accept).then_some(values)
 }

@@ -1,8 +1,9 @@
 //! h-regular relations.
 //!
-//! One built from `m` equivalences of `h ≥ 3` blocks needs `hᵐ` values, so up to 8 values `m` is 1:
-//! the relation holds of the `h`-tuples that miss a block of one partition. There are at most 4,140
-//! partitions, and all are tried.
+//! Such a relation is built from `m` equivalences with `h ≥ 3` blocks each, and needs at least `hᵐ`
+//! values. With at most 8 values, `m` must therefore be 1. The relation then holds of the
+//! `h`-tuples that miss some block of one partition. There are at most 4,140 partitions, and the
+//! search tries all of them.
 
 use alloc::vec::Vec;
 

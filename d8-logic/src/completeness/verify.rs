@@ -1,5 +1,5 @@
-//! Checks a witness against the definitions. It is kept plain, and apart from the searches, so that
-//! a "no" can be trusted by reading this file alone.
+//! Checks a witness against the definitions. This code is deliberately simple and does not use the
+//! searches, so that a reader can trust the answer "incomplete" after reading this file alone.
 
 use alloc::collections::BTreeSet;
 use alloc::format;
@@ -65,7 +65,8 @@ impl Relation {
                     tuples.binary_search(&result.sum()).is_ok()
                 })
             }),
-            // There are too many related tuples to pair up, so work back from the unrelated ones.
+            // There are too many related tuples to try every pair. Instead, start from each
+            // unrelated result, and check that it needs an unrelated operand.
             Self::AllBut(excluded) => excluded.iter().all(|&target| {
                 let sources = operands_giving(target, size, f);
                 sources
@@ -76,7 +77,8 @@ impl Relation {
     }
 }
 
-/// The entries of `a` and of `b`, for all tuples such that `f(a, b)` lists the set `target`.
+/// Considers all tuples `a` and `b` for which `f(a, b)` lists the values of `target`. For each such
+/// pair, returns the set of entries of `a` and the set of entries of `b`.
 fn operands_giving(target: u8, size: usize, f: Operation<'_>) -> BTreeSet<(u8, u8)> {
     let mut operands = BTreeSet::from([(0, 0)]);
     for result in (0..size).filter(|result| target & 1 << result != 0) {

@@ -7,9 +7,10 @@ use crate::error::join;
 
 /// A relation that every operator of a set preserves, which proves the set incomplete.
 ///
-/// An operator preserves a relation if applying it, position by position, to related tuples gives a
-/// related tuple. Compositions inherit that, and some function lacks it. The variants are the six
-/// classes of Rosenberg's theorem.
+/// An operator *preserves* a relation if applying it, position by position, to related tuples
+/// always gives a related tuple. If every operator preserves a relation, so does every composition
+/// of them. But some function does not preserve it, so that function cannot be composed. The
+/// variants are the six classes of Rosenberg's theorem.
 ///
 /// A witness displays as a sentence that explains it. In its serde form, `class` names the variant
 /// and stands beside the fields.
@@ -34,7 +35,7 @@ pub enum Witness<V = Value> {
     /// The relation `a + b = c + d` in an elementary abelian group, over which every operator is
     /// affine.
     Affine {
-        /// The order of each element but zero.
+        /// The order of every element other than zero.
         prime: usize,
         /// All values. The coordinates of each are the digits of its position, in base `prime`.
         elements: Vec<V>,
@@ -44,8 +45,8 @@ pub enum Witness<V = Value> {
         /// Its classes.
         blocks: Vec<Vec<V>>,
     },
-    /// A relation that holds of every tuple but the orderings of some sets. With arity 1 it is the
-    /// subset `center`, which the operators never leave.
+    /// A relation that holds of every tuple except the orderings of some excluded sets. With arity
+    /// 1, it is the subset `center`, which the operators never leave.
     Central {
         /// The length of the tuples.
         arity: usize,

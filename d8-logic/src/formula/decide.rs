@@ -20,7 +20,7 @@ use crate::{BinaryTable, Error, Result, Tables, Value};
 pub enum Verdict {
     /// Every assignment was tried, and none refutes the claim.
     Holds,
-    /// The first assignment, in table order, that refutes it.
+    /// The claim fails. This is the first assignment, in table order, that refutes it.
     Fails(CounterModel),
 }
 
@@ -80,11 +80,12 @@ const FOLLOWS: BinaryTable =
 impl Formula {
     /// Decides whether the formula is TRUE or BOTH under every assignment.
     ///
-    /// Little is valid here: `p | !p` is NEITHER when `p` is.
+    /// Few formulas are valid in this logic. Even `p | !p` is NEITHER when `p` is NEITHER.
     ///
     /// # Errors
     ///
-    /// At once, past [`MAX_VARIABLES`](Self::MAX_VARIABLES) or [`MAX_STEPS`](Self::MAX_STEPS).
+    /// If the question exceeds [`MAX_VARIABLES`](Self::MAX_VARIABLES) or
+    /// [`MAX_STEPS`](Self::MAX_STEPS). That is checked before any work is done.
     pub fn valid(&self, tables: &Tables) -> Result<Verdict> {
         self.follows_from(&[], tables)
     }
@@ -102,7 +103,8 @@ impl Formula {
     ///
     /// # Errors
     ///
-    /// At once, past [`MAX_VARIABLES`](Self::MAX_VARIABLES) or [`MAX_STEPS`](Self::MAX_STEPS).
+    /// If the question exceeds [`MAX_VARIABLES`](Self::MAX_VARIABLES) or
+    /// [`MAX_STEPS`](Self::MAX_STEPS). That is checked before any work is done.
     pub fn equivalent_to(&self, other: &Self, tables: &Tables) -> Result<Verdict> {
         let mut question = Question::about([self, other])?;
         let operations = Operations::new(tables);
@@ -127,7 +129,8 @@ impl Formula {
     ///
     /// # Errors
     ///
-    /// At once, past [`MAX_VARIABLES`](Self::MAX_VARIABLES) or [`MAX_STEPS`](Self::MAX_STEPS).
+    /// If the question exceeds [`MAX_VARIABLES`](Self::MAX_VARIABLES) or
+    /// [`MAX_STEPS`](Self::MAX_STEPS). That is checked before any work is done.
     pub fn follows_from(&self, premises: &[Self], tables: &Tables) -> Result<Verdict> {
         let mut question = Question::about(premises.iter().chain([self]))?;
         let operations = Operations::new(tables);
@@ -183,7 +186,9 @@ impl<'a> Question<'a> {
     fn decide(mut self) -> Verdict {
         let count = self.variables.len();
         let refuting_row = self.machine.run_assignments(count, |start, results| {
-            // TRUE is the zero byte. Unlike a search that can stop early, a fold is vectorised.
+            // TRUE is the zero byte, so the OR of all results is zero only if all are TRUE. A fold
+            // is used because the compiler vectorises it, which it does not do for a search that
+            // can stop early.
             if results.iter().fold(0, |seen, &value| seen | value as u8) == 0 {
                 return ControlFlow::Continue(());
             }

@@ -18,7 +18,8 @@ pub(super) enum Token<'a> {
     End,
 }
 
-/// Where one spelling starts another, the longer comes first.
+/// The spellings of each sign. If one spelling is a prefix of another, the longer one must come
+/// first.
 const SIGNS: &[(&[&str], Token<'static>)] = &[
     (&["<->", "<=>", "<-->", "↔", "⇔", "⟷", "⟺"], Token::Infix(Infix::Iff)),
     (&["->", "=>", "-->", "==>", "→", "⇒", "⟶", "⟹", "⊃"], Token::Infix(Infix::Implies)),
@@ -87,7 +88,8 @@ fn spells(word: &str, spelling: &str) -> bool {
     prefix_length(word, spelling) == Some(word.len())
 }
 
-/// The length of `spelling` at the start of `text`, in any letter case and character width.
+/// If `text` starts with `spelling`, in any letter case and character width, returns the length of
+/// the match in bytes.
 fn prefix_length(text: &str, spelling: &str) -> Option<usize> {
     let mut chars = text.chars();
     let mut matches =

@@ -9,12 +9,12 @@ use super::{Formula, Infix, Node, pop};
 use crate::bulk::look_up;
 use crate::{BinaryTable, Tables, Value};
 
-/// A block holds every assignment to this many variables: enough to hide the cost of
-/// interpreting, and few enough that a formula's blocks stay near the first-level cache.
+/// A block holds every assignment to this many variables. That is large enough to hide the cost of
+/// interpreting, and small enough that a formula's blocks nearly fit in the first-level cache.
 const VARIABLES_PER_BLOCK: usize = 4;
 const BLOCK: usize = 8_usize.pow(VARIABLES_PER_BLOCK as u32);
 
-/// Aligned, so that no vector straddles two cache lines.
+/// A block of values. It is aligned so that no vector straddles two cache lines.
 #[repr(align(64))]
 struct Block([Value; BLOCK]);
 
@@ -56,7 +56,7 @@ impl<'a> Operations<'a> {
 enum Step<'a> {
     Constant(Value),
     Input(usize),
-    /// Applies the table with the top operand on both sides.
+    /// Applies the table with the top of the stack as both of its operands.
     Unary(&'a BinaryTable),
     Binary(&'a BinaryTable),
 }
@@ -136,8 +136,8 @@ impl<'a> Machine<'a> {
         results
     }
 
-    /// Runs every assignment to `variables` inputs in the order of [`assignment`], and hands
-    /// `visit` each block of results with the number of its first row.
+    /// Runs the program on every assignment to `variables` inputs, in the order of [`assignment`].
+    /// It calls `visit` with each block of results and the number of that block's first row.
     pub(super) fn run_assignments<T>(
         &mut self,
         variables: usize,
@@ -194,7 +194,8 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// The assignment in a row of a truth table: the row's number in base 8, first variable first.
+/// The assignment in a row of a truth table. The values are the digits of the row's number in base
+/// 8, and the first variable has the most significant digit.
 pub(super) fn assignment(row: usize, variables: usize) -> impl Iterator<Item = Value> {
     (0..variables).rev().map(move |place| Value::ALL[(row >> (3 * place)) % 8])
 }

@@ -29,9 +29,9 @@ use crate::{Tables, Value};
 /// | loosest | `(a -> b) & (b -> a)` | `<->` `<=>` `↔` `⇔` `iff` | to the right |
 ///
 /// Round or square brackets group, and `and(a, b)` is another way to write `(a and b)`. Constants
-/// are the names of values, or the symbols `⊤ ⊥ ∞ 〇 ～ ⟲`. Those names and the operator words may
-/// be in any letter case. Every other word is a variable, and **that includes `B` and `N`**, so that
-/// `A & B` means what it seems to.
+/// are the names of values, or the symbols `⊤ ⊥ ∞ 〇 ～ ⟲`. Those names and the operator words may be
+/// in any letter case. Every other word is a variable. **That includes `B` and `N`**, so that
+/// `A & B` is a formula with two variables.
 ///
 /// A formula displays in ASCII, or with `{:#}` in Unicode. Its serde form is that text.
 ///
@@ -47,7 +47,7 @@ use crate::{Tables, Value};
 /// ```
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Formula {
-    /// In postfix order, so that nothing but the parser recurses.
+    /// The nodes in postfix order, so that only the parser needs recursion.
     nodes: Vec<Node>,
     variables: Vec<String>,
 }
@@ -182,7 +182,8 @@ impl Formula {
     }
 
     fn evaluate_bound(&self, operations: &Operations<'_>, values: &[Value]) -> Value {
-        // The top of the stack is kept apart. The first operand pushes a filler that is never read.
+        // The top of the stack is kept in its own variable. It starts as a filler, which the first
+        // operand pushes down and nothing reads.
         let (mut top, mut below) = (Value::Neither, Vec::new());
         for &node in &self.nodes {
             match node {

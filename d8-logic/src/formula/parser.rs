@@ -49,7 +49,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Reads the right-hand operand of `parent`, or with `None` as much as possible.
+    /// Reads the right-hand operand of `parent`. If `parent` is `None`, reads the longest
+    /// expression that it can.
     fn expression(&mut self, parent: Option<Infix>, depth: usize) -> Result<()> {
         self.operand(depth, parent.is_some())?;
         while let Token::Infix(infix) = self.token
@@ -62,8 +63,9 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// A bracket right after an operator shares that operator's level. Otherwise `or(a, or(b, c))`
-    /// would nest deeper once printed as `a | (b | c)`, and might not read back.
+    /// Reads one operand. A bracket right after an operator does not count as a further level of
+    /// nesting. Otherwise `or(a, or(b, c))` would nest deeper once it is printed as `a | (b | c)`,
+    /// and might then be too deep to read back.
     fn operand(&mut self, depth: usize, follows_operator: bool) -> Result<()> {
         if depth > Formula::MAX_DEPTH {
             let cause = format!("it nests more than {} levels deep", Formula::MAX_DEPTH);
@@ -90,7 +92,8 @@ impl<'a> Parser<'a> {
     fn constant(&mut self, value: Value) -> Result<()> {
         self.emit(Node::Constant(value))?;
         let span = self.advance()?;
-        // Some textbooks, and every Japanese keyboard, write negation with this tilde.
+        // Give a specific error if FLOWING's tilde stands before an operand. Some textbooks write
+        // negation with that tilde, and Japanese keyboards produce it in place of `~`.
         let is_tilde =
             value == Value::Flowing && !self.text[span.clone()].starts_with(char::is_alphabetic);
         if is_tilde
@@ -118,7 +121,7 @@ impl<'a> Parser<'a> {
             && matches!(token_at(self.text, self.span.end), Ok((Token::Open(')'), _)))
     }
 
-    /// Reads `and(a, b)` and its like.
+    /// Reads an operator in the form of a call, such as `and(a, b)`.
     fn call(&mut self, infix: Infix, depth: usize) -> Result<()> {
         self.advance()?;
         let opener = self.advance()?;
@@ -143,7 +146,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Moves on, and returns the span of the token left behind.
+    /// Moves to the next token, and returns the span of the token that was current.
     fn advance(&mut self) -> Result<Range<usize>> {
         let (token, span) = token_at(self.text, self.span.end)?;
         self.token = token;

@@ -5,7 +5,8 @@ use core::fmt;
 use super::{Formula, Infix, Node};
 use crate::Value;
 
-/// What remains to be written, kept on a list because a long chain is too deep to recurse on.
+/// A piece that remains to be written. These are kept on a list, because recursion over a long
+/// chain could overflow the stack.
 enum Pending {
     Node(usize),
     Text(&'static str),
@@ -34,7 +35,8 @@ impl fmt::Display for Formula {
                 }
             };
             match self.nodes[index] {
-                // The symbols of these two would be read back as variables.
+                // Always write BOTH and NEITHER by name, because their symbols would be read back
+                // as variables.
                 Node::Constant(value @ (Value::Both | Value::Neither)) => {
                     f.write_str(value.name())?
                 }

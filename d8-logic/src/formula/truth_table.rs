@@ -25,7 +25,8 @@ impl Formula {
     ///
     /// # Errors
     ///
-    /// At once, past [`TruthTable::MAX_VARIABLES`].
+    /// If the formula has more than [`TruthTable::MAX_VARIABLES`] variables. That is checked before
+    /// any work is done.
     pub fn truth_table(&self, tables: &Tables) -> Result<TruthTable> {
         let (count, limit) = (self.variables.len(), TruthTable::MAX_VARIABLES);
         if count > limit {
@@ -83,7 +84,7 @@ impl fmt::Display for TruthTable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let variables = &self.formula.variables;
         let formula = self.formula.to_string();
-        // A very long name is left to overflow its column, and not repeated as padding in each row.
+        // Cap the width of a column, so that a very long name does not add padding to every row.
         let width = |name: &str| name.chars().count().clamp(Value::Infinity.name().len(), 80);
         let widths: Vec<usize> = variables.iter().map(|name| width(name)).collect();
         for (name, width) in variables.iter().zip(&widths) {

@@ -13,18 +13,19 @@ use crate::error::{join, quoted};
 use crate::grid::{Line, is_separator, lines_with_cells};
 use crate::{Error, Result, Value};
 
-/// The largest table that is printed, with six long names, has about half as many bytes.
+/// The longest text that is read. It is about twice the size of the largest table that the crate
+/// prints.
 const MAX_BYTES: usize = 256 << 20;
 
-/// The formula, and for each column before it the position of its variable in the formula.
+/// The formula and, for each variable's column, the position of that variable in the formula.
 type Header = (Formula, Vec<usize>);
 
 /// Reads a header of the variables and the formula, and then a row for each assignment, from plain
 /// text, Markdown, CSV or TSV.
 ///
 /// Rows and the variables' columns may come in any order. Captions above the header are skipped.
-/// The text does not say which [`Tables`](crate::Tables) it was made with, so the results are taken
-/// as they stand. It may be up to 256 MiB long.
+/// The results are not recomputed, because the text does not say which [`Tables`](crate::Tables)
+/// produced them. The text may be up to 256 MiB long.
 impl FromStr for TruthTable {
     type Err = Error;
 
@@ -75,8 +76,10 @@ fn read(text: &str) -> Result<TruthTable> {
     }
 }
 
-/// Skips captions. A header can look like a row, as `B | B` does, and a row like a header, as
-/// `TRUE | FALSE` does. Such a line is the header only if it is as wide as the row below it.
+/// Skips any captions and reads the header.
+///
+/// Some lines could be either a header or a row, such as `B | B` and `TRUE | FALSE`. Such a line
+/// counts as the header only if it has as many columns as the row below it.
 fn find_header<'a>(lines: &mut Peekable<impl Iterator<Item = Line<'a>>>) -> Result<Header> {
     let is_row = |line: &Line<'_>| line.cells.iter().all(|cell| cell.parse::<Value>().is_ok());
     let mut fault = Error::invalid("expected a header with a row of values below it");
@@ -94,13 +97,15 @@ fn find_header<'a>(lines: &mut Peekable<impl Iterator<Item = Line<'a>>>) -> Resu
 }
 
 fn read_header(line: &Line<'_>) -> Result<Header> {
-    // An apostrophe can end a name. A bar can be OR, so the cells cannot simply be split apart.
+    // The header cannot simply be split into cells, because a bar may be OR, and an apostrophe may
+    // be the end of a name.
     let is_edge = |c: char| c != '\'' && is_separator(c);
     let text = line.text.replace("\\|", "|").replace("\\_", "_");
     let mut rest = text.trim_matches(is_edge);
     let mut columns: Vec<&str> = Vec::new();
     loop {
-        // Each variable has a column, so the formula starts where it has as many as came before.
+        // Every variable has a column. So the formula starts at the first point where the rest of
+        // the line has no more variables than the columns read so far.
         let parsed = Formula::parse(rest);
         if let Ok(formula) = &parsed
             && formula.variables.len() <= columns.len()

@@ -7,8 +7,8 @@ use core::str::FromStr;
 use crate::value::is_blank;
 use crate::{BinaryTable, Connective, Error, Result, Tables, UnaryTable, Value};
 
-/// Reads one row of 8 values, in the forms that [`BinaryTable`] reads. A header line is optional,
-/// and is obeyed where present.
+/// Reads one row of 8 values, in the forms that [`BinaryTable`] reads. An optional header line
+/// gives the order of the columns.
 impl FromStr for UnaryTable {
     type Err = Error;
 
@@ -20,9 +20,9 @@ impl FromStr for UnaryTable {
 
 /// Reads 8 rows of 8 values from plain text, Markdown, CSV or TSV.
 ///
-/// A header line and a label at the start of each row are optional. Where present they are obeyed,
-/// so rows and columns may come in any order. A caption above the table, blank lines, rules, code
-/// fences and lines that start with `#` are skipped. The text may be up to 1 MiB long.
+/// The header line and the label at the start of each row are optional. If they are present, rows
+/// and columns may come in any order. A caption above the table, blank lines, horizontal rules,
+/// code fences and lines that start with `#` are skipped. The text may be up to 1 MiB long.
 impl FromStr for BinaryTable {
     type Err = Error;
 
@@ -40,7 +40,8 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// A damaged header or row still has mostly values in it, and must not be passed over.
+    /// Whether the line is a caption, which means that it has fewer than four values. A damaged
+    /// header or row still has more, so it is reported and not skipped.
     fn is_caption(&self) -> bool {
         self.cells.iter().filter(|cell| cell.parse::<Value>().is_ok()).count() < 4
     }
@@ -61,7 +62,7 @@ pub(crate) fn read_tables(text: &str) -> Result<Tables> {
     let (mut not, mut and, mut or) = (None, None, None);
     for mut section in lines.chunk_by(|_, next| next.is_caption() || title(next).is_err()) {
         let header = &section[0];
-        // These are the captions of the next table.
+        // Drop any captions at the end of the section, since they belong to the next table.
         while let [rest @ .., last] = section
             && last.is_caption()
         {
@@ -141,7 +142,7 @@ fn read_binary(lines: &[Line<'_>]) -> Result<BinaryTable> {
     Ok(BinaryTable::new(rows.map(|row| row.unwrap_or(Value::ALL))))
 }
 
-/// The column labels. Whatever comes before them is the title.
+/// Reads the column labels, which are the last eight cells. Any cells before them are the title.
 fn read_header(line: &Line<'_>) -> Result<Vec<Value>> {
     let labels = line.values(&line.cells[line.cells.len().saturating_sub(8)..])?;
     match Value::ALL.into_iter().find(|value| !labels.contains(value)) {
@@ -174,7 +175,8 @@ pub(crate) fn is_separator(c: char) -> bool {
     is_blank(c) || "|│,;\"'“”‘’`*\x1a".contains(c)
 }
 
-/// Leaves out blank lines, rules, code fences and comments.
+/// The lines of `text` with their cells, without blank lines, horizontal rules, code fences and
+/// comments.
 pub(crate) fn lines_with_cells(text: &str) -> impl Iterator<Item = Line<'_>> {
     let is_rule = |cell: &&str| cell.chars().all(|c| "-+=:─┼".contains(c));
     let ending = if text.contains('\n') { '\n' } else { '\r' };

@@ -66,7 +66,8 @@ fn markdown_grid<'a>(
     text
 }
 
-/// A line break in a title would start a line that is neither header nor row.
+/// Replaces the line breaks in a title, because the extra line could not be read back as a header
+/// or a row.
 fn on_one_line(title: &str) -> String {
     title.replace(['\n', '\r'], " ")
 }

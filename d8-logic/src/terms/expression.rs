@@ -12,16 +12,16 @@ use crate::error::join;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Expression<V = Value> {
-    /// It can.
+    /// The operators can express the table.
     #[non_exhaustive]
     Found {
-        /// A term that has the table.
+        /// A term that computes the table.
         term: Term<V>,
         /// Whether every term with fewer steps was ruled out. If not, this one may still be the
         /// shortest.
         shortest: bool,
     },
-    /// It cannot, for this reason.
+    /// The operators cannot express the table. The refutation proves it.
     Impossible(Refutation<V>),
     /// The searches found neither a term nor a refutation within their budget.
     Undecided,
@@ -55,19 +55,20 @@ impl<V> Expression<V> {
     }
 }
 
-/// The proof that no term has a table: a relation that every operator preserves, and related tuples
-/// that the table takes out of it.
+/// The proof that no term computes a table. It is a relation that every operator preserves,
+/// together with related tuples that the table maps to an unrelated one.
 ///
 /// It displays as a sentence that explains it. Its serde form has the same members as the struct.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Refutation<V = Value> {
-    /// The relation that every operator preserves, and so every term.
+    /// A relation that every operator preserves. Every term therefore preserves it too.
     pub relation: Relation<V>,
     /// A related tuple for each argument of the table.
     pub arguments: Vec<Vec<V>>,
-    /// What the table gives for them, position by position. It is not related.
+    /// The tuple that the table gives for `arguments`, position by position. It is not in the
+    /// relation.
     pub result: Vec<V>,
 }
 
@@ -77,9 +78,10 @@ pub struct Refutation<V = Value> {
 #[cfg_attr(feature = "serde", serde(rename_all = "camelCase"))]
 #[non_exhaustive]
 pub enum Relation<V = Value> {
-    /// It holds of these tuples.
+    /// The relation holds of exactly these tuples.
     Tuples(Vec<Vec<V>>),
-    /// It holds of every tuple but the orderings of these sets of different values.
+    /// The relation holds of every tuple except the orderings of these sets. No set repeats a
+    /// value.
     AllBut(Vec<Vec<V>>),
 }
 
@@ -98,7 +100,8 @@ impl<V> Refutation<V> {
 
 impl<V: fmt::Display> fmt::Display for Refutation<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        /// A longer relation is only counted, so that the sentence stays readable.
+        /// The most tuples or sets that are listed. For a longer relation only their number is
+        /// given, so that the sentence stays readable.
         const MOST_LISTED: usize = 8;
 
         let tuple = |values: &Vec<V>| -> String {

@@ -48,12 +48,14 @@ impl Function<usize> {
         Self::Binary((0..size).map(|x| (0..size).map(|y| function(x, y)).collect()).collect())
     }
 
-    /// Webb's function, which is complete alone on any number of values.
+    /// Webb's function, `max(x, y) + 1` modulo `size`. It is complete by itself on any number of
+    /// values.
     pub(super) fn webb(size: usize) -> Self {
         Self::binary(size, |x, y| (x.max(y) + 1) % size)
     }
 
-    /// Whether the table has a cell for each choice of arguments in `0..size`, and only such values.
+    /// Whether the table has a cell for each choice of arguments in `0..size`, and every cell is in
+    /// that range too.
     pub(super) fn fits(&self, size: usize) -> bool {
         let is_row = |row: &Vec<usize>| row.len() == size && row.iter().all(|&cell| cell < size);
         match self {

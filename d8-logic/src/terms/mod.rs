@@ -19,8 +19,8 @@ use crate::{Algebra, Error, OperatorSet, Result, Value};
 
 /// The work that a search for a term or a certificate may do, counted in look-ups of one cell.
 ///
-/// Counting work and not time gives the same answer on every machine. All of it takes a few
-/// seconds in an optimised build, and most searches end far sooner.
+/// The budget counts work and not time, so that the answer is the same on every machine. Using all
+/// of it takes a few seconds in an optimised build, and most searches end far sooner.
 pub const DEFAULT_BUDGET: u64 = 1_000_000_000;
 
 impl OperatorSet {
@@ -60,7 +60,7 @@ impl OperatorSet {
         Ok(self.0.express_within(&table.into().map(index), budget)?.map(value))
     }
 
-    /// Proves that the set is complete, or gives `None` if it is not.
+    /// Builds a proof that the set is complete, or returns `None` if the set is incomplete.
     ///
     /// ```
     /// use kumiki_d8_logic::{OperatorSet, Tables, Value};
@@ -73,8 +73,8 @@ impl OperatorSet {
     ///
     /// # Errors
     ///
-    /// One that [is a limit](Error::is_limit), if the set is complete but the construction needs
-    /// more than [`DEFAULT_BUDGET`] or [`Term::MAX_STEPS`].
+    /// If the set is complete, but the construction needs more than [`DEFAULT_BUDGET`] or
+    /// [`Term::MAX_STEPS`]. [`Error::is_limit`] is true of that error.
     pub fn certificate(&self) -> Result<Option<Certificate>> {
         self.certificate_within(DEFAULT_BUDGET)
     }
@@ -83,8 +83,8 @@ impl OperatorSet {
     ///
     /// # Errors
     ///
-    /// One that [is a limit](Error::is_limit), if the set is complete but the construction needs
-    /// more than the budget or [`Term::MAX_STEPS`].
+    /// If the set is complete, but the construction needs more than the budget or
+    /// [`Term::MAX_STEPS`]. [`Error::is_limit`] is true of that error.
     pub fn certificate_within(&self, budget: u64) -> Result<Option<Certificate>> {
         Ok(self.0.certificate_within(budget)?.map(|certificate| certificate.map(value)))
     }
@@ -93,12 +93,12 @@ impl OperatorSet {
     ///
     /// # Errors
     ///
-    /// If the term is not one for Webb's function, as [`verify_term`](Self::verify_term) decides.
+    /// If the term does not compute Webb's function, as [`verify_term`](Self::verify_term) decides.
     pub fn verify_certificate(&self, certificate: &Certificate) -> Result<()> {
         self.0.verify_certificate(&certificate.map(index))
     }
 
-    /// Checks that a term has this table, by evaluating it for all arguments.
+    /// Checks that a term computes this table, by evaluating the term for all arguments.
     ///
     /// # Errors
     ///
@@ -112,8 +112,8 @@ impl OperatorSet {
     ///
     /// # Errors
     ///
-    /// If an operator does not preserve the relation, or the table does not break it as stated. One
-    /// that [is a limit](Error::is_limit), if the relation is too large to check.
+    /// If an operator does not preserve the relation, or the table does not break it as stated.
+    /// Also if the relation is too large to check, in which case [`Error::is_limit`] is true.
     pub fn verify_refutation(
         &self,
         refutation: &Refutation,
@@ -138,7 +138,7 @@ impl Algebra {
     ///
     /// # Errors
     ///
-    /// If the table is not one on the algebra's values.
+    /// If the table does not have the algebra's size, or holds a value that the algebra lacks.
     pub fn express(&self, table: &Function<usize>) -> Result<Expression<usize>> {
         self.express_within(table, DEFAULT_BUDGET)
     }
@@ -147,7 +147,7 @@ impl Algebra {
     ///
     /// # Errors
     ///
-    /// If the table is not one on the algebra's values.
+    /// If the table does not have the algebra's size, or holds a value that the algebra lacks.
     pub fn express_within(
         &self,
         table: &Function<usize>,
@@ -168,20 +168,20 @@ impl Algebra {
         }
     }
 
-    /// As [`OperatorSet::certificate`].
+    /// Builds a proof that the algebra is complete, or returns `None` if it is incomplete.
     ///
     /// # Errors
     ///
-    /// As there.
+    /// The same as for [`OperatorSet::certificate`].
     pub fn certificate(&self) -> Result<Option<Certificate<usize>>> {
         self.certificate_within(DEFAULT_BUDGET)
     }
 
-    /// As [`OperatorSet::certificate_within`].
+    /// [`certificate`](Self::certificate) with a budget of your own.
     ///
     /// # Errors
     ///
-    /// As there.
+    /// The same as for [`OperatorSet::certificate_within`].
     pub fn certificate_within(&self, budget: u64) -> Result<Option<Certificate<usize>>> {
         if !self.completeness().is_complete() {
             return Ok(None);
@@ -198,30 +198,30 @@ impl Algebra {
         Ok(Some(certificate))
     }
 
-    /// As [`OperatorSet::verify_certificate`].
+    /// Checks a certificate by evaluating its term, with no use of Rosenberg's theorem.
     ///
     /// # Errors
     ///
-    /// As there.
+    /// The same as for [`OperatorSet::verify_certificate`].
     pub fn verify_certificate(&self, certificate: &Certificate<usize>) -> Result<()> {
         verify::certificate(self, certificate).map_err(|cause| rejected("certificate", cause))
     }
 
-    /// As [`OperatorSet::verify_term`].
+    /// Checks that a term computes this table, by evaluating the term for all arguments.
     ///
     /// # Errors
     ///
-    /// As there.
+    /// The same as for [`OperatorSet::verify_term`].
     pub fn verify_term(&self, term: &Term<usize>, table: &Function<usize>) -> Result<()> {
         self.require_fit(table)?;
         verify::term(self, term, table).map_err(|cause| rejected("term", cause))
     }
 
-    /// As [`OperatorSet::verify_refutation`].
+    /// Checks from the definitions that a refutation rules out every term for this table.
     ///
     /// # Errors
     ///
-    /// As there.
+    /// The same as for [`OperatorSet::verify_refutation`].
     pub fn verify_refutation(
         &self,
         refutation: &Refutation<usize>,
@@ -243,7 +243,8 @@ impl Algebra {
     }
 }
 
-/// A proof that is past a limit has not been shown to be wrong, so the message does not say so.
+/// Words the error for a proof that was not accepted. A proof that exceeds a limit is not called
+/// wrong, because it was never checked.
 fn rejected(proof: &str, cause: Error) -> Error {
     if cause.is_limit() {
         cause.context(format_args!("cannot check the {proof}"))

@@ -69,7 +69,8 @@ pub struct Step {
 /// The proof that a set is complete: a term for Webb's function, `max(x, y) + 1` modulo the number
 /// of values, where a value stands for its index.
 ///
-/// Webb's function is complete alone, so whatever expresses it expresses every function.
+/// Webb's function is complete by itself, so any set that can express it can express every
+/// function.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
@@ -77,7 +78,7 @@ pub struct Step {
 pub struct Certificate<V = Value> {
     /// The table of Webb's function.
     pub table: Function<V>,
-    /// A term that has that table.
+    /// A term that computes that table.
     pub term: Term<V>,
 }
 
@@ -128,7 +129,8 @@ impl Term {
                 }
                 _ => return None,
             };
-            // The text can double with each step. No formula within the limits needs this much.
+            // Stop early, because the text can double with each step. No formula within the limits
+            // is this long.
             written += text.len();
             if written > 16 << 20 {
                 return None;
@@ -141,7 +143,8 @@ impl Term {
 
 impl<V> fmt::Display for Term<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // A term that was read from outside is not yet verified, and may point at nothing.
+        // Print `?` for a position that does not exist. A deserialized term has not been verified,
+        // so it may have one.
         let item = |position: usize| match position.checked_sub(self.arity) {
             Some(step) => format!("s{}", step.saturating_add(1)),
             None => ARGUMENTS.get(position).unwrap_or(&"?").to_string(),

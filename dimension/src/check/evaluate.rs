@@ -1,4 +1,5 @@
-//! One pass over a tree, which finds the dimension of every node and notes where they disagree.
+//! Computes the dimension of every node of a tree in one pass, and records where dimensions
+//! disagree.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +12,11 @@ use crate::span::Extent;
 use crate::syntax::{Group, Link, Links, NodeId, Op, Relation, Slot};
 use crate::{Base, Error, Exponent, RationalDimension, Result, limits};
 
-/// What is carried from one text of a system to the next.
+/// The state that is carried from one text of a system to the next.
 #[derive(Clone, Default)]
 pub(super) struct State {
     pub(super) solver: Solver,
-    /// The text of each symbolic power.
+    /// The text of each symbolic exponent seen so far, such as the `γ` of `V^γ`.
     powers: Vec<String>,
     pub(super) equations: Vec<Standing>,
 }
@@ -27,10 +28,10 @@ pub(super) struct Standing {
     pub(super) extent: Extent,
     pub(super) has_unknowns: bool,
     pub(super) drops_units: bool,
-    /// Some comparison that rests on it could have failed, and did not.
+    /// Whether a comparison that depends on this equation could have failed, and passed.
     pub(super) checked: bool,
     pub(super) mismatched: bool,
-    /// Where it could not be decided, and why.
+    /// The part of the equation that could not be decided, and the reason.
     pub(super) undecided: Option<(Extent, Doubt)>,
 }
 
@@ -40,7 +41,7 @@ pub(super) enum Doubt {
     Proportion,
 }
 
-/// What a part of an equation was measured against.
+/// What a part of an equation was compared with: another operand, or a pure number.
 #[derive(Clone, Copy)]
 pub(super) enum Against {
     Other(Extent, Group),
@@ -53,36 +54,38 @@ pub(super) struct Finding {
     pub(super) found: Option<RationalDimension>,
     pub(super) expected: Option<RationalDimension>,
     pub(super) missing: RationalDimension,
-    /// Earlier equations whose solutions this rests on.
+    /// The earlier equations whose solutions this finding depends on.
     pub(super) given: BTreeSet<usize>,
 }
 
 #[derive(Clone, Default)]
 struct Value {
-    /// `None` fits any dimension.
+    /// The dimension, or `None` for an expression that fits any dimension.
     form: Option<Form>,
     content: Content,
 }
 
-/// The most telling thing in an expression, which decides whether comparing it tests anything.
+/// The most informative kind of thing that an expression contains. It decides whether comparing the
+/// expression counts as a check.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Content {
     #[default]
     Numbers,
-    /// Enough between the terms of an equation, but `sin θ` alone does not check one.
+    /// Dimensionless names or units. Comparing them checks an equation if they are its terms, but
+    /// not if they are only an argument, like the `θ` of `sin θ`.
     PureNames,
     Dimensions,
 }
 
-/// An operand to take as right in a group that disagrees.
+/// A group whose operands disagree, and the index of the operand that is assumed to be right.
 pub(super) type Choice = (NodeId, usize);
 
 pub(super) struct Pass {
     pub(super) state: State,
     pub(super) findings: Vec<Finding>,
-    /// Each side, and its dimension unless its terms disagree.
+    /// Each side with its dimension, which is `None` if the side's terms disagree.
     pub(super) sides: Vec<(Extent, Option<Form>)>,
-    /// The choices that this pass did not make.
+    /// The choices that this pass could have made but did not.
     pub(super) alternatives: Vec<Choice>,
     /// The sides and terms that leave out their units, in order.
     pub(super) dropped: Vec<NodeId>,
@@ -140,7 +143,7 @@ impl Evaluator<'_> {
                 known(self.text.tree.units[unit as usize].dimension, Content::PureNames)
             }
             Op::Measure { number, unit } => {
-                // Zero fits any dimension, but zero metres does not.
+                // A bare zero fits any dimension, but `0 m` is a length.
                 let unit = known(self.text.tree.units[unit as usize].dimension, Content::PureNames);
                 let Value { form: Some(mut form), content } = self.of(number).clone() else {
                     return Ok(unit);
@@ -178,7 +181,7 @@ impl Evaluator<'_> {
         })
     }
 
-    /// Lets numbers that have dropped their units fit any dimension.
+    /// Lets these numbers fit any dimension, because the writer dropped their units.
     #[inline]
     fn excuse(&mut self, bare: Vec<NodeId>) {
         for node in bare {
@@ -266,7 +269,7 @@ impl Evaluator<'_> {
         Ok(Value { form: Some(raised), content })
     }
 
-    /// A number that is the same for powers that are written the same.
+    /// Gives a symbolic exponent its id. Exponents that are written the same way get the same id.
     fn symbolic_power(&mut self, node: NodeId) -> Result<u32> {
         let Text { source, tree, names, .. } = self.text;
         let written = match tree.node(node).op {
@@ -336,14 +339,15 @@ impl Evaluator<'_> {
         self.of(node).form.as_ref().map_or(Ok(None), |form| self.pass.state.solver.concrete(form))
     }
 
-    /// Whether all operands plainly have one dimension, which is the usual case.
+    /// Whether all operands have the same dimension without any solving, which is the usual case.
     #[inline]
     fn is_uniform(&self, operands: &[Link]) -> bool {
         let first = &self.of(operands[0].node).form;
         operands[1..].iter().all(|operand| self.of(operand.node).form == *first)
     }
 
-    /// One operand for each known dimension among them: the commonest first, then the earliest.
+    /// Picks one operand for each known dimension among the operands. The commonest dimension comes
+    /// first, and ties go to the earliest operand.
     fn candidates(&self, operands: &[Link]) -> Result<Vec<usize>> {
         let mut tally: Vec<(RationalDimension, usize, usize)> = Vec::new();
         for (index, operand) in operands.iter().enumerate() {
@@ -357,7 +361,7 @@ impl Evaluator<'_> {
         Ok(tally.into_iter().map(|(_, index, _)| index).collect())
     }
 
-    /// Measures all operands against one of them, and gives its value.
+    /// Chooses one operand as the reference, compares the others with it, and returns its value.
     fn alike(&mut self, operands: &[Link], group: Group) -> Result<Value> {
         let node = self.values.len() as NodeId;
         let mut chosen =
@@ -389,7 +393,8 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Judges the terms of all sides together, so that the odd one out takes the blame.
+    /// Checks one equation. The terms of all its sides are compared together, so that the error
+    /// points at the term that differs from the majority.
     fn equation(&mut self, sides: &[Link], extent: Extent) -> Result<()> {
         if self.pass.state.equations.len() == limits::EQUATIONS {
             return Err(Error::limit(format!(
@@ -440,7 +445,8 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    /// What the terms of a side share. A side that fits anything has the dimension of the others.
+    /// The dimension that the terms of a side share. A side that fits any dimension, such as `0`,
+    /// gets the dimension of the other sides.
     fn side_form(&self, side: &Link, reference: &Value) -> Result<Option<Form>> {
         if matches!(self.text.tree.node(side.node).op, Op::Unread)
             || self.pass.dropped.contains(&side.node)

@@ -108,18 +108,21 @@ impl Text<'_> {
         self.tree.equations().filter_map(warning).collect()
     }
 
-    /// Whether a term has a `Δ`, and an `excess` that reading it as the Laplacian would remove.
+    /// Whether the term contains a `Δ`, and reading that as the Laplacian would remove the term's
+    /// `excess` dimension.
     fn fits_as_laplacian(&self, term: Extent, excess: RationalDimension) -> bool {
         let term = term.of(self.source);
         excess == Dimension::AREA && (term.contains(['Δ', '∆']) || term.contains(r"\Delta"))
     }
 
-    /// The variables that supply the missing factor at the smallest power, likeliest first.
+    /// Finds the variables that supply the missing factor, and the power that they need. The
+    /// smallest power that works is used, and the likeliest variable comes first.
     fn suggestions(&self, finding: &Finding, reference: Option<Extent>) -> (Vec<String>, Exponent) {
         let within = |id: SymbolId, outer: Extent| {
             self.tree.uses().any(|(other, at)| other == id && outer.contains(at))
         };
-        // `x = 2` is not mended by `x = 2x`.
+        // Never suggest the very variable that the term was compared with: `x = 2x` is no fix for
+        // `x = 2`.
         let is_reference =
             |id| self.tree.uses().any(|(other, at)| other == id && Some(at) == reference);
         let wholes = [1, -1, 2, -2, 3, -3, 4, -4].map(Exponent::whole);
@@ -149,7 +152,8 @@ impl Text<'_> {
     }
 }
 
-/// Names the missing factor. "An extra length" says more than "a missing wavenumber".
+/// Describes the missing factor. Where it can, it names the inverse too, because "an extra length"
+/// is easier to act on than "a missing wavenumber".
 fn shortfall(missing: RationalDimension) -> String {
     let lacks = format!("it lacks a factor of {}", describe(missing));
     let is_extra = Base::ALL.iter().all(|base| missing.exponent(*base).numerator() <= 0);

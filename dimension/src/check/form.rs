@@ -14,12 +14,12 @@ pub(super) enum Term {
     Arbitrary(u32),
 }
 
-/// A known dimension times powers of [`Term`]s. In logarithms this is a linear form, so equations
-/// between forms are solved by elimination.
+/// A known dimension times powers of [`Term`]s. Its logarithm is linear in the terms, so equations
+/// between forms can be solved by Gaussian elimination.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Form {
     pub(super) known: RationalDimension,
-    /// Sorted, and none with a zero exponent.
+    /// Sorted by term. No exponent is zero.
     pub(super) terms: Vec<(Term, Exponent)>,
 }
 

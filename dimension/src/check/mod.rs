@@ -1,4 +1,9 @@
-//! From texts to a report.
+//! Checks equations and builds the report.
+//!
+//! A *text* is one string from the caller, and may hold several equations. A *system* is the texts
+//! of one check, which share their unknowns. For each text, [`reading`] chooses how to read its
+//! ambiguous notation, [`evaluate`] finds the dimensions, [`values`] compares the numbers, and
+//! [`explain`] words the findings.
 
 mod evaluate;
 mod explain;
@@ -45,7 +50,7 @@ pub(crate) fn check(scope: &Scope, texts: &[&str], mode: Mode) -> Result<Report>
     system.report().map_err(|error| error.during("cannot solve for the unknowns".into()))
 }
 
-/// The report on no equation at all.
+/// Reports on the declarations alone, for a request that has no equation.
 pub(crate) fn declarations(scope: &Scope, mode: Mode) -> Result<Report> {
     System::new(scope, &[], mode).report()
 }
@@ -58,7 +63,7 @@ struct System<'a> {
     state: State,
     sides: Vec<(Span, Option<Form>)>,
     diagnostics: Vec<Diagnostic>,
-    /// Variables whose unit had two readings, and where each was first used.
+    /// The variables whose unit had two readings, and where each was first used.
     doubtful: Vec<(u32, Option<Span>)>,
 }
 
@@ -74,7 +79,8 @@ impl<'a> System<'a> {
     /// Adds what was found in one text.
     #[inline]
     fn take(&mut self, task: Task<'_>, reading: Reading<'a>) {
-        /// Past this many in one text, more mismatches are counted in the verdict but not explained.
+        /// The most findings of each kind that are listed for one text. Further mismatches still
+        /// count in the verdict.
         const MOST_EXPLAINED: usize = 100;
         let Reading { mut tree, names, flipped, mut pass, outline, comparisons } = reading;
         let remarks = std::mem::take(&mut tree.remarks);
@@ -125,7 +131,8 @@ impl<'a> System<'a> {
     fn report(self) -> Result<Report> {
         let Self { texts, mode, tally, names, state, sides, mut diagnostics, doubtful } = self;
         let symbols = names.scope().symbols();
-        // A document would repeat a warning about an unused variable in each of its chains.
+        // In a document, warn about a variable only where it is used. Otherwise every chain would
+        // repeat the warning.
         for (id, span) in
             doubtful.into_iter().filter(|(_, span)| span.is_some() || mode != Mode::Document)
         {

@@ -1,22 +1,22 @@
-//! What each part of a tree is made of.
+//! Records what each subtree contains: names, units, bare numbers and so on.
 
 use crate::syntax::{NodeId, Op, Slot, Tree};
 use crate::unit::Rotation;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Contents {
-    /// The earliest node in it. All those from there to its root are in it too.
+    /// The first node of the subtree. The subtree is all the nodes from this one to its root.
     pub(super) first: NodeId,
-    /// A name, an operator, or text that was not read.
+    /// Whether it contains a name, an operator, or text that was not read.
     pub(super) has_name: bool,
     pub(super) has_unit: bool,
-    /// A unit that is not a pure number.
+    /// Whether it contains a unit that is not a pure number.
     pub(super) has_dimension: bool,
-    /// A unit that is not a coherent one.
+    /// Whether it contains a unit whose SI factor is not 1, such as `km`.
     pub(super) is_scaled: bool,
-    /// A temperature scale whose zero is not absolute.
+    /// Whether it contains a temperature scale that does not start at absolute zero, such as `°C`.
     pub(super) has_zero: bool,
-    /// A number without a unit that is likelier to be a measurement than part of a formula.
+    /// Whether it contains a number that has no unit but looks like a measurement, such as `9.8`.
     pub(super) has_bare_measurement: bool,
     pub(super) rotation: Rotation,
 }
@@ -61,7 +61,8 @@ impl Outline {
             };
             let settled = |node| Contents { has_bare_measurement: false, ..outline.contents(node) };
             let contents = match node.op {
-                // Formulas have small whole coefficients, and halves.
+                // Whole numbers up to 4, and 0.5, are usual coefficients in formulas. Any other
+                // number is probably a measurement.
                 Op::Number(number) => Contents {
                     has_bare_measurement: (number.has_point
                         || number.scale != 0
@@ -77,7 +78,7 @@ impl Outline {
                 Op::Unit(index) => unit(index),
                 Op::Measure { number, unit: index } => settled(number).and(unit(index)),
                 Op::Power { base, exponent } => outline.contents(base).and(settled(exponent)),
-                // The unit in `sin 30°` is used up there.
+                // A function consumes the unit of its argument, so `sin 30°` has no unit.
                 Op::Pure(inner, Slot::Argument(..)) => {
                     let Contents { first, has_name, has_bare_measurement, .. } =
                         outline.contents(inner);

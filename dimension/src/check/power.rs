@@ -7,7 +7,7 @@ use crate::{Error, Exponent, Result, limits};
 #[derive(Default)]
 pub(super) struct Power {
     pub(super) constant: Option<Exponent>,
-    /// Nodes that are not evaluated, and how many times each counts.
+    /// The nodes that have no numeric value, each with its coefficient.
     pub(super) symbols: Vec<(NodeId, Exponent)>,
 }
 

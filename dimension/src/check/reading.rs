@@ -8,19 +8,20 @@ use crate::Result;
 use crate::ambiguity::{Notation, Notations};
 use crate::syntax::{self, Mode, Names, Tree};
 
-/// One way to read a text, and what came of checking it.
+/// One way to read a text, with the result of checking the text that way.
 pub(super) struct Reading<'n> {
     pub(super) tree: Tree,
     pub(super) names: Names<'n>,
     pub(super) flipped: Notations,
     pub(super) pass: Pass,
-    /// These two are made only if values are checked.
+    /// This field and `comparisons` are filled in only when values are checked.
     pub(super) outline: Option<Outline>,
     pub(super) comparisons: Comparisons,
 }
 
 impl<'n> Reading<'n> {
-    /// The usual reading of the text, unless it does not balance and another one does.
+    /// Returns the usual reading of the text. If that reading does not balance and another one
+    /// does, returns the other one.
     #[inline]
     pub(super) fn best(task: Task<'_>, names: &Names<'n>, state: &State) -> Result<Self> {
         let usual = Self::new(task, names, state, Notations::default())?;
@@ -50,7 +51,8 @@ impl<'n> Reading<'n> {
             }
         }
         let guess = match self.tree.met {
-            // Letters that give the right dimension were guessed rightly.
+            // If the dimensions agree and only the values differ, any guess about letters was
+            // right, so keep it.
             _ if self.faults() == Faults::Values && self.pass.dropped.is_empty() => {
                 return Ok(self);
             }
@@ -66,7 +68,8 @@ impl<'n> Reading<'n> {
         }
     }
 
-    /// Whether this reading has less wrong with it than `usual`, and not merely because it checks less.
+    /// Whether this reading has fewer faults than `usual`. A reading that merely checks less does
+    /// not count as better.
     fn mends(&self, usual: &Self) -> bool {
         let compared =
             |reading: &Self| reading.comparisons.tally.agreed + reading.comparisons.tally.differed;
@@ -77,8 +80,9 @@ impl<'n> Reading<'n> {
             && !(makes_unit_of_symbols && self.faults() == Faults::Values)
     }
 
-    /// Whether a mismatch would be mended by a current, an intensity, an impulse or a moment of inertia,
-    /// so that `I` is likelier to be one that nobody declared.
+    /// Whether some mismatch lacks a quantity that `I` commonly stands for: a current, an
+    /// intensity, an impulse or a moment of inertia. If so, `I` is probably an undeclared variable
+    /// and not the imaginary unit.
     fn lacks_what_i_usually_is(&self) -> bool {
         let is_usual = |name| {
             matches!(
@@ -122,7 +126,7 @@ impl<'n> Reading<'n> {
     }
 }
 
-/// The worst that is wrong with a reading.
+/// The most serious kind of fault that a reading has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Faults {
     None,
@@ -130,8 +134,10 @@ enum Faults {
     Dimensions,
 }
 
-/// Where the terms of an inner sum disagree, believes the one that leaves the fewest mismatches. So
-/// `F = m(v + a)` blames `v` alone, and not `a` and then the whole right side.
+/// Evaluates the text so that as few mismatches as possible are reported. When the terms of an
+/// inner sum disagree, each of them is tried as the right one. For example, `F = m(v + a)` gets one
+/// error, at `v`. Assuming that `v` is right would give two: one at `a`, and one at the whole right
+/// side.
 #[inline]
 fn fewest_mismatches(text: &Text<'_>, state: &State) -> Result<Pass> {
     const MOST_RETRIES: usize = 16;

@@ -1,4 +1,5 @@
-//! Exact elimination of unknowns, which remembers the equations that each solution rests on.
+//! Solves for unknown dimensions by exact elimination, and remembers which equations each solution
+//! depends on.
 
 use std::collections::BTreeSet;
 
@@ -19,15 +20,15 @@ struct Solution {
     equations: BTreeSet<usize>,
 }
 
-/// What came of requiring two dimensions to be equal.
+/// The result of requiring two dimensions to be equal.
 pub(super) enum Outcome {
-    /// They are, given what these equations said about the unknowns.
+    /// The dimensions are equal, given what these equations said about the unknowns.
     Equal(BTreeSet<usize>),
-    /// That was used to solve for an unknown, so nothing was checked.
+    /// The requirement was used to solve for an unknown, so nothing was checked.
     Solved,
-    /// That depends on the value of a symbolic power.
+    /// The answer depends on the value of a symbolic exponent.
     Undecided,
-    /// The first lacks this factor, given what these equations said.
+    /// The first dimension lacks this factor, given what these equations said about the unknowns.
     Differs(RationalDimension, BTreeSet<usize>),
 }
 
@@ -79,8 +80,8 @@ impl Solver {
         let mut missing = expected.clone();
         missing.multiply(found, Exponent::MINUS_ONE)?;
         let mut equations = self.substitute(&mut missing)?;
-        // Terms sort so that the last is an unnamed constant if there is one, and a symbolic power
-        // only if there is nothing else.
+        // Solve for the last term. The sort order makes that an unnamed constant if there is one,
+        // and a symbolic power only if there is no other term.
         let (term, exponent) = match missing.terms.pop() {
             None if missing.known.is_dimensionless() => return Ok(Outcome::Equal(equations)),
             None => return Ok(Outcome::Differs(missing.known, equations)),

@@ -1,4 +1,4 @@
-//! One chain of a document, checked alone.
+//! Checks a single chain of a document, such as `F = ma = 6 N`, apart from the other chains.
 
 use super::System;
 use super::evaluate::{Against, Finding, Pass, State};
@@ -21,19 +21,21 @@ pub(crate) struct Statement {
     pub(crate) tally: Tally,
     /// The sides that could not be read, and why.
     pub(crate) unread: Vec<(Extent, Error)>,
-    /// The first side, if there are several and it is one name or could not be read.
+    /// The side that the chain may define. It is the first of several sides, if that side is one
+    /// name or could not be read.
     pub(crate) subject: Option<Extent>,
-    /// The dimension of the last side after the first that has one, and whether it has a written unit.
+    /// The dimension of the last side that states one, not counting the first side. The flag is
+    /// true if that side has a written unit and no names.
     pub(crate) dimension: Option<(RationalDimension, bool)>,
     /// The value of the last side that has a unit.
     pub(crate) value: Option<Estimate>,
-    /// The keys of the names that it uses.
+    /// The keys of the names that the chain uses.
     pub(crate) uses: Vec<String>,
-    /// Whether it has letters that were taken for a unit, and may be variables.
+    /// Whether the chain has letters that were read as a unit but may be variables.
     pub(crate) has_guess: bool,
-    /// Whether a side has both names and measurements without their units, as `9.8 t` has.
+    /// Whether some side mixes names with measurements that lack their units, as `9.8 t` does.
     pub(crate) is_half_substituted: bool,
-    /// The habit of writing that accounts for its mismatches, if one does.
+    /// The convention of writing that explains the chain's mismatches, if there is one.
     pub(crate) habit: Option<&'static str>,
 }
 
@@ -94,7 +96,8 @@ pub(crate) fn statement(
     })
 }
 
-/// Chemists write `1 mol = 22.4 L` and `-log(0.01 M)`, and are understood.
+/// Recognises two conventions of chemists that look like mismatches, `1 mol = 22.4 L` and
+/// `-log(0.01 M)`. Returns the explanation that the warning gives.
 fn habit(tree: &Tree, sides: &[&Link], pass: &Pass) -> Option<&'static str> {
     if let [first, second] = sides
         && let (Op::Measure { number, unit }, Op::Measure { .. }) =

@@ -1,4 +1,4 @@
-//! One text as it was read, with all that checking it needs to look up.
+//! One parsed text, together with everything that the checker looks up while checking it.
 
 use super::outline::Outline;
 use super::values::Estimate;
@@ -7,7 +7,7 @@ use crate::scope::{Binding, SymbolId};
 use crate::span::{Extent, Span};
 use crate::syntax::{Link, Mode, Names, NodeId, Op, Tree};
 
-/// What stays the same from one reading of a text to the next.
+/// The inputs that are the same for every reading of a text.
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
     /// The position of the text in its system.
@@ -25,7 +25,7 @@ pub(super) struct Text<'a> {
     pub(super) names: &'a Names<'a>,
     given: &'a [(String, Estimate)],
     pounds_are_forces: bool,
-    /// Made only if values are checked, which is when arithmetic may drop its units.
+    /// Present only when values are checked. Only then may arithmetic drop its units.
     outline: Option<&'a Outline>,
 }
 
@@ -71,7 +71,8 @@ impl<'a> Text<'a> {
         outline.contents(link.node).is_bare() && !is_zero
     }
 
-    /// The numbers without a unit in a sum whose other terms are plain quantities, as in `25 °C + 273`.
+    /// Finds the terms of a sum that have dropped their unit, like the `273` of `25 °C + 273`. The
+    /// other terms must all be plain quantities.
     #[inline]
     pub(super) fn bare_terms(&self, terms: &[Link]) -> Vec<NodeId> {
         let Some(outline) = self.outline else { return Vec::new() };
@@ -81,7 +82,7 @@ impl<'a> Text<'a> {
             let contents = outline.contents(term.node);
             let is_plain = matches!(self.tree.node(term.node).op, Op::Measure { .. })
                 && contents.has_dimension;
-            // `9/5 × 20 °C + 32` converts a temperature.
+            // A conversion between temperature scales, such as `9/5 × 20 °C + 32`, counts too.
             is_plain
                 || (contents.has_zero
                     && !contents.has_name
@@ -94,7 +95,8 @@ impl<'a> Text<'a> {
         bare.iter().filter(|_| is_excused).map(|term| term.node).collect()
     }
 
-    /// The sides that are arithmetic without units, in a chain that has a dimension.
+    /// Finds the sides that are arithmetic without units, in a chain where another side has a
+    /// dimension.
     #[inline]
     pub(super) fn bare_sides(
         &self,
@@ -104,7 +106,8 @@ impl<'a> Text<'a> {
         let Some(outline) = self.outline.filter(|_| sides.iter().any(&has_dimension)) else {
             return Vec::new();
         };
-        // To say that a ratio of quantities is a pure number is to say that their units cancel.
+        // Do not excuse a final number that follows a ratio of quantities. Such a chain claims that
+        // the units cancel, and that claim has to be checked.
         let is_ratio = |side: &Link| {
             let Op::Product(factors) = self.tree.node(side.node).op else { return false };
             let has_unit = |inverted| {

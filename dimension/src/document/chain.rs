@@ -8,12 +8,12 @@ use crate::check::{self, Statement};
 use crate::scope::{Binding, Scope, Symbol};
 use crate::{Result, Verdict, syntax, text};
 
-/// A chain of the document, and what it says with only the caller's declarations.
+/// A chain of the document, with the result of checking it against the caller's declarations alone.
 pub(super) struct Chain<'a> {
     pub(super) range: Range<usize>,
     pub(super) text: &'a str,
     pub(super) alone: Result<Statement>,
-    /// The key of the symbol that it opens with.
+    /// The key of the symbol that is the chain's first side, like the `m` of `m = 2 kg`.
     pub(super) subject: Option<String>,
 }
 
@@ -21,9 +21,9 @@ pub(super) struct Chain<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Footing {
     Firm,
-    /// It rests on a meaning that the text only hints at, or gives much later.
+    /// The finding depends on a meaning that the text only hints at, or gives much later.
     Hinted,
-    /// It rests on numbers whose units were left out.
+    /// The finding depends on numbers whose units were left out.
     HalfSubstituted,
 }
 
@@ -36,11 +36,12 @@ impl<'a> Chain<'a> {
         Self { range, text, alone, subject }
     }
 
-    /// The meaning that `statement`, which is a reading of this chain, gives to its subject.
+    /// The meaning that this chain gives to its subject, according to `statement`.
     pub(super) fn meaning(&self, statement: &Statement) -> Option<Meaning> {
         let (dimension, has_unit) = statement.dimension?;
         let key = self.subject.clone()?;
-        // A word such as `drop` may be only the end of "voltage drop".
+        // Treat an English word as only a hint, because it may be the end of a longer name, as
+        // `drop` is in "voltage drop".
         let is_word = key.len() > 2
             && key.bytes().all(|byte| byte.is_ascii_lowercase())
             && text::named_letter(&key).is_none();
@@ -57,15 +58,16 @@ impl<'a> Chain<'a> {
         })
     }
 
-    /// Whether it gives its subject a quantity, as `m = 2 kg` does. That is always allowed, whatever the
-    /// symbol meant before.
+    /// Whether the chain assigns a quantity to its subject, as `m = 2 kg` does. An assignment is
+    /// never a mismatch, whatever the symbol meant before.
     pub(super) fn is_assignment(&self) -> bool {
         self.subject.is_some()
             && self.alone.as_ref().is_ok_and(|alone| matches!(alone.dimension, Some((_, true))))
     }
 
-    /// Checks it again with what the document says of its symbols, if it says anything. Meanings that are
-    /// given after it and before `horizon` belong to it, as a "where" clause does.
+    /// Checks the chain again, with the meanings that the document gives to its symbols. Returns
+    /// `None` if the document gives none. A meaning that comes after the chain but before `horizon`
+    /// applies to the chain, as a "where" clause does.
     pub(super) fn in_context(
         &self,
         declared: &Scope,
@@ -73,7 +75,8 @@ impl<'a> Chain<'a> {
         horizon: usize,
     ) -> Option<(Statement, Footing)> {
         const MOST_CHOICES: usize = 3;
-        // In `x = 1 m` no symbol could change the reading, and such lines are most of a list of data.
+        // Skip a line such as `x = 1 m`, to save time. No symbol could change its reading, and a
+        // list of data is mostly such lines.
         let quantity = self.text.split_once('=').map_or("", |(_, quantity)| quantity.trim());
         let is_datum = quantity.split_once(' ').is_some_and(|(number, unit)| {
             number.parse::<f64>().is_ok() && unit.chars().count() == 1
@@ -97,7 +100,8 @@ impl<'a> Chain<'a> {
         if first.report.verdict() != Verdict::Inconsistent {
             return Some((first, Footing::Firm));
         }
-        // A symbol that changes its meaning around here may have either one.
+        // A symbol whose meaning changes near this chain may have either meaning, so try the other
+        // combinations.
         let others = symbols
             .iter()
             .filter(|(key, _)| first.uses.iter().any(|used| used == *key))
@@ -156,7 +160,8 @@ impl<'a> Chain<'a> {
 }
 
 impl<'m> Around<'m> {
-    /// A description that follows a formula is about it. Otherwise a symbol keeps its last meaning.
+    /// The meaning to try first. A description that follows a formula applies to that formula.
+    /// Otherwise a symbol keeps its last meaning.
     fn usual(self, horizon: usize) -> Option<&'m Meaning> {
         let follows = self.later.filter(|later| later.position < horizon);
         let is_stronger = |later: &&Meaning| match later.source {

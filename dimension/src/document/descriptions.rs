@@ -5,7 +5,7 @@ use super::words::Word;
 use crate::unit::{self, Pound};
 use crate::{RationalDimension, Units, syntax, text};
 
-/// The most words that are read of one description.
+/// The most words of one description that are read.
 const MOST_WORDS: usize = 16;
 
 pub(super) fn descriptions(text: &str, words: &[Word<'_>], units: &Units) -> Vec<Meaning> {
@@ -14,7 +14,7 @@ pub(super) fn descriptions(text: &str, words: &[Word<'_>], units: &Units) -> Vec
         .collect()
 }
 
-/// The hint in "the period is T = …", which may give `T` a new meaning.
+/// Reads the hint in a phrase such as "the period is T = …", which may give `T` a new meaning.
 fn announce(words: &[Word<'_>], at: usize) -> Option<Meaning> {
     let word = &words[at];
     let symbol = match word.text.split_once('=') {
@@ -39,7 +39,7 @@ fn announce(words: &[Word<'_>], at: usize) -> Option<Meaning> {
     })
 }
 
-/// Whether `word` is written as a symbol is, and not as English.
+/// Whether `word` looks like a symbol and not like an English word.
 fn is_symbol(word: &Word<'_>) -> bool {
     const LONGEST: usize = 32;
     let mut chars = word.text.chars();
@@ -59,7 +59,8 @@ fn describe(text: &str, words: &[Word<'_>], at: usize, units: &Units) -> Option<
         .checked_sub(1)
         .map(|at| &words[at])
         .filter(|before| before.stop.is_none() && symbol.lines_before == 0);
-    // In "the mass of A is 2 kg" and "2 kg is the mass", the letters are not what is described.
+    // Skip a letter that is not the thing being described, like the `A` of "the mass of A is 2 kg"
+    // and the `kg` of "2 kg is the mass".
     if before.is_some_and(|before| {
         before.is_any("of at in on to for by from point object block")
             || before.text.ends_with(|c: char| c.is_ascii_digit() || "=+-*/".contains(c))
@@ -101,7 +102,7 @@ fn describe(text: &str, words: &[Word<'_>], at: usize, units: &Units) -> Option<
     })
 }
 
-/// The words up to the end of the clause that the first of them begins.
+/// The clause that begins at the first of `words`.
 fn clause<'w, 'a>(words: &'w [Word<'a>]) -> &'w [Word<'a>] {
     let is_end = |at: &usize| {
         let (last, word) = (&words[at - 1], &words[*at]);
@@ -148,7 +149,8 @@ fn stated_unit(text: &str, words: &[Word<'_>], units: &Units) -> Option<Rational
         let written = text[from..end].trim().trim_start_matches("units of ");
         let is_unclosed = written.matches([')', ']']).count() > written.matches(['(', '[']).count();
         let written = if is_unclosed { written.strip_suffix([')', ']'])? } else { written };
-        // The unit reader takes a number before a unit as its scale.
+        // The number in "9.8 m/s²" need not be removed, because the unit reader takes it as a
+        // scale.
         let unit =
             units.read_measured(written, Pound::Usual).ok().filter(|unit| !unit.has_pound)?;
         written.contains(|c: char| c.is_alphabetic() && c != 'x').then(|| unit.dimension())

@@ -1,6 +1,7 @@
 //! Blanks out Markdown's and LaTeX's markup, and notes where the delimited mathematics is.
 //!
-//! Everything is replaced by as many bytes, so positions in the result are those in the text.
+//! Each piece of markup is replaced by the same number of bytes, so a position in the result is the
+//! same position in the original text.
 
 use std::ops::Range;
 
@@ -20,7 +21,7 @@ const MATH_ENVIRONMENTS: [&str; 11] = [
 
 pub(super) struct Unmarked {
     pub(super) text: String,
-    /// What stood between delimiters such as `$`, in order.
+    /// The ranges of the mathematics between delimiters such as `$`, in order.
     pub(super) math: Vec<Range<usize>>,
     /// Blocks of program code, which are blanked whole.
     pub(super) code: Vec<Range<usize>>,
@@ -29,8 +30,8 @@ pub(super) struct Unmarked {
 struct Pass<'a> {
     source: &'a str,
     out: Unmarked,
-    /// Where each closing delimiter was last found. Searches start from there, so that many openings
-    /// without an end do not take quadratic time.
+    /// Where each closing delimiter was last found. The result is reused until the pass gets there,
+    /// so that many unclosed openings do not take quadratic time.
     closers: Vec<(String, Option<usize>)>,
 }
 
@@ -82,7 +83,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Blanks quotation marks, bullets, the marks of headings, and LaTeX's comments.
+    /// Blanks the markup at the start of a line: a block quote's `>`, a list marker, a heading's
+    /// `#`, or a LaTeX comment.
     fn line_start(&mut self) {
         let line = self.rest().lines().next().unwrap_or_default();
         let mut text = line.trim_start_matches(['\u{feff}', ' ', '\t', '>']);
@@ -123,7 +125,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Reads mathematics from an opening of this length to `closer`.
+    /// Reads mathematics that starts with a delimiter of `opening` bytes and ends at `closer`.
     fn math(&mut self, opening: usize, closer: &str) {
         let end = self.find(closer, opening);
         self.blank(opening);
@@ -161,7 +163,8 @@ impl<'a> Pass<'a> {
                 if let closer = format!("\\end{{{name}}}")
                     && let Some(end) = self.find(&closer, 1) =>
             {
-                // The reader knows the environments, and the arguments that some of them take.
+                // Keep `\begin` and `\end` in the text, because the equation reader handles the
+                // environments and their arguments.
                 self.out.math.push(self.at()..end + closer.len());
                 self.keep(end + closer.len() - self.at());
             }
@@ -169,7 +172,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// A fenced block is mathematics, plain text or a program, as its tag says.
+    /// Reads a fenced block. Its tag says whether it is mathematics, plain text or a program.
     fn fence(&mut self) {
         let tag =
             self.rest()[3..].split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
@@ -186,7 +189,8 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Stars at one edge of a word are emphasis. Between two operands they are a power or a product.
+    /// Blanks stars that touch only one edge of a word, because they are emphasis. Stars between
+    /// two operands are a power or a product, and stay.
     fn emphasis(&mut self) {
         let rest = self.rest();
         let stars = rest.bytes().take_while(|byte| *byte == b'*').count();
@@ -219,7 +223,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// HTML's raised and lowered text becomes LaTeX's.
+    /// Rewrites HTML's `<sup>` and `<sub>` as LaTeX, and `<br>` as a line break.
     fn tag(&mut self) {
         let tags = [
             ("<sup>", "^{   "),

@@ -1,7 +1,9 @@
 //! Checks a whole answer in Markdown, LaTeX or plain text.
 //!
-//! [`markup`], [`words`] and [`regions`] find the mathematics. Each chain in it is read once alone, which
-//! with [`descriptions`] fills the glossary of [`symbols`], and then again in that context by [`chain`].
+//! A *chain* is an equation with any number of sides, such as `F = ma = 6 N`. [`markup`], [`words`]
+//! and [`regions`] find the chains. Each chain is first checked alone. The assignments among them,
+//! and the [`descriptions`] in the prose, fill the glossary in [`symbols`]. Then [`chain`] checks
+//! each chain again with the glossary's meanings, and [`summary`] builds the report.
 
 mod chain;
 mod descriptions;
@@ -62,7 +64,8 @@ pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
             chain.alone.as_ref().is_ok_and(|alone| alone.report.verdict() == Verdict::Inconsistent);
         let (statement, footing) = match (&in_context, &chain.alone) {
             (Some((statement, Footing::Firm)), _) => (statement, Footing::Firm),
-            // What the chain shows without any doubtful symbol still counts.
+            // The result in context is doubtful, so use it only if the chain alone showed no
+            // mismatch and compared no values.
             (Some((statement, footing)), Ok(alone))
                 if !is_firmly_wrong && alone.tally.agreed + alone.tally.differed == 0 =>
             {
@@ -99,12 +102,14 @@ fn chains_in(declared: &Scope, text: &str, region: Range<usize>) -> Vec<Range<us
     let chains: Vec<_> = chains
         .map(|extent| region.start + extent.start as usize..region.start + extent.end as usize)
         .collect();
-    // A relation that is buried in something unreadable is reported with all of its region.
+    // If no chain was found because part of the region is unreadable, keep the whole region, so
+    // that it is reported as skipped.
     if chains.is_empty() && !tree.unread.is_empty() { vec![region] } else { chains }
 }
 
-/// For each chain, how far the text after it is still about it: up to the next formula, or to an assignment
-/// in a later paragraph that is not in a list of several.
+/// Finds each chain's *horizon*: the position up to which the following text still describes that
+/// chain. The horizon is normally the start of the next chain. It reaches past an assignment that
+/// is in the same paragraph, continues a list, or follows "where" or "given".
 fn horizons(text: &str, chains: &[Chain<'_>]) -> Vec<usize> {
     let mut horizons = vec![text.len(); chains.len()];
     for at in (1..chains.len()).rev() {

@@ -1,7 +1,8 @@
-//! Finds the stretches of a text that are mathematics with a relation in it.
+//! Finds the regions of a text that are mathematics and contain a relation.
 //!
-//! In prose a stretch must begin and end in the right place, or a part of a side would be checked as if
-//! it were the whole. So a word beside an operator is kept as a name, which leaves that side unread.
+//! A region must not begin or end in the middle of a side, or that part would be checked as if it
+//! were the whole side. So an English word next to an operator stays in the region as a name. The
+//! name is undeclared, so its side is skipped instead of misread.
 
 use std::ops::Range;
 
@@ -14,10 +15,10 @@ const RELATION_COMMANDS: [&str; 10] = [
 ];
 const OPERATORS: [char; 12] = ['+', '-', '−', '–', '*', '/', '×', '·', '⋅', '÷', '^', '±'];
 
-/// Words that do arithmetic on what stands beside them.
+/// Words that apply arithmetic to what stands next to them.
 const ARITHMETIC: &str = "times plus minus over divided multiplied twice squared cubed root";
 
-/// Words that make a fraction of what follows their "of".
+/// Words that compute something from what follows their "of", as in "half of 10 m".
 const PARTS: &str = "half third quarter fourth fifth tenth percent root square cube log logarithm sine cosine tangent sin cos tan inverse reciprocal";
 
 /// Words after which a lone quantity is a condition and not a side, as in "the speed at 20 °C = 343 m/s".
@@ -40,7 +41,7 @@ fn starts_with_relation(text: &str) -> bool {
 }
 
 fn starts_with_operator(text: &str) -> bool {
-    // The sign of `-5` belongs to the number.
+    // A sign that touches its number, as in `-5`, is not an operator.
     let is_sign = text
         .strip_prefix(['-', '−', '–', '+'])
         .is_some_and(|rest| rest.starts_with(|c: char| c != ' '));
@@ -56,7 +57,8 @@ fn ends_with_operator(text: &str) -> bool {
         || ["\\times", "\\cdot", "\\approx"].iter().any(|command| text.ends_with(command))
 }
 
-/// The letters of `word`, if it is nothing but a word with perhaps a bracket or a quotation mark around it.
+/// The letters of `word`, if it is a plain word. Brackets and quotation marks around it are
+/// ignored.
 fn spelling<'a>(word: &Word<'a>) -> Option<&'a str> {
     let letters = word.text.trim_matches(['(', ')', '[', ']', '"', '“', '”', '!']);
     let is_letter = |c: char| {
@@ -122,7 +124,7 @@ impl Finder<'_> {
                 .is_some_and(|next| {
                     next.is_math || !starts_with_operator(next.text) && !next.text.starts_with('(')
                 }),
-            // These are parts of units only if a unit follows.
+            // A word such as `per` or `square` belongs to a unit only if a unit follows it.
             _ if !self.units.is_unit(head)
                 && head.len() > 1
                 && head.bytes().all(|byte| byte.is_ascii_lowercase())
@@ -143,7 +145,7 @@ impl Finder<'_> {
     /// Whether the word at `at` belongs to the same mathematics as the one before it.
     fn goes_on(&self, at: usize) -> bool {
         let (last, word) = (&self.words[at - 1], &self.words[at]);
-        // The full stop of `5 in. = 12.7 cm` ends nothing.
+        // A relation continues the mathematics even after a full stop, as in `5 in. = 12.7 cm`.
         if starts_with_relation(word.text) && last.stop.is_none_or(|stop| matches!(stop, '.' | ','))
         {
             return true;
@@ -211,7 +213,8 @@ impl Finder<'_> {
         }
     }
 
-    /// Whether the prose before the run at `first` shows that `lead` is not all of its first side.
+    /// Whether `lead`, the text before the first relation, may be only part of its side, as in
+    /// "half of 10 m = 5 m". The words before the one at `first` decide that.
     fn is_lead_unsure(&self, first: usize, lead: &str) -> bool {
         let before = |back: usize| {
             let is_joined = first >= back
@@ -239,13 +242,14 @@ impl Finder<'_> {
     }
 }
 
-/// Cuts plain text at the brackets that are prose: those that do not pair up, those that hold a relation,
-/// and one that follows the final result, as in `T = 298 K (25 °C)`.
+/// Cuts plain text at the brackets that belong to the prose and not to the mathematics. Those are
+/// brackets without a partner, brackets that contain a relation, and brackets after the final
+/// result, as in `T = 298 K (25 °C)`.
 fn without_asides(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut cuts = Vec::new();
     // Each open bracket, and whether it holds a relation.
     let mut open: Vec<(usize, bool)> = Vec::new();
-    // Whether all since the last relation is one number and its unit.
+    // Whether the text since the last relation is just one number and its unit.
     let (mut is_result, mut numbers) = (false, 0);
     let mut after_result = None;
     let mut last = ' ';
@@ -278,7 +282,8 @@ fn without_asides(text: &str, range: Range<usize>) -> impl Iterator<Item = Range
         }
         last = c;
     }
-    // A bracket that is left open after an operator is part of a side, which must then stay unread.
+    // Do not cut at an unclosed bracket that follows an operator. It is part of a side, and that
+    // side must be skipped whole.
     cuts.extend(
         open.iter()
             .map(|(at, _)| *at)

@@ -13,7 +13,8 @@ use crate::{Assumption, limits};
 
 pub(super) struct Summary<'a> {
     source: &'a str,
-    /// A position in bytes and in characters. Chains come in order, so characters are counted once.
+    /// The last position that was counted, in bytes and in characters. Chains come in order, so
+    /// each character is counted only once.
     counted: (usize, usize),
     /// Blocks of program code that are yet to be listed.
     code: Peekable<IntoIter<Range<usize>>>,
@@ -45,7 +46,7 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// The span of `range`, which must not begin before the last one did.
+    /// The span of `range`, which must not begin before the range of the previous call.
     fn span(&mut self, range: Range<usize>) -> Span {
         let (bytes, chars) = self.counted;
         self.counted = (range.start, chars + self.source[bytes..range.start].chars().count());
@@ -72,7 +73,7 @@ impl<'a> Summary<'a> {
         }
     }
 
-    /// Lists a chain of which nothing was checked.
+    /// Records a chain in which nothing was checked.
     pub(super) fn skip(&mut self, range: Range<usize>, reason: &str) {
         self.list_code_before(range.start);
         let message = format!("{} is not checked: {reason}", quote(&self.source[range.clone()]));
@@ -102,7 +103,7 @@ impl<'a> Summary<'a> {
                 &format!("{doubt}, but as it stands {}", mismatch.message()),
             );
         }
-        // A name that the chain opens with need not be known.
+        // The chain's subject is being defined, so it is no fault if that name is unknown.
         let mut unread = statement
             .unread
             .iter()
@@ -128,7 +129,8 @@ impl<'a> Summary<'a> {
         self.tally.agreed += tally.agreed;
         self.tally.differed += tally.differed;
         self.is_inconsistent |= mismatch.is_some();
-        // The original may have markup where the chain has spaces, but they are equally long.
+        // The chain's spans fit the original text too, because markup was replaced by spaces of the
+        // same length.
         let original = &self.source[chain.range.clone()];
         let moved = |span: Span| {
             Span::new(original, 0, Extent::new(span.bytes().start, span.bytes().end)).moved(origin)

@@ -23,8 +23,9 @@ pub(super) enum Source {
     Assignment,
     /// "where v is the speed in m/s".
     Description,
-    /// "where v is the speed", or a formula for it. That can confirm a formula, but cannot refute one,
-    /// because "the heat" may be per mole and the formula may be wrong.
+    /// "where v is the speed", or a formula for the symbol. A hint can confirm a formula but cannot
+    /// refute one, because the hint itself may be wrong: "the heat" may be per mole, and a formula
+    /// may have a mistake.
     Hint,
 }
 
@@ -35,7 +36,8 @@ pub(super) struct Around<'m> {
     pub(super) later: Option<&'m Meaning>,
 }
 
-/// All meanings, by the letters that their symbols begin with, and then by position.
+/// Every meaning in the document. Meanings are grouped by *stem*, which is the letters that a
+/// symbol begins with, and then sorted by position.
 #[derive(Default)]
 pub(super) struct Glossary {
     by_stem: HashMap<String, BTreeMap<usize, Meaning>>,
@@ -44,8 +46,8 @@ pub(super) struct Glossary {
 /// The longest stem that is looked for.
 const LONGEST_STEM: usize = 16;
 
-/// How many meanings of one stem are looked at on each side of a point. It keeps the time for a chain
-/// from growing with the document.
+/// How many meanings of one stem are examined on each side of a position. This bound keeps the time
+/// for one chain from growing with the document.
 const REACH: usize = 24;
 
 fn stem(key: &str) -> &str {
@@ -66,8 +68,8 @@ impl Glossary {
             .insert(meaning.position, meaning);
     }
 
-    /// The meanings around `chain` of every symbol that its text could hold. Those that it gives itself,
-    /// between `start` and `end`, are left out.
+    /// Finds the nearest meanings before and after `chain`, for every symbol that its text could
+    /// contain. Meanings that the chain itself gives, between `start` and `end`, are left out.
     pub(super) fn around(
         &self,
         chain: &str,
@@ -117,7 +119,8 @@ impl Glossary {
     }
 }
 
-/// Keeps the nearest meaning, which is met first. A hint gives way to a farther meaning that bears it out.
+/// Keeps the nearest meaning, which the caller offers first. A hint or a description is replaced by
+/// a farther assignment or description that has the same dimension.
 fn nearest<'m>(kept: &mut Option<&'m Meaning>, meaning: &'m Meaning) {
     let bears_out = |near: &Meaning| {
         near.source != Source::Assignment

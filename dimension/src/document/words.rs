@@ -1,4 +1,5 @@
-//! A text as a list of words, in which delimited mathematics counts as one.
+//! Splits a text into words. A piece of delimited mathematics, such as `$a + b$`, counts as one
+//! word.
 
 use std::ops::Range;
 
@@ -6,7 +7,7 @@ use super::markup::Unmarked;
 
 #[derive(Clone)]
 pub(super) struct Word<'a> {
-    /// Without the punctuation that ends it.
+    /// The word without its trailing punctuation.
     pub(super) text: &'a str,
     pub(super) start: usize,
     pub(super) is_math: bool,
@@ -73,7 +74,7 @@ pub(super) fn words(unmarked: &Unmarked) -> Vec<Word<'_>> {
     words
 }
 
-/// Cuts a line at spaces, except those in braces, as in `\text{ kg}`.
+/// Cuts a line at its spaces, but not at spaces inside braces, as in `\text{ kg}`.
 fn pieces(line: &str) -> Vec<Range<usize>> {
     const LONGEST_GROUP: usize = 200;
     let mut pieces = Vec::new();

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::values::{Cause, Coverage, Difference, Values};
 use crate::{Dimension, PiGroup, RationalDimension, Span};
 
-/// The answer to a check. Its JSON members are those of its getters.
+/// The answer to a check. In JSON, it has one member for each getter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[must_use = "an inconsistent equation is an `Ok` report"]
@@ -27,7 +27,7 @@ pub struct Report {
     pub(crate) undetermined: Vec<String>,
     pub(crate) assumed: Vec<Assumption>,
     diagnostics: Vec<Diagnostic>,
-    /// What the diagnostics point into, kept only if there are any.
+    /// The texts that the diagnostics point into. They are kept only if there are diagnostics.
     #[serde(skip)]
     pub(crate) texts: Vec<String>,
 }
@@ -36,13 +36,15 @@ pub struct Report {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// Every equation was checked, and none has a mismatch. In a document, some chain was checked and
-    /// none has a mismatch; [`Report::coverage`] says how many were.
+    /// Every equation was checked, and none has a mismatch. For a document, it means only that at
+    /// least one chain was checked and none has a mismatch. [`Report::coverage`] says how many were
+    /// checked.
     Consistent,
     /// There is at least one mismatch.
     Inconsistent,
-    /// There is no mismatch, but some equation could not be checked: it was used up in solving for
-    /// unknowns, it is a proportion, or it depends on the value of an exponent.
+    /// There is no mismatch, but some equation could not be checked. Either it was needed to solve
+    /// for an unknown, which left nothing to compare, or it is a proportion, or it depends on the
+    /// value of an exponent.
     Undetermined,
 }
 
@@ -80,9 +82,10 @@ pub struct Diagnostic {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Severity {
-    /// It makes the verdict inconsistent, or the values differ.
+    /// The finding makes the verdict inconsistent, or makes the values differ.
     Error,
-    /// The verdict rests on a reading that may not be the intended one, or leaves something out.
+    /// The verdict depends on a reading that the writer may not have meant, or something was not
+    /// checked.
     Warning,
 }
 
@@ -91,7 +94,7 @@ pub enum Severity {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Code {
-    /// Two things that must have one dimension do not.
+    /// Two things that must have the same dimension have different ones.
     Mismatch,
     /// An exponent or the argument of a function has a dimension.
     NotDimensionless,
@@ -99,7 +102,7 @@ pub enum Code {
     AmbiguousUnit,
     /// Part of an equation has two plausible readings.
     AmbiguousNotation,
-    /// A comment, a remark or a part of a document was passed over.
+    /// A comment, a remark or a part of a document was skipped.
     SkippedText,
     /// An equation could not be checked.
     Unchecked,
@@ -107,11 +110,11 @@ pub enum Code {
     ValueMismatch,
     /// Arithmetic leaves out its units, so only its number was checked.
     DroppedUnits,
-    /// Two sides are within 1%, but differ in digits that are written.
+    /// Two sides are within 1% of each other, but do not agree to all their written digits.
     Imprecise,
 }
 
-/// The dimensions behind an error.
+/// The details of an error about dimensions.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Mismatch {
@@ -171,7 +174,8 @@ impl Report {
         self.pi_groups.as_deref()
     }
 
-    /// Every side of every equation, in order. For a document, those of the chains that were checked.
+    /// Every side of every equation, in order. For a document, only the sides of the chains that
+    /// were checked are listed.
     pub fn sides(&self) -> &[Side] {
         &self.sides
     }
@@ -181,18 +185,19 @@ impl Report {
         &self.inferred
     }
 
-    /// The unknowns that the equations do not fix.
+    /// The unknowns whose dimensions the equations do not determine.
     pub fn undetermined(&self) -> &[String] {
         &self.undetermined
     }
 
-    /// What [`Symbols::Common`](crate::Symbols::Common) supplied, in order of first use.
+    /// The meanings that [`Symbols::Common`](crate::Symbols::Common) gave to undeclared names, in
+    /// order of first use.
     pub fn assumed(&self) -> &[Assumption] {
         &self.assumed
     }
 
-    /// Mismatches and warnings. There are at most 100 of each for one equation, and
-    /// [`limits::FINDINGS`](crate::limits::FINDINGS) for a document.
+    /// The errors and warnings. At most 100 of each kind are listed for one equation. For a
+    /// document, the limit is [`limits::FINDINGS`](crate::limits::FINDINGS).
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }
@@ -214,12 +219,13 @@ impl Side {
         &self.text
     }
 
-    /// Its dimension, unless its terms disagree or it depends on something undetermined.
+    /// The side's dimension. It is `None` if the side's terms disagree, or if it depends on
+    /// something undetermined.
     pub fn dimension(&self) -> Option<RationalDimension> {
         self.dimension
     }
 
-    /// Where it stands.
+    /// Where the side stands in the text.
     pub fn span(&self) -> Span {
         self.span
     }
@@ -231,7 +237,7 @@ impl Assumption {
         &self.name
     }
 
-    /// What it was taken to be, such as "speed of light".
+    /// The meaning that was assumed, such as "speed of light".
     pub fn meaning(&self) -> &str {
         self.meaning
     }
@@ -294,44 +300,49 @@ impl Diagnostic {
         &self.message
     }
 
-    /// What it is about. A warning about the unit of a variable that is never used has no span.
+    /// The part of the text that the finding is about. A warning about the unit of an unused
+    /// variable has no span.
     pub fn span(&self) -> Option<Span> {
         self.span
     }
 
-    /// The dimensions behind an error. In JSON its members stand beside the diagnostic's own.
+    /// The details, if this is an error about dimensions. In JSON, their members are merged into
+    /// the diagnostic.
     pub fn mismatch(&self) -> Option<&Mismatch> {
         self.mismatch.as_deref()
     }
 
-    /// The numbers behind a difference of values. In JSON its members stand beside the diagnostic's own.
+    /// The details, if this is an error about values. In JSON, their members are merged into the
+    /// diagnostic.
     pub fn difference(&self) -> Option<&Difference> {
         self.difference.as_deref()
     }
 }
 
 impl Mismatch {
-    /// The dimension of the offending term, unless that holds an undetermined unknown.
+    /// The dimension of the offending term, or `None` if it depends on an undetermined unknown.
     pub fn found(&self) -> Option<RationalDimension> {
         self.found
     }
 
-    /// The dimension that it should have, unless that holds an undetermined unknown.
+    /// The dimension that the term should have, or `None` if it depends on an undetermined unknown.
     pub fn expected(&self) -> Option<RationalDimension> {
         self.expected
     }
 
-    /// What the term must be multiplied by.
+    /// The dimension that the term must be multiplied by to become right.
     pub fn missing_factor(&self) -> RationalDimension {
         self.missing_factor
     }
 
-    /// The term that it was measured against, if it was not simply required to be a pure number.
+    /// The term that the offending term was compared with. It is `None` if the offending term
+    /// simply had to be a pure number.
     pub fn reference(&self) -> Option<Span> {
         self.reference
     }
 
-    /// Variables of which some power is the missing factor, likeliest first.
+    /// The variables that, raised to some power, would supply the missing factor. The likeliest
+    /// comes first.
     pub fn suggestions(&self) -> &[String] {
         &self.suggestions
     }

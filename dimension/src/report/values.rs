@@ -10,12 +10,12 @@ use crate::Span;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Values {
-    /// Some sides were compared, and none differ. In equations, all sides that are only numbers and units
-    /// were; for a document, [`Coverage`] says how many chains were.
+    /// Some sides were compared, and none differ. For equations, every side that has only numbers
+    /// and units was compared. For a document, [`Coverage`] says how many chains were compared.
     Agree,
     /// Some side differs from the one before it.
     Differ,
-    /// None differ, but there was nothing to compare, or something could not be computed.
+    /// No sides differ, but there was nothing to compare, or some side could not be computed.
     Unchecked,
 }
 
@@ -27,7 +27,7 @@ pub struct Difference {
     pub(super) reference: Span,
 }
 
-// The ratio is never NaN.
+// This is sound because the ratio is never NaN.
 impl Eq for Difference {}
 
 /// The likely cause of a difference.
@@ -39,7 +39,7 @@ pub enum Cause {
     Prefix,
     /// A power of ten is wrong.
     PowerOfTen,
-    /// One unit was put for another, or a factor such as 60 or 2.54 was left out.
+    /// One unit was used in place of another, or a factor such as 60 or 2.54 was left out.
     Conversion,
     /// The sign is wrong.
     Sign,
@@ -49,21 +49,24 @@ pub enum Cause {
     FactorOfPi,
 }
 
-/// How much of a document was checked. Every chain is checked, a definition or skipped.
+/// How much of a document was checked.
+///
+/// A *chain* is an equation with any number of sides, such as `F = ma = 6 N`. Each chain counts in
+/// exactly one of `checked`, `definitions` and `skipped`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Coverage {
-    /// The equations and chains of equations that were found.
+    /// The chains that were found.
     pub chains: usize,
-    /// Those in which dimensions or values were compared.
+    /// The chains in which dimensions or values were compared.
     pub checked: usize,
-    /// Those in which dimensions were compared.
+    /// The chains in which dimensions were compared.
     pub dimensions: usize,
-    /// Those in which values were compared.
+    /// The chains in which values were compared.
     pub values: usize,
-    /// Those that only give a symbol its meaning, such as `m = 2 kg`.
+    /// The chains that only give a symbol its meaning, such as `m = 2 kg`.
     pub definitions: usize,
-    /// Those of which nothing could be checked. Each has a warning that says why.
+    /// The chains in which nothing could be checked. Each has a warning that says why.
     pub skipped: usize,
 }
 
@@ -72,17 +75,18 @@ impl Difference {
         Self { ratio, cause, reference }
     }
 
-    /// The offending side over the one that it was compared with, unless either is zero.
+    /// The value of the offending side divided by that of the [reference](Self::reference). It is
+    /// `None` if either value is zero.
     pub fn ratio(&self) -> Option<f64> {
         self.ratio
     }
 
-    /// What that ratio suggests, if anything.
+    /// The likely mistake, if the ratio suggests one.
     pub fn cause(&self) -> Option<Cause> {
         self.cause
     }
 
-    /// The side that it was compared with.
+    /// The side that the offending side was compared with.
     pub fn reference(&self) -> Span {
         self.reference
     }

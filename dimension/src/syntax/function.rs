@@ -5,11 +5,11 @@
 pub(crate) enum Function {
     /// Takes pure numbers and gives one.
     OfNumbers(Curve),
-    /// The same, but a number after it is its whole argument: `ln 2 τ`.
+    /// Like `OfNumbers`, but a number after it is its whole argument, so `ln 2 τ` is `ln(2) τ`.
     Logarithm(LogBase),
     /// Gives the dimension of its argument.
     Same,
-    /// The same, and its value is that of the argument without its sign.
+    /// Gives the dimension of its argument, and its absolute value.
     Magnitude,
     /// `Sum(x[i], (i, 1, n))`, which has the dimension of its first argument.
     Sum,
@@ -52,7 +52,7 @@ pub(crate) enum Curve {
     Cosh,
     Tanh,
     Exp,
-    /// One whose value is not computed.
+    /// A function whose value is not computed.
     Other,
 }
 
@@ -62,14 +62,14 @@ pub(crate) enum LogBase {
     Whole(u8),
     /// `log` alone, which is to base 10 on paper and to base e in programs.
     Unstated,
-    /// One whose value is not kept.
+    /// A base whose value is not kept, so the logarithm is not computed.
     Other,
 }
 
 impl Function {
     pub(super) const OF_NUMBERS: Self = Self::OfNumbers(Curve::Other);
 
-    /// What `sin⁻¹` means, where this is `sin`.
+    /// The function that a raised `-1` makes of this one, as `sin⁻¹` is the arcsine.
     pub(super) fn inverse(self) -> Option<Self> {
         Some(Self::OfNumbers(match self {
             Self::OfNumbers(Curve::Sin) => Curve::Asin,

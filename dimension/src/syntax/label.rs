@@ -2,7 +2,7 @@
 
 use crate::text;
 
-/// A label in ASCII words, without its fonts, braces and spaces.
+/// Spells a label in ASCII words, without its fonts, braces and spaces.
 pub(crate) fn flatten(mut label: &str) -> String {
     let mut out = String::new();
     while let Some(written) = label.chars().next() {

@@ -7,7 +7,8 @@ use crate::span::Extent;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lexeme<'a> {
     pub(super) kind: Lex,
-    /// The spelling of letters and signs, or the content of a group at its opening.
+    /// How the letters or the sign were spelled. For the opening of a group, this is the group's
+    /// content.
     pub(super) text: &'a str,
     pub(super) font: Font,
     pub(super) extent: Extent,
@@ -16,13 +17,14 @@ pub(super) struct Lexeme<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Lex {
-    /// Something that means the same whatever is declared.
+    /// A lexeme whose meaning does not depend on the declarations.
     Token(Kind),
     /// Letters that were typed one after another.
     Letters,
     /// One letter that has a name, such as `\mu` or `μ`.
     Symbol,
-    /// A letter such as `ä`, which is either spelling or a letter under this accent.
+    /// A letter such as `ä`. It is either part of a word's spelling, or a plain letter under this
+    /// accent.
     Accented(Marks),
     /// A prime or another sign that belongs to the name before it.
     Mark(Marks),
@@ -61,13 +63,13 @@ pub(super) struct Font {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Style {
     pub(super) face: Face,
-    /// Whether the content is arithmetic, which must stay together unless it is a unit.
+    /// Whether the content has arithmetic. If so, it is treated as bracketed, unless it is a unit.
     pub(super) has_operators: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Face {
-    /// Upright or text, as words and units are set.
+    /// An upright or text font, which is used for words and units.
     Text,
     /// `\operatorname`.
     Operator,
@@ -79,7 +81,8 @@ impl Lexeme<'_> {
         self.kind == Lex::Token(kind)
     }
 
-    /// The token that this is, with every kind of name standing as a plain operand.
+    /// The token that this lexeme stands for. Any lexeme that is not yet a token counts as a plain
+    /// operand.
     pub(super) fn token(&self) -> Kind {
         match self.kind {
             Lex::Token(kind) => kind,

@@ -7,7 +7,7 @@ use crate::Exponent;
 pub(crate) struct Literal {
     pub(crate) digits: i64,
     pub(crate) scale: i16,
-    /// More than 1 in `½`, and in the power that a root stands for.
+    /// This is 1, except in a fraction such as `½` and in the exponent that a root stands for.
     pub(crate) denominator: u8,
     /// Whether it has a decimal point, and so may have been rounded.
     pub(crate) has_point: bool,
@@ -22,7 +22,7 @@ impl Literal {
         Self::ratio(digits, 1)
     }
 
-    /// Adds a digit at the end. Those past the eighteenth change only the magnitude.
+    /// Appends a digit. Digits past the eighteenth change only the magnitude.
     pub(super) fn push(&mut self, digit: u32) {
         let fits = self.digits < i64::MAX / 10;
         if fits {

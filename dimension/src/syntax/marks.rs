@@ -1,4 +1,4 @@
-//! What stands on a name without being a letter of it.
+//! The marks that a name can carry besides its letters.
 
 /// Accents, fonts and raised signs on a name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +41,8 @@ impl Marks {
         self.flags & flag.flags != 0
     }
 
-    /// Each mark alone, with the words that a declared name may spell it with.
+    /// Lists each mark separately, with the words that can stand for it in a declared name, like
+    /// the `dot` of `m_dot`.
     pub(super) fn spelled(self) -> Vec<(Self, [String; 3])> {
         const FLAGS: [(Marks, [&str; 3]); 8] = [
             (Marks::VECTOR, ["vec", "vector", "vec"]),

@@ -1,7 +1,8 @@
 //! From the text of an equation to its tree, in three stages.
 //!
-//! [`scan`] cuts every notation into the same lexemes, without looking at the declarations. [`resolve`]
-//! makes names and units of them. [`parse`] builds the tree.
+//! [`scan`] cuts text in any notation into lexemes, without looking at the declarations.
+//! [`resolve`] uses the declarations to turn the lexemes into tokens, such as names and units.
+//! [`parse`] builds the tree from the tokens.
 
 mod function;
 mod label;
@@ -52,7 +53,8 @@ pub(crate) fn read(
     parse::parse(&tokens, names, notes)
 }
 
-/// The first thing that was not understood, or else all the names that are not declared.
+/// The error for a text that has faults. It is the first thing that was not understood. If the only
+/// faults are undeclared names, it lists all of them.
 fn refusal(tokens: &[Token], faults: &[Error]) -> Option<Error> {
     if faults.is_empty() {
         return None;
@@ -65,7 +67,8 @@ fn refusal(tokens: &[Token], faults: &[Error]) -> Option<Error> {
     invalid.cloned().or_else(|| reached.cloned().reduce(Error::and_undeclared))
 }
 
-/// Whether `word` is a function that needs no brackets, such as `sin`, or has a bracket and is any function.
+/// Whether `word` names a function. If no bracket follows it, only functions that need none count,
+/// such as `sin`.
 pub(crate) fn is_function(word: &str, has_bracket: bool) -> bool {
     if has_bracket { Function::called(word) } else { Function::elementary(word) }.is_some()
 }
@@ -73,7 +76,7 @@ pub(crate) fn is_function(word: &str, has_bracket: bool) -> bool {
 /// The ASCII spelling that all ways of writing a name share, such as `epsilon_0` for `\varepsilon_{0}`.
 pub(crate) fn name_key(name: &str) -> Result<String> {
     let name = name.trim().trim_matches('$');
-    // `x(t)` declares `x`.
+    // A declaration of `x(t)` declares `x`.
     let name = match name.strip_suffix(')').and_then(|name| name.split_once('(')) {
         Some((head, _))
             if !head.is_empty() && !head.ends_with(['_', '^', '{']) && !head.contains('[') =>
@@ -87,7 +90,8 @@ pub(crate) fn name_key(name: &str) -> Result<String> {
     {
         return Ok(name.split_whitespace().collect::<Vec<_>>().join("_"));
     }
-    // In a name alone, `t_1/2`, `x_n+1` and `H+` cannot be arithmetic.
+    // This text is known to be one name, so the signs in `t_1/2`, `x_n+1` and `H+` are not
+    // arithmetic.
     let (stem, label) = name.split_once('_').unwrap_or((name.trim_end_matches(['+', '-']), ""));
     if stem.starts_with(|c: char| c.is_ascii_alphabetic())
         && stem.bytes().all(|byte| byte.is_ascii_alphanumeric())

@@ -2,7 +2,8 @@ use crate::RationalDimension;
 use crate::common::Convention;
 use crate::scope::{Binding, Scope, SymbolId};
 
-/// The names of one check: those declared, then those assumed by convention.
+/// The names that one check can use: first the declared names, then the names assumed by
+/// convention.
 #[derive(Clone)]
 pub(crate) struct Names<'a> {
     scope: &'a Scope,
@@ -46,7 +47,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    /// The dimension of a variable that was declared in pounds, if those are pounds of force.
+    /// The dimension that a variable declared in pounds has if they are pounds of force.
     pub(crate) fn as_force(&self, id: SymbolId) -> Option<RationalDimension> {
         self.scope.symbols().get(id as usize)?.as_force.as_deref().copied()
     }
@@ -72,7 +73,7 @@ impl<'a> Names<'a> {
             .map_or_else(|| self.assumption(id).0.as_str(), |s| s.key())
     }
 
-    /// Whether a name such as `dx` or `dtheta` was declared whole.
+    /// Whether the name is a differential that was declared as one name, such as `dx` or `dtheta`.
     pub(super) fn is_differential(&self, id: SymbolId) -> bool {
         let Some(rest) = self.key(id).strip_prefix('d') else { return false };
         let stem = rest
@@ -80,7 +81,8 @@ impl<'a> Names<'a> {
             .split(|c: char| !c.is_ascii_alphabetic())
             .next()
             .unwrap_or_default();
-        // `d_v_x` is how `d v_x` is kept, but `d_v` is a `d` with a subscript.
+        // A name declared as `d v_x` has the key `d_v_x` and is a differential. A name declared as
+        // `d_v` is only a `d` with a subscript.
         if rest.starts_with('_') && !self.name(id).starts_with("d ") {
             return false;
         }

@@ -1,4 +1,4 @@
-//! What the stages of the reader note down beside their output.
+//! What the three stages of the reader record besides their output: warnings, faults and units.
 
 use super::token::Kind;
 use crate::ambiguity::{Notation, Notations};
@@ -10,15 +10,16 @@ use crate::{Code, Error};
 /// The kind of text that is being read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mode {
-    /// A formula, in which declared names come before units.
+    /// A formula. Letters are read as declared names in preference to units.
     Formula,
     /// Worked arithmetic, in which letters after a number are likelier to be a unit.
     Worked,
-    /// The same, but a side that cannot be read is left out and does not stop the others.
+    /// Worked arithmetic in a document. A side that cannot be read is skipped, and the other sides
+    /// are still read.
     Document,
 }
 
-/// Something about how the text was read that its author should know.
+/// A warning about how the text was read.
 pub(crate) struct Remark {
     pub(crate) code: Code,
     pub(crate) message: String,
@@ -30,7 +31,7 @@ pub(super) struct Notes<'a> {
     pub(super) mode: Mode,
     /// The notations that are to get their less usual reading.
     flipped: Notations,
-    /// The notations that the text has.
+    /// The ambiguous notations that were found in the text.
     pub(super) met: Notations,
     pub(super) remarks: Vec<Remark>,
     /// Why each [`Kind::Fault`] could not be read.
@@ -51,7 +52,8 @@ impl<'a> Notes<'a> {
         !self.flipped.has(notation)
     }
 
-    /// The same, and warns of the reading as the table of ambiguities says.
+    /// Like [`is_usual`](Self::is_usual), and also adds the warning that the table of ambiguities
+    /// has for the chosen reading.
     #[cold]
     pub(super) fn choose(&mut self, notation: Notation, extent: Extent) -> bool {
         let is_usual = self.is_usual(notation);

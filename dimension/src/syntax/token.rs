@@ -15,7 +15,7 @@ pub(super) struct Token {
 pub(super) enum Gap {
     None,
     Space,
-    /// Space that was asked for, such as `\,`.
+    /// Space that the writer asked for, such as `\,`.
     Deliberate,
 }
 
@@ -26,7 +26,7 @@ pub(super) enum Kind {
         start: u32,
         end: u32,
     },
-    /// A variable, under some dots, and with primes that are not part of its declared name.
+    /// A variable, with the dots over it and any primes that are not part of its declared name.
     Name {
         id: SymbolId,
         dots: u8,
@@ -46,7 +46,7 @@ pub(super) enum Kind {
     Unit(u32),
     Plus,
     Minus,
-    /// `±` or `∥`, whose operands must agree as terms do, but which is no sum.
+    /// `±` or `∥`. Its operands must have the same dimension, but they are not added.
     Beside,
     Times,
     Slash,
@@ -62,7 +62,7 @@ pub(super) enum Kind {
     Bar,
     /// A subscript on a bracket, as in `(∂U/∂T)_V`.
     Label,
-    /// Followed by two groups.
+    /// `\frac`, which is followed by two groups.
     Fraction,
     /// `\sqrt`, followed by its degree if `indexed`, then by a group.
     Root {
@@ -71,7 +71,7 @@ pub(super) enum Kind {
     /// `√`, which does not show where it ends.
     Radical(u8),
     Function(Function),
-    /// Followed by two groups if `limits`.
+    /// An integral sign, which is followed by two groups if `limits` is set.
     Integral {
         limits: bool,
     },
@@ -82,13 +82,13 @@ pub(super) enum Kind {
     },
     /// `∇` to this power.
     Nabla(u8),
-    /// Division by time to this power: dots over more than one name.
+    /// Division by time to this power. It stands for dots over a whole expression.
     Rate(u8),
-    /// Followed by a group to divide by, as in `∂_t`.
+    /// Division by the group that follows, as in `∂_t`.
     Per,
     /// `Δ`, `δ` or `lim`, which leave the dimension of what follows as it is.
     Prefix,
-    /// A `d` that may be a differential, and the variable that it is if it is not.
+    /// A `d` that may be a differential. `variable` is what it means otherwise, if it is declared.
     LetterD {
         variable: Option<SymbolId>,
         style: DStyle,
@@ -110,7 +110,8 @@ pub(crate) enum Relation {
     Less,
     /// `>` or `≥`.
     Greater,
-    /// `≠`, `∼` and all others that say nothing to check about values.
+    /// `≠`, `∼` and any other relation whose sides need the same dimension, but whose values are
+    /// not compared.
     Alike,
     Proportional,
 }
@@ -158,7 +159,8 @@ pub(super) enum Break {
     Row,
     /// `&`.
     Column,
-    /// A new line, `$` or `\quad`: an end only between two whole equations.
+    /// A line break, `$` or `\quad`. It ends an equation only if a whole equation stands on each
+    /// side of it.
     Soft,
     /// `→`: "implies" between two equations, and otherwise "tends to".
     Arrow,

@@ -44,7 +44,8 @@ pub(crate) enum Op {
         number: NodeId,
         unit: u32,
     },
-    /// An operator such as `∇`, or a pure number whose value is not kept.
+    /// Something with a fixed dimension and no value: an operator such as `∇`, or a pure number
+    /// whose value is not kept.
     Known(RationalDimension),
     /// A side that could not be read.
     Unread,
@@ -63,7 +64,7 @@ pub(crate) enum Op {
     Same(NodeId),
     /// The operand without its sign.
     Magnitude(NodeId),
-    /// An operand that must be a pure number, as the whole then is.
+    /// An operand that must be a pure number. The result is a pure number too.
     Pure(NodeId, Slot),
     /// The sides of one equation.
     Equation(Links),
@@ -85,7 +86,7 @@ pub(crate) enum Group {
 /// Why an operand must be a pure number.
 #[derive(Clone, Copy)]
 pub(crate) enum Slot {
-    /// It is the argument of the function that is written here.
+    /// It is the argument of a function, whose name is written at this extent.
     Argument(Extent, Function),
     Exponent,
     Count,
@@ -96,7 +97,7 @@ pub(crate) struct Link {
     pub(crate) node: NodeId,
     /// Subtracted in a sum, or divided by in a product.
     pub(crate) inverted: bool,
-    /// What stands before a side of an equation.
+    /// For a side of an equation, the relation that comes before it.
     pub(crate) relation: Relation,
     /// The operand with any brackets around it.
     pub(crate) extent: Extent,

@@ -1,5 +1,6 @@
-//! A short way through the commonest spelling: base units with whole exponents, as in
-//! `kg*m^2/(s^3*A)`. It declines whatever could need a warning or an error.
+//! A fast path for the commonest kind of unit string, which is SI base units with whole exponents,
+//! as in `kg*m^2/(s^3*A)`. Anything that could need a warning or an error is left to the general
+//! parser.
 
 use super::table;
 use crate::Dimension;

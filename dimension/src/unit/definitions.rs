@@ -1,11 +1,14 @@
 //! The built-in units.
 
-/// A definition, the symbols that take SI prefixes, the symbols that take none, and the names.
+/// One row of the table: a definition, the symbols that take SI prefixes, the symbols that take
+/// none, and the names.
 ///
-/// A definition is a product of numbers, `pi` and earlier units, each with an optional `/` before it
-/// and `^n` after it. A number after `~` is measured or conventional, and all others are exact. `log`
-/// marks a unit that has no factor. Lists are apart by spaces, and `_` joins the words of a name. Names
-/// match in any case, in the plural and after the name of a prefix.
+/// A definition is a product of numbers, `pi` and earlier units. Each factor may have `/` before it
+/// and `^n` after it. A number after `~` is measured or conventional, and every other number is
+/// exact. `log` marks a logarithmic unit, which has no factor.
+///
+/// The items of a list are separated by spaces, and `_` joins the words of one name. A name matches
+/// in any letter case, in the plural, and after the name of a prefix.
 pub(super) type Definition = (&'static str, &'static str, &'static str, &'static str);
 
 #[rustfmt::skip]

@@ -1,5 +1,5 @@
-//! Units that are given twice over, as in `force (N)` and `mass in kg`. Multiplying the two halves
-//! would square the dimension without a word.
+//! Reads a unit that comes with a description, as in `force (N)` and `mass in kg`. The two halves
+//! must agree. Multiplying them, as the plain grammar would, would silently square the dimension.
 
 use super::parse::{self, Vocabulary};
 use super::{Pound, Unit, Units, table};
@@ -10,17 +10,19 @@ use crate::{Error, Result};
 /// What stands between a unit and its description, other than a bracket or a space.
 const LINKS: [&str; 5] = [" in ", " or ", ",", ":", "="];
 
-/// `None` if `text` is not two halves that are meant to say the same.
+/// Returns `None` if `text` is not two halves that describe the same unit.
 pub(super) fn read(units: &Units, text: &str, pound: Pound) -> Option<Result<Unit>> {
     let linked = LINKS.iter().find_map(|link| text.split_once(link));
     let mut marked = bracketed(text).into_iter().chain(linked);
     marked.find_map(|halves| compare(units, text, halves, pound)).or_else(|| {
-        // A space alone does not promise a description: `pounds force` is one unit.
+        // If only a space separates the halves, a disagreement is no error, because `pounds force`
+        // is one unit.
         compare(units, text, beside_quantity(text)?, pound).filter(Result::is_ok)
     })
 }
 
-/// The text before a final bracket, and the text in it. `[L] [L]` is a product.
+/// Splits `text` into the part before its final bracket and the part inside. Text that also starts
+/// with a bracket, such as `[L] [L]`, is a product and is not split.
 fn bracketed(text: &str) -> Option<(&str, &str)> {
     let (open, close) = [('(', ')'), ('[', ']')].into_iter().find(|pair| text.ends_with(pair.1))?;
     let mut depth = 0;
@@ -48,7 +50,8 @@ fn compare(
 ) -> Option<Result<Unit>> {
     let (left, right) = (left.trim(), right.trim());
     let (first, second) = (units.read_once(left, pound).ok()?, units.read_once(right, pound).ok()?);
-    // `length (L)` and `time (T)` are not about litres and teslas.
+    // In `length (L)` and `time (T)`, the letter is a dimension symbol and not the litre or the
+    // tesla.
     let is_symbol_for = |half, unit: &Unit| {
         parse::parse(units, half, Vocabulary::Dimensions)
             .is_ok_and(|symbols| symbols.size == unit.size)
@@ -61,7 +64,7 @@ fn compare(
         if !is_words(left) && !is_words(right) {
             warnings.push(Form::GivenTwice.warning(text));
         }
-        // The name of a quantity has no scale of its own.
+        // Take the size from the half that is a unit, because the name of a quantity has no size.
         let unit = if names_quantity(left) { second } else { first };
         return Some(Ok(Unit { warnings, ..unit }));
     }

@@ -43,15 +43,15 @@ pub struct Units {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unit {
     pub(crate) size: Size,
-    /// Whether it has a pound that is not said to be a mass or a force.
+    /// Whether the unit has a pound that could be a mass or a force.
     pub(crate) has_pound: bool,
     pub(crate) warnings: Vec<String>,
 }
 
-/// How to read a pound that is not said to be a mass or a force.
+/// How to read a pound that could be a mass or a force.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pound {
-    /// As the table of ambiguities says.
+    /// The table of ambiguities decides.
     Usual,
     Mass,
     Force,
@@ -73,19 +73,20 @@ impl Unit {
         self.size.dimension
     }
 
-    /// The size of the unit in SI base units, with the radian and the bit as 1. A degree of
-    /// temperature counts as a difference. A logarithmic unit, such as the decibel, has none.
+    /// The size of the unit in SI base units. The radian and the bit count as 1, and a degree of
+    /// temperature counts as a difference. It is `None` for a logarithmic unit, such as the
+    /// decibel.
     pub fn si_factor(&self) -> Option<f64> {
         self.size.scale.value()
     }
 
-    /// Whether the size is held exactly, as that of the inch is and that of the dalton is not.
+    /// Whether the size is known exactly. The inch is exact, but the dalton is measured.
     pub fn is_exact(&self) -> bool {
         matches!(self.size.scale, Scale::Exact(_))
     }
 
-    /// The number of `target` units in `value` of this one. Exact sizes are multiplied exactly, and
-    /// the result is rounded once.
+    /// Converts `value` from this unit to `target`. Exact sizes are multiplied exactly, and the
+    /// result is rounded once.
     ///
     /// `°C` and `°F` alone are temperatures on their scales. For a difference, write `Δ°C` or `Δ°F`.
     ///
@@ -127,7 +128,8 @@ impl Unit {
             .ok_or_else(|| fail("it or the result is out of range".into()))
     }
 
-    /// The reading that was chosen wherever the spelling had another plausible one.
+    /// A warning for each part of the spelling that had two plausible readings. It says which
+    /// reading was chosen.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
@@ -139,8 +141,8 @@ impl Units {
         Self::default()
     }
 
-    /// Adds a unit, which may stand in the plural and after a prefix. It takes the place of any
-    /// built-in unit spelled the same.
+    /// Adds a unit of your own, which can then also be used in the plural and with a prefix. It
+    /// replaces any built-in unit with the same spelling.
     ///
     /// # Errors
     ///
@@ -175,7 +177,8 @@ impl Units {
         }
     }
 
-    /// Reads the unit of a declaration, which may be or have a description.
+    /// Reads the unit of a declaration. That may be the name of a quantity, such as `force`, or a
+    /// unit with a description, such as `force (N)`.
     pub(crate) fn read_declared(&self, text: &str, pound: Pound) -> Result<Unit> {
         let plain = plain(text)?;
         let plain = ucum::unbracket(plain.trim_ascii());
@@ -185,8 +188,8 @@ impl Units {
         gloss::read(self, &plain, pound).unwrap_or_else(|| self.read_once(&plain, pound))
     }
 
-    /// Reads the unit after a number. It has the grammar and the units of a declaration, but `L` is
-    /// always a litre and `time` is no unit.
+    /// Reads the unit after a number. This differs from a declaration in two ways: `L` is always a
+    /// litre, and the name of a quantity, such as `time`, is not a unit.
     pub(crate) fn read_measured(&self, text: &str, pound: Pound) -> Result<Unit> {
         parse::parse(self, plain(text)?.trim_ascii(), Vocabulary::Units(pound))
     }
@@ -238,7 +241,8 @@ impl Units {
         })?
     }
 
-    /// Decides between units and dimension symbols, and says if it was a close call.
+    /// Decides whether the letters are units or dimension symbols. If the choice is doubtful, also
+    /// returns the form to warn about.
     fn letters(&self, text: &str) -> (Letters, Option<Form>) {
         let words = || text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
         let bracketed = text.contains('[');

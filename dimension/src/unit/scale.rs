@@ -4,17 +4,17 @@ use std::f64::consts::PI;
 
 use crate::Exponent;
 
-/// The number of coherent SI units in a unit.
+/// The size of a unit, as a multiple of the product of SI base units that has the same dimension.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Scale {
     Exact(Exact),
     /// A measured size, or an exact one that is irrational or has outgrown 128 bits.
     Rounded(f64),
-    /// There is no such number, as for the decibel.
+    /// The unit has no factor, like the decibel.
     Nonlinear,
 }
 
-// `Scale::rounded` keeps NaN out.
+// This is sound because `Scale::rounded` never stores NaN.
 impl Eq for Scale {}
 
 /// `numerator / denominator × 10^tens × π^pis`. The fraction is in lowest terms, the numerator is no
@@ -78,7 +78,8 @@ impl Exact {
         .normalized()
     }
 
-    /// The nearest float. It is found from decimal digits, because `10^tens` is seldom a float itself.
+    /// The nearest float. It is parsed from decimal digits, because a float can seldom hold
+    /// `10^tens` exactly.
     fn value(self) -> f64 {
         let (mut numerator, mut tens) = (self.numerator, i64::from(self.tens));
         while self.denominator != 1 && numerator < u128::MAX / 10 {

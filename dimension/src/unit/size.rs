@@ -3,19 +3,20 @@
 use super::scale::Scale;
 use crate::{Exponent, RationalDimension, Result};
 
-/// All that a unit means.
+/// The full meaning of a unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Size {
     pub(crate) dimension: RationalDimension,
     pub(crate) scale: Scale,
-    /// How far the zero of a temperature scale lies above absolute zero, in hundredths of its degree.
-    /// A degree that is part of a larger unit is a difference, and has none.
+    /// How far the zero of a temperature scale lies above absolute zero, in hundredths of its
+    /// degree. It is 0 when the degree is part of a larger unit, because the degree is then a
+    /// difference.
     pub(crate) zero: u16,
     pub(crate) rotation: Rotation,
 }
 
-/// The ways of counting rotation that went into a unit. All have the same dimension, and people
-/// pass between them without writing the factor 2π.
+/// Which ways of counting rotation a unit contains. They all have the same dimension, and people
+/// convert between them without writing the factor 2π.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Rotation {
     pub(crate) turns: bool,

@@ -134,7 +134,8 @@ fn command(rest: &mut &str, out: &mut String, within: Within) -> Result<()> {
             out.push('^');
             return bracket(argument(rest)?, out, within);
         }
-        // In siunitx `\per` covers only the next unit, where the word covers all that follow.
+        // siunitx's `\per` divides by the next unit only, while the word "per" divides by all that
+        // follow. The parser reads `÷` in siunitx's way.
         "per" => " ÷",
         "of" | "highlight" => return argument(rest).map(drop),
         "raiseto" => {

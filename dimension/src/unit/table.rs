@@ -13,7 +13,7 @@ struct Table {
     /// Each symbol's size, and whether it takes prefixes.
     symbols: HashMap<&'static str, (Size, bool)>,
     names: HashMap<&'static str, Size>,
-    /// The words of the symbols and names that have several.
+    /// The separate words of each symbol or name that has several, such as `light_year`.
     phrase_words: HashSet<&'static str>,
 }
 
@@ -58,7 +58,8 @@ impl Table {
         })
     }
 
-    /// Whole symbols come before prefixed ones, so `min` is a minute and `Pa` a pascal.
+    /// Looks up a symbol. Whole symbols are tried before prefixed ones, so `min` is a minute and
+    /// `Pa` a pascal.
     fn symbol(&self, word: &str) -> Option<Size> {
         if let Some(base) = base_symbol(word) {
             return Some(Size::coherent(Dimension::base(base).into()));
@@ -87,7 +88,7 @@ fn binary_scale(index: usize) -> Scale {
         .map_or(Scale::Nonlinear, |kibi| kibi.pow(Exponent::whole(index as i32 + 1)))
 }
 
-/// The SI base units, which most declarations are made of, found without hashing.
+/// Looks up an SI base unit without hashing, because most declarations use only those.
 pub(super) fn base_symbol(word: &str) -> Option<Base> {
     Some(match word {
         "m" => Base::Length,
@@ -112,7 +113,7 @@ pub(super) fn name(word: &str) -> Option<Size> {
     named(&word).or_else(|| {
         let (scale, rest) = after_prefix_name(&word)?;
         let rest = rest.trim_start_matches('_');
-        // A name may also stand before a symbol, as in `megapsi`.
+        // The name of a prefix may also stand before a symbol, as in `megapsi`.
         let size =
             named(rest).or_else(|| Some(TABLE.symbols.get(rest).filter(|_| rest.len() > 2)?.0))?;
         Some(size.scaled(scale))
@@ -140,7 +141,8 @@ pub(super) fn quantity(word: &str) -> Option<Dimension> {
     QUANTITIES.get(&word.to_lowercase()).copied()
 }
 
-/// Whether `word` is one of the several in some unit's name, as `light` is.
+/// Whether `word` is part of a unit's name that has several words, as `light` is part of
+/// `light year`.
 pub(super) fn is_phrase_word(word: &str) -> bool {
     singular(word, |word| TABLE.phrase_words.get(word).copied()).is_some()
 }

@@ -1,4 +1,5 @@
-//! UCUM's square brackets, which hold one customary unit and are not grouping: `k[lbf_av].[ft_i]-1`.
+//! The square brackets of UCUM, the Unified Code for Units of Measure. They enclose one customary
+//! unit, which UCUM calls an atom, and do not group: `k[lbf_av].[ft_i]-1`.
 
 use std::borrow::Cow;
 

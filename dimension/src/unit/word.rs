@@ -12,10 +12,11 @@ const MISCASED: &str = "kg km cm mm Hz kHz MHz GHz THz Pa hPa kPa MPa GPa kW kWh
 const JOINABLE: &str = "mol rad ohm Ohm min atm kg Pa Hz Wb eV sr cm mm km kN kJ kW lb ft °C °F \
     N J W V A C K T F H S Ω L m s h g";
 
-/// Prefixed units that can begin such a run, as in `mPas` and `MNm`.
+/// Prefixed units that can begin a run of units, as in `mPas` and `MNm`.
 const JOINABLE_FIRST: &str = "mPa MPa MN mN μΩ mΩ kΩ MJ";
 
-/// A word's meaning. An exponent after `Nm` belongs to the `m` alone, so that is kept apart.
+/// The meaning of a word. Its last unit is kept separate, because an exponent after `Nm` applies
+/// only to the `m`.
 #[derive(Clone, Copy)]
 pub(super) struct Word {
     pub(super) leading: Size,

@@ -18,8 +18,8 @@ impl Budget {
         self.left == 0
     }
 
-    /// Lets `search` use at most one part in `parts` of what is left, so that a search that leads
-    /// nowhere leaves room for the next.
+    /// Runs `search` with at most `1 / parts` of the remaining budget, so that a search that fails
+    /// leaves some for the next one.
     pub(super) fn share<T>(&mut self, parts: u64, search: impl FnOnce(&mut Self) -> T) -> T {
         let mut share = Self::new(self.left / parts);
         self.left -= share.left;

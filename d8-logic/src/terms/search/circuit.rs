@@ -1,4 +1,6 @@
-//! Any function with two values, as a Boolean circuit over tests of the arguments.
+//! Builds any function that has only two values, as a Boolean circuit.
+//!
+//! The circuit's inputs are *tests*. A test is a function of one argument that has only two values.
 
 use alloc::vec::Vec;
 
@@ -57,7 +59,7 @@ impl<'a, 'problem> Circuit<'a, 'problem> {
         Some(circuit)
     }
 
-    /// Makes a column that has exactly two values.
+    /// Builds a column that has exactly two values, and returns its position in the pool.
     pub(super) fn two_valued(
         &mut self,
         wanted: &Column<WHOLE>,
@@ -65,7 +67,7 @@ impl<'a, 'problem> Circuit<'a, 'problem> {
     ) -> Option<usize> {
         let mut values = members(range(wanted)).map(|value| value as u8);
         let (mut low, mut high) = (values.next()?, values.next()?);
-        // The negation of an earlier signal costs only a different renaming.
+        // If an earlier signal is the negation of the wanted one, reuse it and swap the two values.
         if self.signals.iter().any(|signal| signal.true_at == points_with(wanted, low)) {
             (low, high) = (high, low);
         }
@@ -73,7 +75,8 @@ impl<'a, 'problem> Circuit<'a, 'problem> {
         self.workshop.rename(signal.member, self.truth, [low, high], budget)
     }
 
-    /// A signal that is true at the points `on` and false at the points `off`. Neither is empty.
+    /// Builds a signal that is true at the points `on` and false at the points `off`. Neither set
+    /// may be empty.
     fn cover(&mut self, on: Points, off: Points, budget: &mut Budget) -> Option<Signal> {
         budget.spend(4 * self.signals.len())?;
         let fits = |signal: &&Signal| signal.true_at & (on | off) == on;
@@ -81,8 +84,9 @@ impl<'a, 'problem> Circuit<'a, 'problem> {
             return Some(signal);
         }
 
-        // A signal that is never wrongly true settles the points of `on` at which it is true, and
-        // an OR adds the rest. Likewise, with an AND, for one that is never wrongly false.
+        // Look for a signal that does part of the job. One that is false on all of `off` can be
+        // ORed with a signal for the rest of `on`. Likewise, one that is true on all of `on` can be
+        // ANDed with a signal for the rest of `off`.
         let percent =
             |part: Points, whole: Points| 100 * (part & whole).count_ones() / whole.count_ones();
         let helpers = self.signals.iter().filter_map(|&signal| match signal.true_at {
@@ -98,8 +102,9 @@ impl<'a, 'problem> Circuit<'a, 'problem> {
             return self.gate(gate, signal, rest, budget);
         }
 
-        // Otherwise every test that divides the points leaves some of `on` on each side. Take the
-        // one whose sides are least mixed, and cover them one after the other.
+        // No signal helps, so split the points with a test that leaves some of `on` on each side.
+        // Choose the test whose sides mix `on` and `off` the least, and cover the sides one after
+        // the other.
         let mixture = |side: &Signal| {
             let [on, off] = [on, off].map(|points| (points & side.true_at).count_ones());
             1000 * on * off / (on + off)

@@ -1,7 +1,7 @@
-//! A term for any table over a complete set.
+//! Constructs a term for any table, given a complete set of operations.
 //!
-//! A search over all 64 cells is hopeless, but one over at most four points always ends, and in a
-//! complete set it always succeeds. The construction is made of such searches alone:
+//! A search over all 64 cells is far too large. A search over at most four points always ends, and
+//! with a complete set it always succeeds. So the construction uses only such small searches:
 //!
 //! 1. Merge values of `x` until one is left. That is a constant, and it gives the others.
 //! 2. Merge values of each argument while keeping two of them apart, until only two are left. Enough
@@ -10,9 +10,10 @@
 //!    tests then gives any function with two values.
 //! 4. Split the table into such functions, by the plan that `ranges` makes.
 //!
-//! An incomplete set may have all the parts too, so the construction is worth trying for any set.
-//! Most often, such a set fails only by fixing a value. No term is constant then, but one can be
-//! constant at all the other points, which is enough.
+//! The construction is tried for incomplete sets too, because they may still have all these parts.
+//! Most often, such a set is incomplete only because every operation maps some value to itself.
+//! Then no term is constant. But a term can be constant at all the other points, and that is
+//! enough.
 
 use alloc::vec::Vec;
 
@@ -24,11 +25,12 @@ use super::workshop::Workshop;
 use crate::completeness::operation::{Set, members};
 use crate::completeness::pairs;
 
-/// The choice of false and true changes the length a good deal, so after the first that works,
-/// others are tried with one part in this many of the budget.
+/// The choice of values for false and true has a large effect on the term's length. After one
+/// choice has worked, the budget is divided by this number, and the other choices are tried with
+/// that much.
 const PARTS_FOR_OTHER_CHOICES: u64 = 512;
 
-/// The target must not be one of the arguments.
+/// Constructs a program for the target, which must not be one of the arguments.
 pub(super) fn construct(problem: &Problem<'_>, budget: &mut Budget) -> Option<Program> {
     let problem = &problem.without_settled_points();
     let plan = Plan::new(problem, budget)?;
@@ -45,7 +47,8 @@ pub(super) fn construct(problem: &Problem<'_>, budget: &mut Budget) -> Option<Pr
         Some(workshop.pool.program(result))
     };
     let mut choices = pairs(problem.algebra.size).filter(|(no, yes)| no < yes);
-    // One choice can be far harder than the next, so none may use up the budget.
+    // Give each choice at most half of the remaining budget, because one choice can be far harder
+    // than the next.
     let first = choices.find_map(|choice| budget.share(2, |budget| attempt(choice, budget)))?;
     budget.share(PARTS_FOR_OTHER_CHOICES, |budget| {
         let others = choices.filter_map(|choice| attempt(choice, budget));
@@ -53,7 +56,7 @@ pub(super) fn construct(problem: &Problem<'_>, budget: &mut Budget) -> Option<Pr
     })
 }
 
-/// Two-valued functions of an argument that, between them, tell all its values apart.
+/// Builds two-valued functions of an argument that together tell all its values apart.
 fn tests_of(
     argument: usize,
     workshop: &mut Workshop<'_>,
@@ -81,7 +84,8 @@ struct Assembly<'a, 'circuit, 'problem> {
 }
 
 impl Assembly<'_, '_, '_> {
-    /// Makes a column whose values lie in a set that the plan covers.
+    /// Builds the column `wanted`, and returns its position in the pool. Its values must lie in
+    /// `within`, which is a set that the plan covers.
     fn make(&mut self, wanted: &Column<WHOLE>, within: Set) -> Option<usize> {
         self.budget.spend(4 * WHOLE)?;
         if let Some(known) = self.circuit.workshop.pool.position(wanted) {

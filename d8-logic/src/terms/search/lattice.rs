@@ -1,9 +1,10 @@
-//! A term for any table that has one, over a set that can express a lattice's meet and join. Most
-//! many-valued logics can, whether or not they are complete.
+//! Finds a term by interpolation. This works for every table that has a term, if the operations can
+//! express the meet and the join of a lattice. Most many-valued logics can do that, whether or not
+//! they are complete.
 //!
 //! Suppose that for any two points, some term agrees with the target at both. Fix one point, and
-//! take the meet of those terms over all others. It equals the target at that point, and is nowhere
-//! above it. The join of these meets is the target.
+//! take the meet of those terms over all the other points. That meet equals the target at the fixed
+//! point, and is nowhere above the target. The join of these meets, over all points, is the target.
 
 use alloc::vec::Vec;
 
@@ -35,7 +36,8 @@ pub(super) fn interpolate(
         let mut meet: Option<usize> = None;
         let mut too_high: Vec<usize> = (0..problem.points).collect();
         while let Some(&other) = too_high.first() {
-            // A known function that brings many points down at once makes the term much shorter.
+            // Prefer the known function that lowers the most points at once, because that makes the
+            // term much shorter.
             let candidates = known.members.iter().take(CANDIDATES).enumerate().rev();
             budget.spend(candidates.len() * too_high.len())?;
             let best = candidates

@@ -1,4 +1,9 @@
 //! The searches for a term or a refutation, and the order in which they share one budget.
+//!
+//! The searches use these words. The *target* is the table to express. A *point* is one choice of
+//! arguments, which is one cell of that table. A *column* is a function, stored as its value at
+//! each point. A *pool* is a list of columns that are known to have terms, and each of them is a
+//! *member*.
 
 mod budget;
 mod circuit;
@@ -20,7 +25,8 @@ use shortest::Bound;
 use crate::completeness::operation::Operation;
 use crate::{Algebra, Expression, Function, Refutation, Term};
 
-/// No budget gets the search through all programs of this length. It bounds the recursion.
+/// The search by length stops at this length, which bounds its recursion. No budget is large enough
+/// to get this far.
 const LONGEST_ENUMERATED: usize = 64;
 
 pub(super) fn express(
@@ -75,7 +81,7 @@ pub(super) fn express(
     refutation.map_or(Expression::Undecided, Expression::Impossible)
 }
 
-/// A term over a complete set, with little effort spent on its length.
+/// Finds a term over a complete set, without spending much effort on making it short.
 pub(super) fn any_term(
     algebra: &Algebra,
     table: &Function<usize>,

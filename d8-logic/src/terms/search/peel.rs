@@ -1,9 +1,12 @@
-//! A term built from the outside in, out of functions that have small terms.
+//! Builds a term from the outside in, out of known functions that have small terms.
 //!
-//! To write the target as `f(known, rest)`, the rest need not be one exact function: at each point,
-//! any value will do that `f` takes to the target's. Each round picks the operation and the known
-//! function that leave the rest most freedom, until a known function fits. This suits operations
-//! like AND and OR, where one operand often settles the result, and needs no complete set.
+//! Each round writes the target as `f(known, rest)`. The rest need not be one exact function: at
+//! each point, it may have any value for which `f` gives the target's value. The round picks the
+//! operation and the known function that leave the rest the most freedom. Rounds continue until
+//! some known function fits as the rest.
+//!
+//! This suits operations like AND and OR, where one operand often settles the result. It does not
+//! need a complete set.
 
 use alloc::vec::Vec;
 
@@ -26,8 +29,8 @@ struct Layer {
     known_is_left: bool,
 }
 
-/// Tries with few known functions and then with more. Fewer give smaller parts, and more give
-/// fewer layers, so either may be shorter.
+/// Tries with a few known functions and then with more, and keeps the shortest program. Either can
+/// win, because a few functions give smaller parts, while more give fewer layers.
 pub(super) fn peel(
     problem: &Problem<'_>,
     pool: &Pool<'_, WHOLE>,
@@ -55,10 +58,11 @@ pub(super) fn peel(
 struct Peeler<'a> {
     problem: &'a Problem<'a>,
     known: &'a [Column<WHOLE>],
-    /// The values that some known function takes at each point. Freedom to take others is no use.
+    /// The values that some known function takes at each point. The rest can never take any other
+    /// value there.
     possible: Allowed,
-    /// Whether the target itself must always fit as the rest. Then a rest exists if a term does,
-    /// so the search meets no dead end, but it has fewer moves.
+    /// Whether the target itself must always remain a valid choice for the rest. If so, the search
+    /// never reaches a dead end when a term exists, but it has fewer layers to choose from.
     keeps_target: bool,
 }
 
@@ -82,7 +86,7 @@ impl Peeler<'_> {
         }
     }
 
-    /// The layer that adds most freedom, if any adds some.
+    /// The layer that adds the most freedom, or `None` if no layer adds any.
     fn best_layer(&self, allowed: &Allowed, budget: &mut Budget) -> Option<Layer> {
         let points = self.problem.points;
         let freedom = |set: Set| FREEDOM[set.count_ones() as usize];
@@ -92,7 +96,8 @@ impl Peeler<'_> {
             for known_is_left in [true, false] {
                 let layer = Layer { operation, known: 0, known_is_left };
                 budget.spend(64 * points)?;
-                // The freedom that each known value would leave at each point, if it leaves a way.
+                // For each point and each value of the known function, the freedom that the rest
+                // would have. It is `None` if no value of the rest would work.
                 let scores: Vec<[Option<u32>; 8]> = (0..points)
                     .map(|point| {
                         let needed = if self.keeps_target {

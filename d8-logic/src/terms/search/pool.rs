@@ -9,10 +9,10 @@ use core::ops::{ControlFlow, Range};
 use super::budget::Budget;
 use super::problem::{Column, FEW, Instruction, Problem, Program};
 
-/// Bounds the memory of a search, whatever its budget, to about 60 MB for each pool.
+/// The most members of a pool. It bounds a pool's memory to about 60 MB, whatever the budget.
 const MAX_MEMBERS: usize = 1 << 18;
 
-/// Different columns, each with the instruction that makes it from earlier ones.
+/// A list of distinct columns, each with the instruction that computes it from earlier ones.
 pub(super) struct Pool<'a, const N: usize> {
     problem: &'a Problem<'a>,
     inputs: usize,
@@ -27,19 +27,20 @@ pub(super) struct Pool<'a, const N: usize> {
 pub(super) enum End {
     /// The member at this position is what was wanted.
     Found(usize),
-    /// The pool holds all that its inputs generate, and no member is what was wanted.
+    /// The pool holds everything that its inputs generate, and no member is what was wanted.
     Exhausted,
-    /// The budget or the room ran out.
+    /// The budget ran out, or the pool is full.
     Stopped,
 }
 
-/// The members whose terms have one size, when written out without shared steps.
+/// The members whose terms have the same size, when written out without shared steps.
 struct Level {
     size: u64,
     members: Range<usize>,
 }
 
-/// Instructions that give terms of one size. The numbers are levels.
+/// A set of instructions whose terms all have the same size. The numbers are the levels that the
+/// operands come from.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Batch {
     Constants,
@@ -95,7 +96,7 @@ impl<'a, const N: usize> Pool<'a, N> {
         Some(positions[program.result])
     }
 
-    /// The steps that one member needs.
+    /// The program for one member, with only the steps that it needs.
     pub(super) fn program(&self, member: usize) -> Program {
         let (mut needed, mut pending) = (BTreeSet::from_iter(0..self.inputs), vec![member]);
         while let Some(position) = pending.pop() {
@@ -113,7 +114,7 @@ impl<'a, const N: usize> Pool<'a, N> {
         Program { steps: steps.collect(), result: renumber(member) }
     }
 
-    /// Grows a new pool, smallest terms first, until a member is wanted.
+    /// Adds members to a new pool, smallest terms first, until `wanted` accepts one.
     pub(super) fn close(
         &mut self,
         mut wanted: impl FnMut(&Column<N>) -> bool,
@@ -217,7 +218,7 @@ enum Positions<const N: usize> {
 impl<const N: usize> Positions<N> {
     /// The work of computing a column and finding its position, in look-ups.
     const COST: usize = if N == FEW { N } else { 4 * N };
-    /// The work of setting up a pool and its closure, likewise.
+    /// The work of setting up a pool and its closure, in look-ups.
     const COST_TO_START: usize = 512;
 
     fn new() -> Self {

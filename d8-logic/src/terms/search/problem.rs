@@ -10,14 +10,15 @@ use crate::completeness::operation::{Operation, Set};
 use crate::completeness::pairs;
 use crate::{Algebra, Function, Operator, Step, Term};
 
-/// A function, as its results at `N` points. A point is a choice of arguments. Where there are
-/// fewer than `N`, the first is repeated.
+/// A function, stored as its results at `N` points. A point is one choice of arguments. If there
+/// are fewer than `N` points, the first point is repeated to fill the array.
 pub(super) type Column<const N: usize> = [u8; N];
 
 /// Enough points for every cell of a table.
 pub(super) const WHOLE: usize = 64;
 
-/// So few points that every column on them can be listed: there are at most 4,096.
+/// A number of points so small that every column on them can be listed. There are at most 4,096
+/// such columns.
 pub(super) const FEW: usize = 4;
 
 pub(super) fn column<const N: usize>(points: usize, at: impl Fn(usize) -> u8) -> Column<N> {
@@ -36,7 +37,8 @@ pub(super) fn points_with(column: &Column<WHOLE>, value: u8) -> u64 {
 
 pub(super) struct Problem<'a> {
     pub(super) algebra: &'a Algebra,
-    /// The positions of the algebra's operations by their arity, without those that add nothing.
+    /// The positions of the algebra's operations, grouped by arity. Duplicates and projections are
+    /// left out, because they add nothing.
     pub(super) by_arity: [Vec<usize>; 3],
     /// The number of cells in the table.
     pub(super) points: usize,
@@ -71,8 +73,8 @@ impl<'a> Problem<'a> {
         (0..self.algebra.size).filter(is_fixed).fold(0, |set, x| set | 1 << x)
     }
 
-    /// The same problem without the points at which every term is right: those where the arguments
-    /// and the target are all one fixed value.
+    /// The same problem without the points at which every term is already right. At such a point,
+    /// the arguments and the target all equal the same [fixed value](Self::fixed_values).
     pub(super) fn without_settled_points(&self) -> Self {
         let fixed = self.fixed_values();
         let is_settled = |point: usize| {
@@ -116,8 +118,8 @@ impl<'a> Problem<'a> {
     pub(super) fn term(&self, program: &Program) -> Term<usize> {
         let used: BTreeSet<usize> = program.steps.iter().map(|step| step.operation).collect();
         let used = Vec::from_iter(used);
-        // The earliest argument that each item depends on. Where the order of operands is free, it
-        // follows this, because `!x | y` reads better than `y | !x`.
+        // For each item, the earliest argument that it depends on. The operands of a commutative
+        // operation are sorted by this, because `!x | y` reads better than `y | !x`.
         let mut earliest: Vec<usize> = (0..self.arguments.len()).collect();
         let mut steps = Vec::new();
         for step in &program.steps {
@@ -156,8 +158,9 @@ impl<'a> Problem<'a> {
     }
 }
 
-/// An operation and the positions of its operands. A unary one has its operand on both sides, and a
-/// constant has the first input there, so that no instruction depends on a step that it ignores.
+/// An operation and the positions of its operands. A unary operation has its operand in both
+/// positions, and a constant has the first input in both. That way, no instruction seems to depend
+/// on a step that it ignores.
 #[derive(Clone, Copy)]
 pub(super) struct Instruction {
     pub(super) operation: usize,
@@ -165,7 +168,8 @@ pub(super) struct Instruction {
     pub(super) right: usize,
 }
 
-/// Positions count the inputs first, and then the steps.
+/// A list of steps and the position of the result. Positions count the inputs first, and then the
+/// steps.
 pub(super) struct Program {
     pub(super) steps: Vec<Instruction>,
     pub(super) result: usize,

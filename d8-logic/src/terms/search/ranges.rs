@@ -1,9 +1,12 @@
-//! How to build a function with many values from functions with two.
+//! Plans how to build a function with many values from functions that have only two.
 //!
-//! If every function with values in `A` has a term, and every one with values in `B`, then so has
-//! every function with values in `f(A, B)`: pick operands for each value, and apply `f`. From the
-//! pairs, this rule reaches every set when the operations are complete. If it did not, the tuples
-//! that lie within a reached set would be a relation that they preserve.
+//! Suppose that every function with values in the set `A` has a term, and so does every function
+//! with values in `B`. Then every function with values in `f(A, B)` has a term too: choose operands
+//! for each of its values, and apply `f`.
+//!
+//! Starting from the sets of two values, this rule reaches every set if the operations are
+//! complete. Otherwise, the tuples that lie within a reached set would be a relation that the
+//! operations preserve.
 
 use alloc::vec::Vec;
 
@@ -11,10 +14,11 @@ use super::budget::Budget;
 use super::problem::{Problem, range};
 use crate::completeness::operation::{Set, everything, members};
 
-/// A function with two values needs a circuit, which is far longer than one step.
+/// The cost of a function with two values, in steps. It needs a circuit, which is far longer than
+/// one step.
 const COST_OF_A_PAIR: u64 = 64;
 
-/// An operation whose results, for operands in these sets, cover some set.
+/// A way to get a set of values: apply `operation` to operands from the sets `left` and `right`.
 #[derive(Clone, Copy)]
 pub(super) struct Split {
     pub(super) operation: usize,
@@ -71,7 +75,7 @@ impl Plan {
         }
     }
 
-    /// Sets of one or two values have none.
+    /// The split for `set`. A set of one or two values has none.
     pub(super) fn split(&self, set: Set) -> Option<Split> {
         self.splits[usize::from(set)]
     }

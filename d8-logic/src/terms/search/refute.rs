@@ -1,9 +1,12 @@
 //! Relations that the operations preserve and the target breaks.
 //!
-//! On any few points, the terms give just the tuples that the arguments generate there. Those
-//! tuples are a preserved relation, so a target that gives another tuple has no term. Two points
-//! find every broken subset, order, permutation and equivalence. The affine, central and regular
-//! relations need up to eight points, and have searches of their own.
+//! Take a few points. The tuples that terms can give at those points are exactly the tuples that
+//! the arguments generate there, and they form a preserved relation. So if the target gives any
+//! other tuple, it has no term.
+//!
+//! Two points are enough to find every subset, order, permutation and equivalence that the target
+//! breaks. The affine, central and regular relations need up to eight points, and have searches of
+//! their own.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -60,7 +63,8 @@ fn on_points(
     Some(refutation(problem, listed(&pool.members, &places), points))
 }
 
-/// From all the functions that have terms, keeps only the points that tell the target from them.
+/// Builds a refutation from the list of all functions that have terms. It keeps only the points
+/// that are needed to tell the target from each of them.
 pub(super) fn from_all_terms(
     problem: &Problem<'_>,
     functions: &[Column<WHOLE>],
@@ -91,8 +95,9 @@ pub(super) fn affine(
 /// Tries the relations of this arity that are symmetric and hold of every tuple with a repeat, as
 /// the central and regular ones do.
 ///
-/// Such a relation is a family of sets. If the target breaks one on operands from two sets, it also
-/// breaks the least preserved family that has those two, so only such families are tried.
+/// Such a relation is a family of sets. Suppose that the target breaks one, on operands from two of
+/// its sets. Then the target also breaks the least preserved family that contains those two sets.
+/// So only those least families are tried.
 pub(super) fn symmetric(
     problem: &Problem<'_>,
     target: &Operation,

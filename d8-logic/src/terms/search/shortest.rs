@@ -1,8 +1,9 @@
 //! The shortest program, by trying all programs of each length in turn.
 //!
-//! What matters of a program is the set of functions that its steps compute. So the functions that
-//! one more step could give are kept in a list without repeats, and are only ever taken in the
-//! order of that list. Each set is then reached once, and not once for each order of its steps.
+//! Two programs are equivalent if their steps compute the same set of functions. So the search
+//! keeps a list, without repeats, of the functions that one more step could give, and only ever
+//! takes them in the order of that list. Each set is then reached once, and not once for each order
+//! of its steps.
 
 use alloc::collections::BTreeSet;
 use alloc::vec::Vec;
@@ -55,8 +56,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// Whether `length` more steps reach the target, taking no candidate before `first`. If so,
-    /// they are left in `steps`.
+    /// Whether `length` more steps can reach the target, using only the candidates from `first` on.
+    /// If they can, those steps are left in `steps`.
     fn extend(&mut self, length: usize, first: usize, budget: &mut Budget) -> Option<bool> {
         budget.spend(WHOLE)?;
         if length == 1 {
@@ -86,7 +87,8 @@ impl Search<'_> {
         Some(false)
     }
 
-    /// The last step uses the one before it, since a shorter program would have been found earlier.
+    /// Looks for a last step that gives the target. It only tries steps that use the previous
+    /// result, because any other would make a shorter program, which would have been found earlier.
     fn finish(&mut self, budget: &mut Budget) -> Option<bool> {
         let Problem { target, points, .. } = self.problem;
         for step in self.new_instructions() {
@@ -102,7 +104,8 @@ impl Search<'_> {
         Some(false)
     }
 
-    /// The instructions that the latest step made possible or, before any step, all of them.
+    /// The instructions that the latest step made possible. Before the first step, these are all
+    /// the instructions.
     fn new_instructions(&self) -> Vec<Instruction> {
         let [constants, unary, binary] = &self.problem.by_arity;
         let mut instructions = Vec::with_capacity(64);

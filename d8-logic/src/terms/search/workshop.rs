@@ -1,4 +1,7 @@
 //! The growing term of a construction, and the small searches that extend it.
+//!
+//! A *gadget* is a short program that is found by a search on a few points, and is then run on
+//! whole columns.
 
 use alloc::vec;
 use alloc::vec::Vec;
@@ -56,7 +59,8 @@ impl<'a> Workshop<'a> {
         self.pool.run(gadget, &[operands, &self.constants].concat(), budget)
     }
 
-    /// A function of `member` that has only two values, and different ones at these two points.
+    /// Builds a function of `member` that has only two values, and that differs at the two
+    /// `points`.
     pub(super) fn separate(
         &mut self,
         mut member: usize,
@@ -72,7 +76,7 @@ impl<'a> Workshop<'a> {
         Some(member)
     }
 
-    /// Gives the two values of `member` new names.
+    /// Builds a function of `member` that replaces its two values `from` with the values `to`.
     pub(super) fn rename(
         &mut self,
         member: usize,
@@ -98,8 +102,9 @@ impl<'a> Workshop<'a> {
         Some(member)
     }
 
-    /// No gadget leads away from a fixed value, so every point has to stay clear of them. That
-    /// takes searches over all points, which usually end soon but are not sure to.
+    /// Builds a constant that is not one of the `fixed` values. No gadget can lead away from a
+    /// fixed value, so no step may give one at any point. That needs searches over all points,
+    /// which usually end soon but are not sure to.
     fn constant_outside(&mut self, fixed: Set, budget: &mut Budget) -> Option<usize> {
         let mut operands: Vec<usize> = (0..self.problem.arguments.len()).collect();
         let mut count = u32::MAX;
@@ -116,7 +121,8 @@ impl<'a> Workshop<'a> {
         Some(operands[0])
     }
 
-    /// A function of `member` with fewer values, which merges two of the first few in `values`.
+    /// Builds a function of `member` that has fewer values. It merges two of the first four in
+    /// `values`.
     fn merge(
         &mut self,
         member: usize,

@@ -1,10 +1,10 @@
-//! What a ratio between two sides suggests.
+//! Guesses the likely mistake from the ratio between two sides.
 
 use std::f64::consts::{PI, TAU};
 
 use crate::report::Cause;
 
-/// Factors that go missing, and what they convert.
+/// Factors that writers often leave out, and the cause to report for each.
 const FACTORS: [(f64, Cause); 13] = [
     (2.0, Cause::FactorOfTwo),
     (4.0, Cause::FactorOfTwo),
@@ -32,8 +32,8 @@ pub(super) fn tens(ratio: f64) -> Option<i32> {
     (tens != 0.0 && is_about(ratio, 10_f64.powf(tens))).then_some(tens as i32)
 }
 
-/// `is_unconverted` says that the numbers would agree if the units were left out, and `has_prefix` that
-/// some unit is a power of ten times a coherent one.
+/// The likely cause of `ratio`. `is_unconverted` says that the numbers would agree if their units
+/// were ignored. `has_prefix` says that some unit is a multiple of an SI unit, as `km` is.
 pub(super) fn likely(ratio: f64, is_unconverted: bool, has_prefix: bool) -> Option<Cause> {
     match tens(ratio) {
         Some(tens) if is_unconverted || (has_prefix && tens % 3 == 0) => Some(Cause::Prefix),

@@ -2,7 +2,8 @@
 
 use crate::syntax::Literal;
 
-/// A value, and the range in which it lies if every number that went into it was rounded.
+/// A value, with the range that the true value lies in if the numbers that it came from were
+/// rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Estimate {
     pub(crate) value: f64,
@@ -11,7 +12,8 @@ pub(crate) struct Estimate {
 }
 
 impl Estimate {
-    /// A value with room for the error of floating point, so that `0.1 + 0.2 - 0.3` can be zero.
+    /// An exact value. Its range still allows for floating-point error, so that `0.1 + 0.2 - 0.3`
+    /// can equal zero.
     pub(super) fn exact(value: f64) -> Self {
         Self::around(value, 0.0)
     }
@@ -21,14 +23,16 @@ impl Estimate {
         Self { value, low: value - slack, high: value + slack }
     }
 
-    /// A number that is computed with. Whole numbers and those of one digit, such as `0.5`, are exact.
+    /// A number that is an input to arithmetic. Whole numbers, and decimals of one digit such as
+    /// `0.5`, are exact. Any other decimal may be off by half of its last place.
     pub(super) fn operand(number: Literal) -> Self {
         let is_rounded = number.has_point && number.digits >= 10;
         Self::around(number.value(), if is_rounded { number.last_place() / 2.0 } else { 0.0 })
     }
 
-    /// A number that is given as a result. It may be rounded at its last digit, and a whole number also
-    /// before its final zeros, as long as two digits are left.
+    /// A number that is stated as a result. It may have been rounded at its last digit. A whole
+    /// number may also have been rounded before its trailing zeros, as long as two digits are left:
+    /// `1200` may stand for 1,234.
     pub(super) fn result(number: Literal) -> Self {
         if number.is_zero() || number.denominator != 1 {
             return Self::exact(number.value());
@@ -37,12 +41,13 @@ impl Estimate {
         while !number.has_point && digits >= 100 && digits % 10 == 0 {
             (digits, place) = (digits / 10, place * 10.0);
         }
-        // Nobody rounds 0.5 to 1 in a result, and it is what a lost factor of two looks like.
+        // A result of 1 must not cover 0.5. Nobody rounds that far, and accepting it would hide a
+        // lost factor of two.
         let rounded = Self::around(number.value(), place / 2.0);
         if digits == 1 { Self { low: rounded.value * 0.55, ..rounded } } else { rounded }
     }
 
-    /// The range that holds `value` and `ends`, unless some of them are not finite.
+    /// The smallest range that holds `value` and `ends`, or `None` if any of them is not finite.
     fn spanning(value: f64, ends: &[f64]) -> Option<Self> {
         let is_finite = value.is_finite() && ends.iter().all(|end| end.is_finite());
         let (low, high) =
@@ -74,8 +79,9 @@ impl Estimate {
         self.map(f64::recip).filter(|_| self.low > 0.0 || self.high < 0.0)
     }
 
-    /// Applies a function that is close to a straight line over so small a range. An end that falls
-    /// outside the function's domain is left out.
+    /// Applies `function` to the value and to both ends of the range. The range is small, so the
+    /// function is assumed to be monotonic on it. An end that lies outside the function's domain is
+    /// ignored.
     pub(super) fn map(self, function: impl Fn(f64) -> f64) -> Option<Self> {
         let value = function(self.value);
         let end = |end| Some(function(end)).filter(|end: &f64| end.is_finite()).unwrap_or(value);
@@ -90,7 +96,8 @@ impl Estimate {
             .filter(|_| !has_underflowed)
     }
 
-    /// How far all of this range lies above all of the other, as a share of the larger value.
+    /// The gap by which this range lies above the other range, as a fraction of the larger value.
+    /// It is zero if the ranges overlap or this one is lower.
     pub(super) fn excess_over(self, other: Self) -> f64 {
         let gap = self.low - other.high;
         if gap > 0.0 { gap / self.value.abs().max(other.value.abs()) } else { 0.0 }

@@ -17,8 +17,8 @@ use crate::report::{Code, Diagnostic, Difference, Values};
 use crate::syntax::{Link, NodeId, Op, Relation};
 use crate::unit::Rotation;
 
-/// The share by which two sides may differ beyond their written digits. Writers round constants and
-/// steps that they do not show, so less than this is a warning.
+/// How far two equal sides may differ beyond their written digits, as a fraction. A smaller
+/// difference gets only a warning, because writers round constants and steps that they do not show.
 const EQUAL_WITHIN: f64 = 0.01;
 const NEAR_WITHIN: f64 = 0.05;
 
@@ -27,7 +27,7 @@ const NEAR_WITHIN: f64 = 0.05;
 pub(crate) struct Tally {
     pub(crate) agreed: usize,
     pub(crate) differed: usize,
-    /// Sides that are all numbers, and yet could not be compared.
+    /// The number of sides that have only numbers and units, but could not be compared.
     pub(crate) unchecked: usize,
 }
 
@@ -62,7 +62,8 @@ struct Side {
 }
 
 enum Outcome {
-    /// The sides agree, but for this share beyond their written digits.
+    /// The sides agree. The number is the fraction by which they differ beyond their written
+    /// digits.
     Agree(f64),
     Differ(Estimate, Estimate),
     Unknown,
@@ -72,9 +73,10 @@ struct Comparer<'a> {
     text: &'a Text<'a>,
     outline: &'a Outline,
     dropped: &'a [NodeId],
-    /// With units and without, under the usual conventions.
+    /// The values under the usual conventions: first with their units, then at face value.
     usual: [OnceCell<Valuation<'a>>; 2],
-    /// The same under all the others, which only a difference calls for.
+    /// The same two under all the other conventions. They are computed only when two sides seem to
+    /// differ.
     unusual: [OnceCell<Vec<Valuation<'a>>>; 2],
 }
 
@@ -94,7 +96,7 @@ pub(super) fn compare(text: &Text<'_>, outline: &Outline, pass: &Pass) -> Compar
     out
 }
 
-/// What `a` and `c` have to do with each other in a chain `a first b second c`.
+/// Given the chain `a first b second c`, returns the relation that holds between `a` and `c`.
 fn compose(first: Relation, second: Relation) -> Relation {
     match (first, second) {
         (Relation::Equal, other) | (other, Relation::Equal) => other,
@@ -103,7 +105,8 @@ fn compose(first: Relation, second: Relation) -> Relation {
     }
 }
 
-/// The share by which `earlier relation later` fails to hold.
+/// How far `earlier relation later` is from holding, as a fraction. It is zero if the relation
+/// holds.
 fn failure(earlier: Estimate, relation: Relation, later: Estimate) -> f64 {
     match relation {
         Relation::Less => earlier.excess_over(later),
@@ -142,7 +145,8 @@ impl<'a> Comparer<'a> {
         [self.usual(face_value)].into_iter().chain(unusual.flatten())
     }
 
-    /// Compares each side that has a value with the one before it, and across any that drop their units.
+    /// Compares each side that has a value with the previous such side. If the previous side
+    /// dropped its units, a side with units is also compared with the last side that had them.
     fn chain(&self, sides: &[Link], out: &mut Comparisons) {
         let mut previous: Option<(Side, Relation)> = None;
         let mut previous_with_unit: Option<(Side, Relation)> = None;
@@ -152,7 +156,8 @@ impl<'a> Comparer<'a> {
             }
             let side = Side { link: *link, contents: self.outline.contents(link.node) };
             let value = self.usual(false).of(link.node);
-            // The values of symbols stand in for arithmetic only where the writer shows none.
+            // Substitute known values for symbols only if the writer shows no arithmetic, that is,
+            // if the next side is already a single number with its unit.
             let is_substituted = value.is_some()
                 && !matches!(self.text.tree.node(link.node).op, Op::Name(_))
                 && sides.get(index + 1).is_some_and(|next| {
@@ -180,7 +185,7 @@ impl<'a> Comparer<'a> {
         }
     }
 
-    /// Compares two sides, and says whether that found nothing wrong.
+    /// Compares two sides and records the outcome. Returns `false` if they differ.
     fn record(
         &self,
         earlier: Side,
@@ -228,7 +233,8 @@ impl<'a> Comparer<'a> {
             let (a, b) = values(valuation)?;
             Some(failure(a, relation, b)).filter(|failure| *failure <= allowance(relation))
         };
-        // `-5 °C < 300 K` holds, and `400 °C < 500 K` does not, only as temperatures.
+        // In an inequality, `°C` and `°F` must be temperatures and not differences. Only then does
+        // `-5 °C < 300 K` hold and `400 °C < 500 K` fail.
         let is_ordered = matches!(relation, Relation::Less | Relation::Greater);
         let fits_in = |face_value| {
             self.valuations(face_value)
@@ -236,7 +242,8 @@ impl<'a> Comparer<'a> {
                 .find_map(fit)
         };
         let both = earlier.contents.and(later.contents);
-        // A bare number is also taken at face value beside a percentage or an angle.
+        // Sides are also compared at face value, which means without their units, when a bare
+        // number stands beside a percentage or an angle.
         let drops_units = self.drops_units(earlier)
             || self.drops_units(later)
             || (earlier.contents.has_unit != later.contents.has_unit && !both.has_dimension);
@@ -261,7 +268,8 @@ impl<'a> Comparer<'a> {
                 _ => values(self.usual(false)),
             };
         let Some((expected, found)) = shown else { return Outcome::Unknown };
-        // Numbers without their units may be in any multiple of them.
+        // A side that dropped its units may be in any multiple of them, so a difference that a
+        // change of unit could explain is left unchecked.
         let is_rescaled = is_bare
             && both.has_dimension
             && both.is_scaled
@@ -295,8 +303,8 @@ impl<'a> Comparer<'a> {
                 && if ratio > 1.0 { is_angular(b, a) } else { is_angular(a, b) })
     }
 
-    /// Whether some bare factors are all that sets the sides apart, so that they are there to convert
-    /// units, as in `600 W/1000 = 0.6 kW` and `0.32 × 100 = 32%`.
+    /// Whether the sides differ only by some of their bare factors. Such factors are there to
+    /// convert units, as in `600 W/1000 = 0.6 kW` and `0.32 × 100 = 32%`.
     fn has_converting_factor(&self, earlier: Side, later: Side) -> bool {
         const MOST_FACTORS: usize = 8;
         let Some(ratio) = self.ratio(earlier, later) else { return false };

@@ -6,10 +6,10 @@ use super::estimate::Estimate;
 use crate::check::text::Text;
 use crate::syntax::{Curve, Function, Group, Literal, LogBase, NodeId, Op, Slot, Tree};
 
-/// The conventions that writers leave unsaid. The usual ones are all `false`.
+/// Conventions that writers use without stating them. In the usual set, every field is `false`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Conventions {
-    /// Units are left out, so that only the numbers as written count.
+    /// Units are ignored, so that only the numbers as written count.
     pub(super) face_value: bool,
     /// `°C` and `°F` are temperatures on their scales, and not differences.
     pub(super) absolute: bool,
@@ -20,7 +20,8 @@ pub(super) struct Conventions {
 }
 
 impl Conventions {
-    /// Every choice of those that keep or that drop the units, the usual one first.
+    /// Every combination of conventions that has this `face_value`, with the usual combination
+    /// first.
     pub(super) fn all(face_value: bool) -> impl Iterator<Item = Self> {
         let choice = move |bits: u8| Self {
             face_value,
@@ -64,7 +65,8 @@ pub(super) struct Valuation<'a> {
 }
 
 impl<'a> Valuation<'a> {
-    /// `dropped` holds, in order, the terms that take the unit of the quantities that they are added to.
+    /// Computes the value of every node. `dropped` is a sorted list of the terms that left out
+    /// their unit. Each of them takes the unit of the quantities that it is added to.
     pub(super) fn new(text: &'a Text<'a>, conventions: Conventions, dropped: &[NodeId]) -> Self {
         let mut valuation =
             Self { text, conventions, values: Vec::with_capacity(text.tree.nodes.len()) };
@@ -75,7 +77,8 @@ impl<'a> Valuation<'a> {
         valuation
     }
 
-    /// The value of a side that is given as a result. If it is one number, that may have been rounded.
+    /// The value of a side that is stated as a result. A side that is a single number may have been
+    /// rounded.
     pub(super) fn result(&self, side: NodeId) -> Option<Estimate> {
         let Some(Lone { number, is_negative, unit }) = Lone::of(self.text.tree, side) else {
             return self.of(side);
@@ -124,7 +127,8 @@ impl<'a> Valuation<'a> {
                     if let Some(unit) = unit.filter(|_| dropped.binary_search(&term.node).is_ok()) {
                         value = value.scaled(self.scale(unit)?)?;
                     }
-                    // `-40 °C` is a temperature of its own, and not the opposite of `40 °C`.
+                    // A leading minus belongs to the number, because `-40 °C` in kelvins is not the
+                    // negative of `40 °C` in kelvins.
                     if let Op::Measure { number, unit } = tree.node(term.node).op
                         && term.inverted
                         && term.node == terms[0].node
@@ -135,7 +139,7 @@ impl<'a> Valuation<'a> {
                 })
             }
             Op::Power { base, exponent } => {
-                // A power that is one number is exact, as the `1.5` of `T^1.5` is.
+                // An exponent that is a single number, like the `1.5` of `T^1.5`, is exact.
                 let power = self.of(exponent)?;
                 let is_exact = matches!(tree.node(exponent).op, Op::Number(_))
                     && !matches!(tree.node(base).op, Op::Euler);

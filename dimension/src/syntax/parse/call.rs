@@ -10,7 +10,8 @@ use crate::syntax::tree::{Group, Link, NodeId, Op, Slot};
 use crate::{Error, RationalDimension, Result};
 
 impl Parser<'_> {
-    /// Holds the two sides of `Eq(left, right)`, if that is what stands here.
+    /// Reads SymPy's `Eq(left, right)` and holds its two sides. Returns `false` if something else
+    /// stands here.
     pub(super) fn sympy_equation(&mut self) -> Result<bool> {
         if self.kind() != Kind::Function(Function::Equation)
             || self.ahead(1) != Kind::Open(Bracket::Round)
@@ -54,7 +55,7 @@ impl Parser<'_> {
         matches!(self.tree.links(links), [only] if matches!(self.tree.node(only.node).op, Op::Number(one) if one == Literal::whole(1)))
     }
 
-    /// Holds the values in `((value, condition), …)`, and reads their conditions.
+    /// Reads the `((value, condition), …)` of `Piecewise`, and holds the values.
     fn pieces(&mut self) -> Result<()> {
         let open = self.position;
         self.position += 1;
@@ -75,12 +76,13 @@ impl Parser<'_> {
         }
     }
 
-    /// Holds an argument that has no brackets: `2θ` in `sin 2θ cos φ`, and `θ` alone in `cos θ t`.
+    /// Reads and holds an argument that has no brackets. That is `2θ` in `sin 2θ cos φ`, but only
+    /// `θ` in `cos θ t`.
     #[inline(never)]
     fn bare_argument(&mut self, function: Function) -> Result<()> {
         let (start, mark) = (self.position, self.pending.len());
         let is_logarithm = matches!(function, Function::Logarithm(_));
-        // The product of the declared names so far, which tells a finished argument from a part.
+        // The dimension of the names read so far. The argument can end once this is a pure number.
         let mut so_far = RationalDimension::DIMENSIONLESS;
         let mut divides = false;
         loop {
@@ -118,7 +120,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Whether some run of the names that stand here comes to a pure number, as `ωt` does in `sin nωt`.
+    /// Whether the next few names multiply to a pure number, as `ωt` does in `sin nωt`.
     fn is_pure_ahead(&self) -> bool {
         const MOST_FACTORS: usize = 8;
         let mut product = RationalDimension::DIMENSIONLESS;

@@ -10,7 +10,7 @@ use crate::syntax::token::{Kind, Token};
 use crate::syntax::tree::{Group, NodeId, Op};
 
 impl Parser<'_> {
-    /// Holds a factor with its sign, which `read` reads.
+    /// Reads any signs, reads a factor with `read`, and holds the signed factor.
     #[inline(always)]
     fn hold_signed(
         &mut self,
@@ -27,7 +27,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Holds a factor. All of `1.6 × 10⁻¹⁹ C` is one.
+    /// Reads and holds a factor. A number with its power of ten and its unit, such as
+    /// `1.6 × 10⁻¹⁹ C`, is one factor.
     #[inline]
     pub(super) fn hold_factor(&mut self, inverted: bool) -> Result<()> {
         self.hold_signed(inverted, |this, start| {
@@ -39,19 +40,20 @@ impl Parser<'_> {
         })
     }
 
-    /// Holds a factor without anything after it, as under `√`.
+    /// Reads and holds a factor, without any power of ten or unit that follows it. `√` takes such
+    /// factors.
     pub(super) fn hold_plain_factor(&mut self, inverted: bool) -> Result<()> {
         self.hold_signed(inverted, |this, _| this.power())
     }
 
-    /// Holds a factor with its unit, as in `sin 30°`.
+    /// Reads and holds a factor with its unit, as in `sin 30°`.
     pub(super) fn hold_angle(&mut self, inverted: bool) -> Result<()> {
         self.hold_signed(inverted, |this, start| {
             this.power().map(|number| this.with_unit(number, start))
         })
     }
 
-    /// Holds the factor after a slash, in the term that begins at `term`.
+    /// Reads and holds the factor after a slash, in the term that begins at `term`.
     #[inline]
     pub(super) fn hold_divisor(&mut self, term: usize, follows_number: bool) -> Result<()> {
         let slash = self.position - 1;
@@ -68,8 +70,8 @@ impl Parser<'_> {
         })
     }
 
-    /// Whether the unit here, after the divisor at `start`, divides too. It does not if it belongs to a whole
-    /// fraction of numbers, as in `70/3 cm`.
+    /// Whether the unit that follows the divisor at `start` is part of that divisor. It is not if
+    /// it belongs to a whole fraction of numbers, as in `70/3 cm`.
     fn unit_divides(
         &mut self,
         numerator: Range<usize>,
@@ -87,8 +89,8 @@ impl Parser<'_> {
         is_fraction != self.notes.choose(Notation::UnitAfterFraction, extent)
     }
 
-    /// Whether the power of ten that ends at `end` divides. It does in `a / 1.6 × 10⁻¹⁹`, and not in
-    /// `3/4 × 10⁶`.
+    /// Whether the power of ten that ends at `end` is part of the divisor. It is in
+    /// `a / 1.6 × 10⁻¹⁹`, but not in `3/4 × 10⁶`.
     #[cold]
     fn is_one_divisor(&mut self, follows_number: bool, end: usize) -> bool {
         let is_fraction =
@@ -97,7 +99,7 @@ impl Parser<'_> {
         is_fraction != self.notes.choose(Notation::PowerOfTenAfterDivisor, extent)
     }
 
-    /// The number that stands here if it is like `1.6 × 10⁻¹⁹`, and where it ends.
+    /// If a number such as `1.6 × 10⁻¹⁹` stands here, returns it and the position where it ends.
     #[inline]
     fn scientific(&self) -> Option<(Literal, usize)> {
         let Kind::Number(mantissa) = self.kind() else { return None };
@@ -145,7 +147,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads on in `5 ft 6 in` or `1 h 30 min`, which are sums.
+    /// Reads the rest of a quantity such as `5 ft 6 in` or `1 h 30 min`, which is a sum.
     #[cold]
     fn with_smaller_units(&mut self, measure: NodeId, mut last: u32, start: usize) -> NodeId {
         let mark = self.pending.len();

@@ -1,4 +1,8 @@
-//! The grammar: equations, sums and powers.
+//! The third stage: from tokens to a tree. This file reads equations, sums and powers.
+//!
+//! To *hold* an operand is to push it on a stack, where it waits until its whole sum or product has
+//! been read. A *mark* is the height of that stack when the sum or product began. `gather` makes
+//! one node of the operands above a mark.
 
 mod call;
 mod measure;
@@ -119,7 +123,8 @@ impl Parser<'_> {
         Links { start, end: self.tree.links.len() as u32 }
     }
 
-    /// Makes a node of the operands held since `mark`, unless one stands alone.
+    /// Makes one node of the operands held since `mark`. A single operand that is not inverted
+    /// needs no new node, and is returned as it is.
     #[inline(always)]
     fn gather(&mut self, mark: usize, start: usize, op: impl FnOnce(Links) -> Op) -> NodeId {
         if let [Link { node, inverted: false, .. }] = self.pending[mark..] {
@@ -198,7 +203,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads a side, or else passes over all of it and notes why.
+    /// Reads a side. If that fails, skips the whole side and records the reason.
     fn side_or_unread(&mut self) -> Result<NodeId> {
         let (start, nodes, pending) = (self.position, self.tree.nodes.len(), self.pending.len());
         let error = match self.expression() {
@@ -237,7 +242,7 @@ impl Parser<'_> {
         Ok(self.product_of(&[(above, false), (below, true)], start))
     }
 
-    /// Reads any signs, and says whether they come to a minus.
+    /// Reads any signs, and returns whether together they make a minus.
     #[inline(always)]
     fn signs(&mut self) -> bool {
         let mut negative = false;
@@ -310,14 +315,16 @@ impl Parser<'_> {
         self.add(Op::Power { base, exponent }, start)
     }
 
-    /// Reads what follows `^`. Without brackets that is one factor, but all of `kt` in `e^-kt`.
+    /// Reads the exponent after `^`. Without brackets, the exponent is one factor. An exponential
+    /// takes all the factors that touch, like the `kt` of `e^-kt`.
     fn exponent(&mut self, is_exponential: bool) -> Result<NodeId> {
         let start = self.position;
         let negative = self.signs();
         let mark = self.pending.len();
         let is_bracketed = matches!(self.kind(), Kind::Open(_));
         let node = match self.kind() {
-            // `x^n(a)` is not a call, and `x^{2}!` is not `x` to a factorial.
+            // Take the name alone, because the `(a)` of `x^n(a)` is not an argument of `n`, and the
+            // `!` of `x^n!` is not part of the exponent.
             Kind::Name { id, dots: 0, primes: 0 } if self.ahead(1) != Kind::Caret => {
                 self.position += 1;
                 self.add(Op::Name(id), self.position - 1)
@@ -342,7 +349,8 @@ impl Parser<'_> {
         let Some(OpenIntegral { limits: Some(limits), .. }) = self.integrals.pop() else { return };
         let mark = self.pending.len();
         self.hold(variable, false, start);
-        // Bare numbers label states, as in `∫₁² p dV`, or are in the variable's own unit.
+        // A limit that is a bare number is not checked. It either labels a state, as in `∫₁² p dV`,
+        // or is in the variable's own unit.
         let is_number = |link: &Link| {
             !self.tree.uses().any(|(_, extent)| link.extent.contains(extent))
                 && !self.tokens.iter().any(|token| {
@@ -354,7 +362,8 @@ impl Parser<'_> {
         self.gather(mark, start, |links| Op::Alike(links, Group::Limits));
     }
 
-    /// `∬ f dA` may have fewer differentials than signs, but an integral needs at least one.
+    /// Closes the integrals of a term, and refuses one that has no differential at all. Several
+    /// signs may share one differential, as in `∬ f dA`.
     #[cold]
     fn close_integrals(&mut self, keep: usize) -> Result<()> {
         match self

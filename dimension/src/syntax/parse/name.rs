@@ -11,7 +11,7 @@ use crate::syntax::tree::{NodeId, Op};
 use crate::{Dimension, Error, RationalDimension, Result};
 
 impl Parser<'_> {
-    /// Finishes the name at `start`, with its dots, its primes and perhaps its arguments.
+    /// Reads the rest of the name at `start`: its dots, its primes and perhaps its arguments.
     #[inline]
     pub(super) fn name(&mut self, start: usize, may_take_arguments: bool) -> Result<NodeId> {
         let Kind::Name { id, dots, primes } = self.tokens[start].kind else {
@@ -54,7 +54,8 @@ impl Parser<'_> {
             self.pending.truncate(mark);
         }
         if primes > 0 && !self.is_dummy(id) {
-            // `f'(x)` says what it is a derivative in; `x'` alone may be that or another `x`.
+            // A prime is a derivative only if an argument names the variable, as in `f'(x)`. A lone
+            // `x'` may also be a second `x`, so it must be declared.
             let variable =
                 argument.filter(|argument| matches!(self.tree.node(*argument).op, Op::Name(_)));
             let variable = variable.ok_or_else(|| self.undeclared_prime(id, start))?;
@@ -95,8 +96,8 @@ impl Parser<'_> {
         })
     }
 
-    /// Whether the bracket here holds the arguments of the name before it: `x(t)`, `ψ(x, t)`, `v(0)`
-    /// and `x[0]` do, and `a(x - x_0)` does not.
+    /// Whether the bracket here holds the arguments of the name before it. It does in `x(t)`,
+    /// `ψ(x, t)`, `v(0)` and `x[0]`, but not in `a(x - x_0)`.
     fn is_application(&self, id: SymbolId) -> bool {
         let open = self.position;
         let Some(close) = closing(self.tokens, open).filter(|_| self.token().gap == Gap::None)
@@ -122,7 +123,7 @@ impl Parser<'_> {
                 {
                     at = closing(self.tokens, at).unwrap_or(at) + 1;
                 }
-                // `x(t + Δt)` is a call where `x(t)` is one too.
+                // Read `x(t + Δt)` as a call only if the text also has a plain `x(t)`.
                 let is_called_plainly = |argument| {
                     (0..self.tokens.len().saturating_sub(3)).any(|at| {
                         self.is_named(at, id)
@@ -145,8 +146,9 @@ impl Parser<'_> {
         matches!(stem, "t" | "x" | "y" | "z" | "r" | "T" | "omega" | "nu" | "lambda")
     }
 
-    /// Reads any arguments after the power of the name at `start`, and gives `base` with them. `r^2(z)` is
-    /// a product, unless the equation shows elsewhere that `z` is what things vary with.
+    /// Reads any arguments that follow the power of the name at `start`, and returns `base` applied
+    /// to them. `r^2(z)` is read as a product, unless another part of the equation shows that `z`
+    /// is an independent variable.
     #[inline]
     pub(super) fn argument_after_power(&mut self, base: NodeId, start: usize) -> Result<NodeId> {
         let (open, mark) = (self.position, self.pending.len());
@@ -188,7 +190,8 @@ impl Parser<'_> {
         })
     }
 
-    /// `x(t)` is plainly a function, but `m(a)` might have been meant as a product.
+    /// Warns about a call that might have been meant as a product, such as `m(a)`. A usual
+    /// argument, as in `x(t)`, gets no warning.
     fn doubt_application(&mut self, argument: NodeId, start: usize) {
         let Op::Name(id) = self.tree.node(argument).op else { return };
         if !self.is_usual_argument(id)

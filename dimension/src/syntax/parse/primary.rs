@@ -58,7 +58,7 @@ impl Parser<'_> {
         Ok(self.add(op, start))
     }
 
-    /// Reads one of the groups that the lexer puts after `\frac` and its like.
+    /// Reads one of the groups that the scanner puts after `\frac` and similar commands.
     fn group(&mut self) -> Result<NodeId> {
         let start = self.position;
         if !self.eat(Kind::Open(Bracket::Group)) {
@@ -72,7 +72,8 @@ impl Parser<'_> {
         Ok(self.product_of(&[(above, false), (below, true)], start))
     }
 
-    /// Holds the expressions, apart by commas, in a bracket that has been opened, and closes it.
+    /// Reads and holds the comma-separated expressions in a bracket that is already open, and then
+    /// reads the closing bracket.
     pub(super) fn items(&mut self, bracket: Bracket, start: usize) -> Result<()> {
         let outside = std::mem::replace(&mut self.in_bars, false);
         loop {
@@ -152,8 +153,9 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether the two expressions that have just been read in a bracket are multiplied. `[x, p]` is a
-    /// commutator and `⟨a, b⟩` an inner product, but `(x, y)` is a vector unless its parts are vectors.
+    /// Whether the two expressions that were just read in a bracket are multiplied. They are in the
+    /// commutator `[x, p]` and in the inner product `⟨a, b⟩`. `(x, y)` is a vector, unless both of
+    /// its parts are vectors themselves.
     #[cold]
     fn is_product_pair(&mut self, bracket: Bracket, start: usize) -> bool {
         let is_vector = |part: &Link| {
@@ -162,7 +164,8 @@ impl Parser<'_> {
                 .iter()
                 .any(|mark| written.contains(mark))
         };
-        // SymPy's `(x, 2)` is a variable and an order.
+        // A pair with a number in it is no dot product. In SymPy, `(x, 2)` is a variable and an
+        // order.
         let has_number = self
             .pending
             .iter()
@@ -193,7 +196,8 @@ impl Parser<'_> {
         Ok(self.add(Op::Magnitude(inner), start))
     }
 
-    /// The rows of `cases`, each a value and perhaps its conditions, or of a column vector.
+    /// Reads the rows of a column vector or of `cases`. A row is a value, which conditions may
+    /// follow.
     fn rows(&mut self, start: usize) -> Result<NodeId> {
         let mark = self.pending.len();
         loop {
@@ -228,7 +232,8 @@ impl Parser<'_> {
         Ok(self.raise(base, exponent, start))
     }
 
-    /// `√` covers a bracket, or else all that touches it, as in `√2gh`.
+    /// Reads the operand of `√`. That is a bracket, or else all the factors that touch the sign, as
+    /// in `√2gh`.
     fn radical(&mut self, degree: u8, start: usize) -> Result<NodeId> {
         let (from, mark) = (self.position, self.pending.len());
         let is_bracketed = matches!(self.kind(), Kind::Open(_));
@@ -266,7 +271,7 @@ impl Parser<'_> {
         if role == Role::Free {
             self.integrate_over(variable, from);
         }
-        // `d³r` is a volume.
+        // The order raises the variable's dimension, so `d³r` is a volume.
         let variable = self.add(Op::Same(variable), from);
         Ok(order.map_or(variable, |order| self.raise(variable, order, start)))
     }
@@ -301,7 +306,7 @@ impl Parser<'_> {
         if !self.kind().starts_operand() {
             return Err(self.unexpected("something to sum or multiply"));
         }
-        // This node's value is not known, and stands for the number of factors.
+        // This node stands for the number of terms or factors, whose value is not known.
         let count = self.add(PURE, start);
         if !is_product {
             return Ok(count);

@@ -1,4 +1,4 @@
-//! Products and quotients, and how far a slash reaches.
+//! Products and quotients, including how much of what follows a slash is the divisor.
 
 use super::{PURE, Parser};
 use crate::Result;
@@ -27,7 +27,7 @@ impl Parser<'_> {
                     self.hold_factor(false)?;
                 }
                 Kind::Slash => self.divisor(start, mark)?,
-                // The bar of `dx/dt|_{t=0}`.
+                // Skip an evaluation bar and its label, as in `dx/dt|_{t=0}`.
                 Kind::Bar if !self.in_bars && self.ahead(1) == Kind::Label => self.position += 2,
                 _ if self.is_juxtaposed() => self.hold_juxtaposed(start)?,
                 _ => break,
@@ -47,8 +47,8 @@ impl Parser<'_> {
         self.hold_factor(false)
     }
 
-    /// Whether a whole number is followed here by a number or a proper fraction. `2½` is likelier to be a
-    /// sum than a product, so its value is not taken.
+    /// Whether a number or a proper fraction follows a whole number here. The value of such a pair
+    /// is not computed, because `2½` is more likely a sum than a product.
     fn is_mixed_number(&self) -> bool {
         let follows_whole = matches!(self.tokens[self.position - 1].kind, Kind::Number(number) if number.is_integer());
         follows_whole
@@ -65,9 +65,11 @@ impl Parser<'_> {
             }
     }
 
-    /// Reads a slash and what it divides by, in the term that begins at `term` and whose factors are held
-    /// from `mark`. Juxtaposition binds tighter than the slash (`h/mv`), except after a numeric fraction
-    /// (`1/2 mv²`).
+    /// Reads a slash and its divisor. The term begins at `term`, and its factors are held from
+    /// `mark`.
+    ///
+    /// Juxtaposition binds tighter than the slash, so `h/mv` is `h/(mv)`. The exception is a
+    /// numeric fraction, which is a coefficient, as in `1/2 mv²`.
     fn divisor(&mut self, term: usize, mark: usize) -> Result<()> {
         let slash = self.position;
         let numerator = self.numeric_run(mark);
@@ -77,7 +79,8 @@ impl Parser<'_> {
         self.rest_of_divisor(slash, first, numerator)
     }
 
-    /// Reads what else the slash at `slash` divides by, after a factor that began with `first`.
+    /// Reads the rest of the divisor of the slash at `slash`. Its first factor, which began with
+    /// `first`, has already been read.
     fn rest_of_divisor(
         &mut self,
         slash: usize,
@@ -94,7 +97,8 @@ impl Parser<'_> {
             return Ok(());
         }
         let is_spaced = self.token().gap != Gap::None;
-        // `4π/3 r³` has a coefficient, but `π/2L` has none.
+        // A fraction with π on top is a coefficient only if a space follows it. So `4π/3 r³` has a
+        // coefficient, but `π/2L` divides by `2L`.
         let has_pi =
             |from: &usize| self.tokens[*from..slash].iter().any(|token| token.kind == Kind::Pi);
         if let Some(from) = numerator.filter(|from| is_spaced || !has_pi(from))
@@ -119,7 +123,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// Whether the slash at `slash` is that of `dx/dt`, where `dt` is declared whole.
+    /// Whether the slash at `slash` belongs to a derivative such as `dx/dt`, where `dt` is declared
+    /// as one name.
     fn is_declared_derivative(&self, slash: usize) -> bool {
         let is_differential = |at: usize| matches!(self.tokens[at].kind, Kind::Name { id, .. } if self.names.is_differential(id));
         let has_numerator = self.tokens[..slash]
@@ -130,8 +135,8 @@ impl Parser<'_> {
         is_differential(slash + 1) && (has_numerator || is_differential(slash - 1))
     }
 
-    /// Reads on after the numeric fraction at `from`, where π stands next. `4/3πr³` has a coefficient, but
-    /// in `1/2πRC` all that touches divides.
+    /// Reads the π that follows the numeric fraction at `from`. In `4/3πr³` the fraction is a
+    /// coefficient, but in `1/2πRC` all of `2πRC` is the divisor.
     #[cold]
     fn pi_after_fraction(&mut self, from: usize) -> Result<()> {
         let is_spaced = self.token().gap != Gap::None;
@@ -160,7 +165,7 @@ impl Parser<'_> {
         is_command && self.token().gap == Gap::Space && matches!(self.kind(), Kind::Name { .. })
     }
 
-    /// Where the numerator that has just been read begins, if it is a number or a multiple of π.
+    /// If the numerator that was just read is a number or a multiple of π, returns where it begins.
     fn numeric_run(&self, mark: usize) -> Option<usize> {
         let kind = |back: usize| self.position.checked_sub(back).map(|at| self.tokens[at].kind);
         let length = match (kind(2), kind(1)?) {

@@ -1,8 +1,9 @@
-//! Decides, for each `d`, between a differential and a variable.
+//! Decides whether each `d` is a differential or a variable.
 //!
-//! It is a differential in a derivative and under an integral, even if `d` is declared. Elsewhere a
-//! declared `d` is the variable, and an undeclared one is a differential only in a form such as
-//! `dU = T dS`, so that a forgotten distance is reported and not silently taken for 1.
+//! In a derivative and under an integral, `d` is a differential even if it is declared. Elsewhere,
+//! a declared `d` is the variable. An undeclared `d` is a differential only in an equation with
+//! several, such as `dU = T dS`. That way, a distance `d` that the user forgot to declare is
+//! reported instead of being treated as 1.
 
 use super::split::not_declared;
 use crate::Error;
@@ -38,7 +39,8 @@ impl Statement<'_> {
         closing(self.tokens, at).unwrap_or(at) + 1
     }
 
-    /// The power that is written at `at` (1 if none, `None` if it is no number), and where it ends.
+    /// Returns the exponent that is written at `at`, and where it ends. The exponent is 1 if none
+    /// is written, and `None` if it is not a number.
     fn power(&self, at: usize) -> (Option<i32>, usize) {
         if self.kind(at) != Kind::Caret {
             return (Some(1), at);
@@ -128,7 +130,7 @@ impl Statement<'_> {
         }
     }
 
-    /// What a `d` outside any derivative is.
+    /// Decides what a `d` outside any derivative is. `None` means that it is an error.
     fn free(
         &self,
         at: usize,
@@ -139,7 +141,8 @@ impl Statement<'_> {
     ) -> Option<Kind> {
         let operand = self.operand(at);
         let gap = operand.map(|operand| self.tokens[operand].gap);
-        // With `d` declared, `∫ d x dx` has one differential: the last, or one set apart by a space.
+        // If `d` is declared, `∫ d x dx` has only one differential. A `d` counts as one if it is
+        // the last in its term, or if it touches its operand.
         let is_last = || {
             !self.tokens[at + 1..]
                 .iter()
@@ -168,7 +171,7 @@ impl Statement<'_> {
         }
     }
 
-    /// `\frac{d…}{d…}`.
+    /// Marks a derivative that is written as `\frac{d…}{d…}`.
     fn fraction(&mut self, at: usize) {
         let Some(middle) = closing(self.tokens, at + 1) else { return };
         let mut above = at + 2;
@@ -180,10 +183,11 @@ impl Statement<'_> {
         }
     }
 
-    /// `dx/dt`, `d²x/dt²`, `d/dt` and `d(mv)/dt`.
+    /// Marks a derivative that is written with a slash: `dx/dt`, `d²x/dt²`, `d/dt` or `d(mv)/dt`.
     fn slashed(&mut self, at: usize) {
         let (_, mut slash) = self.power(at + 1);
-        // A function or `Δ`, a name, its arguments and a power make at most this many parts.
+        // At most six parts stand before the slash: a function or `Δ`, a name, its arguments and a
+        // power.
         for _ in 0..6 {
             match self.kind(slash) {
                 Kind::Slash => {
@@ -205,7 +209,7 @@ impl Statement<'_> {
         }
     }
 
-    /// Marks the `d` at `above`, and those from `below` on, if together they make a derivative.
+    /// Marks the `d` at `above`, and the `d`s from `below` on, if together they make a derivative.
     fn derivative(&mut self, above: usize, below: usize) {
         let Kind::LetterD { variable, style } = self.kind(above) else { return };
         let (order, _) = self.power(above + 1);
@@ -228,7 +232,8 @@ impl Statement<'_> {
             total = total.saturating_add(inner.unwrap_or(1).max(outer.unwrap_or(1)).max(1));
             at = end;
         }
-        // With `d` declared, `d²/(d L)` is arithmetic.
+        // If `d` is declared and the orders do not match, as in `d²/(d L)`, this is ordinary
+        // arithmetic.
         let is_arithmetic = variable.is_some()
             && style != DStyle::Certain
             && order.is_some_and(|order| order != total);

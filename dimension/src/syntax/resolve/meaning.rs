@@ -13,8 +13,9 @@ use crate::syntax::marks::Marks;
 use crate::syntax::token::{Bracket, Break, DStyle, Gap, Kind, Token, closing};
 use crate::{Symbols, text};
 
-/// The cheapest way to cut a word wins, so a name as declared beats any other reading of the same
-/// letters, and two such names beat one loose match.
+/// The cost of each kind of reading. A word is cut into the pieces with the lowest total cost. So
+/// an exactly declared name beats any other reading of the same letters, and two such names beat
+/// one loose match.
 mod cost {
     pub(super) const DECLARED: u32 = 10;
     pub(super) const BUILT_IN: u32 = 12;
@@ -27,7 +28,7 @@ mod cost {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Meaning {
     Token(Kind),
-    /// A declared name that is spelled a little otherwise, which is worth a warning.
+    /// A declared name in a slightly different spelling, which gets a warning.
     Loose(Kind),
     /// A hat that is read as a unit vector, though the letter under it is declared.
     UnitVector,
@@ -35,7 +36,8 @@ pub(super) enum Meaning {
     ImaginaryJ,
     /// A function with digits after it, as in `sin2θ`.
     FunctionOfNumber(Function, Literal),
-    /// The standard meaning of a name that may as well be a variable that nobody declared.
+    /// The standard meaning of a name, which could also be a variable that the user forgot to
+    /// declare.
     Guess(Kind, Notation),
     Assumed(Convention, Marks),
 }
@@ -148,7 +150,8 @@ impl Context<'_> {
         if !exponent.iter().all(|token| is_numeric(token.kind)) {
             return true;
         }
-        // An undeclared `e²` is likelier to be a forgotten charge, and `Re^0.8` a forgotten name.
+        // Do not read every undeclared `e` with a numeric power as the exponential. `e²` is more
+        // likely a forgotten charge, and `Re^0.8` a forgotten name.
         let mut parts = exponent
             .iter()
             .map(|token| token.kind)
@@ -188,7 +191,7 @@ impl Context<'_> {
                 meaning => (meaning, if is_change { cost::DECLARED } else { cost::LOOSE }),
             });
         }
-        // `x_dot` and `xddot`, when only `x` is declared.
+        // Read `x_dot` and `xddot` as derivatives when only `x` is declared.
         let (base, dots) = [("ddot", 2), ("dot", 1)].into_iter().find_map(|(suffix, dots)| {
             Some((self.scope.find(name.strip_suffix(suffix)?.trim_end_matches('_'))?, dots))
         })?;
@@ -203,7 +206,7 @@ impl Context<'_> {
     }
 
     fn is_unit_vector(&self, name: &str, marks: Marks) -> bool {
-        // `ŷ = ax + b` is an estimate.
+        // A hat on the left side, as in `ŷ = ax + b`, marks an estimate and not a unit vector.
         let is_subject = self.before.is_none()
             && self.after.first().is_some_and(|next| matches!(next.kind, Kind::Relation(_)));
         let is_operator =
@@ -211,7 +214,8 @@ impl Context<'_> {
         marks.has(Marks::HAT) && marks.dots == 0 && is_direction(stem(name)) && !is_operator
     }
 
-    /// Finds `m_dot` for `\dot{m}`, using as many of the marks as it can. Gives those left over.
+    /// Finds a declared name that spells out the marks, such as `m_dot` for `\dot{m}`. It uses as
+    /// many of the marks as it can, and also returns the marks that are left over.
     fn with_marks_in_name(&self, name: &str, marks: Marks) -> Option<(SymbolId, Marks)> {
         const MOST_MARKS: usize = 4;
         let spelled = marks.spelled();
@@ -244,7 +248,8 @@ impl Context<'_> {
         })
     }
 
-    /// Finds `x_n` or `x` for `x_{n+1}`, and `m` or `m_i` for the `m_j` of a sum over `j`.
+    /// Finds the declared name for an indexed one. `x_{n+1}` matches `x_n` or `x`. In a sum over
+    /// `j`, `m_j` matches `m` or `m_i`.
     fn indexed(&self, name: &str, marks: Marks) -> Option<SymbolId> {
         let (base, index) = name.rsplit_once('_')?;
         let (letters, offset) = index.split_at(index.find(['+', '-']).unwrap_or(index.len()));
@@ -265,7 +270,8 @@ impl Context<'_> {
     }
 
     fn assumed(&self, name: &str, marks: Marks) -> Option<(Meaning, u32)> {
-        // A vector `E` is a field, and a subscripted name follows its declared stem or nothing.
+        // Two kinds of name are never assumed. One is a marked `E`, because a vector `E` is a field
+        // and not an energy. The other is a subscripted name whose stem the user has declared.
         if self.scope.conventions != Symbols::Common || (stem(name) == "E" && marks != Marks::NONE)
         {
             return None;
@@ -274,7 +280,7 @@ impl Context<'_> {
         let convention = common::find(name).filter(|convention| {
             self.scope.find(family).is_none() || common::find(family) != Some(*convention)
         })?;
-        // The shortest subscript that works is the likeliest: `v_0t` is `v_0` times `t`.
+        // A subscript does not mix digits and letters, so `v_0t` is `v_0` times `t`.
         let subscript = name[family.len()..].trim_start_matches('_');
         let is_mixed = subscript.starts_with(|c: char| c.is_ascii_digit())
             && subscript.contains(char::is_alphabetic);
@@ -300,7 +306,7 @@ impl Context<'_> {
         if marks.dots > 0 || marks.primes > 0 {
             return None;
         }
-        // After a typed letter, `i` is likelier to be a subscript or a slip than √-1.
+        // After a typed letter, `i` is more likely a subscript or a typing mistake than √-1.
         let follows_symbol = is_first
             || !self.words.text[..piece.start].ends_with(char::is_alphabetic)
             || self.words.text[..piece.start].ends_with("pi");
@@ -352,7 +358,8 @@ impl Context<'_> {
         }
     }
 
-    /// SymPy's imaginary unit where it is a factor in code, and special functions such as `J_0(x)`.
+    /// Guesses the standard meaning of a name: SymPy's imaginary unit `I` as a factor in code, or a
+    /// special function such as `J_0(x)`.
     fn standard_name(&self, name: &str) -> Option<Meaning> {
         let next = self.after.first().map(|token| token.kind);
         match name.as_bytes() {
@@ -379,7 +386,8 @@ impl Context<'_> {
         )
     }
 
-    /// Engineers' `j` is recognised in `jω`, `j2π` and `R + jX`, and is otherwise a current density.
+    /// Whether `j` is the engineers' imaginary unit, as in `jω`, `j2π` and `R + jX`. Elsewhere it
+    /// may be a current density, and must be declared.
     fn is_imaginary_j(&self, piece: &Range<usize>) -> bool {
         let following = &self.words.text[piece.end..];
         let is_term =

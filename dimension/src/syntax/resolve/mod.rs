@@ -1,4 +1,4 @@
-//! The second stage: from lexemes to tokens, in the light of the declarations.
+//! The second stage: from lexemes to tokens, using the declarations.
 //!
 //! [`measure`] finds the units after numbers, [`gather`] joins letters and their scripts into words,
 //! [`split`] cuts each word into names, [`statement`] finds where equations end, and [`calculus`] tells
@@ -23,7 +23,8 @@ pub(super) fn resolve<'a>(
     names: &mut Names<'_>,
     notes: &mut Notes<'a>,
 ) -> Result<Vec<Token>> {
-    // In prose an arrow is a reaction or a next step, and seldom a limit.
+    // In a document, an arrow ends the equation. There it usually marks a reaction or a next step,
+    // and seldom a limit.
     for arrow in lexemes
         .iter_mut()
         .filter(|lexeme| notes.mode == Mode::Document && lexeme.is(Kind::Break(Break::Arrow)))

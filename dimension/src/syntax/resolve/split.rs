@@ -22,7 +22,7 @@ struct Step {
     meaning: Meaning,
     end: usize,
     cost: u32,
-    /// Where the first piece ends in another reading that costs the same.
+    /// If another reading costs the same, this is where that reading's first piece ends.
     rival: Option<usize>,
 }
 
@@ -121,7 +121,8 @@ fn settle(
             notes.choose(Notation::ImaginaryJ, extent);
             Kind::Pure
         }
-        // A document declares few of its names, so an undeclared one is no sign of a standard meaning.
+        // Never guess in a document. Most of its names are undeclared, so that is no evidence for a
+        // standard meaning.
         Meaning::Guess(kind, notation)
             if notes.mode != Mode::Document && notes.choose(notation, extent) =>
         {
@@ -134,7 +135,7 @@ fn settle(
     }
 }
 
-/// The names that a word is made of, or all that keeps it from being read.
+/// Cuts a word into names. If that fails, returns every error that prevents it.
 fn cut(
     notes: &Notes<'_>,
     context: &Context<'_>,
@@ -180,7 +181,7 @@ fn cut(
     Ok(pieces)
 }
 
-/// The ends at which a name that begins at `start` may stop.
+/// The positions at which a name that begins at `start` may end.
 fn ends(words: &Words, start: usize, word_end: usize) -> impl Iterator<Item = usize> {
     // `ΔT`, `dx` and `pK` may be declared whole, whatever font their second letter is in.
     let is_prefix = move |end: usize| {
@@ -232,7 +233,8 @@ fn steps(context: &Context<'_>) -> Vec<Option<Step>> {
     steps
 }
 
-/// Blames each name in the word that has no meaning, or the whole word if it reads as one name.
+/// Reports each undeclared name in the word. If the word looks like a single name, it is reported
+/// whole.
 fn undeclared(notes: &Notes<'_>, context: &Context<'_>) -> Vec<Error> {
     let (words, word) = (context.words, context.word.clone());
     let text = &words.text[word.clone()];

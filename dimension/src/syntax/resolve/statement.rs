@@ -4,14 +4,16 @@ use crate::span::Extent;
 use crate::syntax::token::{Bracket, Break, Gap, Kind, Relation, Token, closing};
 use crate::{Error, Result, limits};
 
-/// Replaces every break with an [`End`](Kind::End) or with nothing, and ends the last equation.
+/// Replaces each break that ends an equation with an [`End`](Kind::End), removes the other breaks,
+/// and ends the last equation.
 pub(super) fn separate(mut tokens: Vec<Token>) -> Result<Vec<Token>> {
     let is_simple = !tokens.iter().any(|token| matches!(token.kind, Kind::Break(_) | Kind::Comma));
     if is_simple && enclosed(&tokens).is_none() {
         end(&mut tokens);
     } else {
         rejoin_brackets(&mut tokens);
-        // What only aligns a relation, as in `E &= mc^2`, does not part it from its left side.
+        // Remove the breaks that only align a relation, as in `E &= mc^2`, because they do not
+        // separate it from its left side.
         let mut before_relation = false;
         tokens.reverse();
         tokens.retain(|token| {
@@ -68,7 +70,8 @@ fn outermost(tokens: &[Token]) -> impl Iterator<Item = (usize, Kind)> {
     })
 }
 
-/// What is inside brackets that enclose whole equations, as in `\boxed{F = ma}` or `(x > 0)`.
+/// If one pair of brackets encloses whole equations, as in `\boxed{F = ma}` or `(x > 0)`, returns
+/// the tokens inside.
 fn enclosed(tokens: &[Token]) -> Option<&[Token]> {
     let inner = (closing(tokens, 0)? + 1 == tokens.len()).then(|| &tokens[1..tokens.len() - 1])?;
     inner.iter().any(|token| matches!(token.kind, Kind::Relation(_))).then_some(inner)
@@ -86,7 +89,7 @@ fn statements(tokens: &[Token], out: &mut Vec<Token>, depth: usize) -> Result<()
     let breaks = outermost(tokens).filter(|(_, kind)| matches!(kind, Kind::Break(_) | Kind::Comma));
     let mut current: Vec<Token> = Vec::new();
     let mut has_relation = false;
-    // The breaks since the last stretch that was not empty.
+    // `hard` and `arrow` record the breaks since the last stretch that was not empty.
     let (mut hard, mut arrow, mut start) = (false, None, 0);
     for stop in breaks.map(|(index, _)| index).chain([tokens.len()]) {
         if let stretch @ [first, ..] = &tokens[start..stop] {
@@ -102,7 +105,7 @@ fn statements(tokens: &[Token], out: &mut Vec<Token>, depth: usize) -> Result<()
                 )
             };
             if hard && has_relation && !dangles && stretch.iter().all(is_listed) {
-                // The other values in `n = 1, 2, …` are more sides.
+                // The later values in `n = 1, 2, …` become more sides of the same equation.
                 current.push(Token { kind: Kind::Relation(Relation::Alike), ..*first });
             } else if (hard && !only_goes_on) || (!goes_on && is_whole && has_relation) {
                 statement(&std::mem::take(&mut current), out, depth)?;
@@ -136,7 +139,8 @@ fn statement(tokens: &[Token], out: &mut Vec<Token>, depth: usize) -> Result<()>
         let kind = match token.kind {
             Kind::Break(Break::Row) if in_rows => token.kind,
             Kind::Break(Break::Column | Break::Hard) if in_rows => Kind::Comma,
-            // The full stop in `x = \boxed{2a.}`.
+            // Ignore a break just before a closing bracket, like the full stop in
+            // `x = \boxed{2a.}`.
             Kind::Break(Break::Hard)
                 if matches!(tokens.get(index + 1).map(|next| next.kind), Some(Kind::Close(_))) =>
             {

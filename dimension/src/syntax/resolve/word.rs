@@ -19,7 +19,8 @@ pub(super) struct Glyph {
     pub(super) joint: Joint,
     pub(super) marks: Marks,
     pub(super) upright: bool,
-    /// Part of a letter such as `\mu`, and not of letters that were typed one by one.
+    /// Whether the glyph is part of one named letter, such as `\mu`, and not of letters that were
+    /// typed one by one.
     pub(super) symbol: bool,
 }
 
@@ -28,7 +29,8 @@ pub(super) struct Glyph {
 pub(super) enum Joint {
     Never,
     May,
-    /// After a closed subscript, a prime or a change of font.
+    /// A new name must begin here, because a closed subscript, a prime or a change of font comes
+    /// before.
     Must,
 }
 

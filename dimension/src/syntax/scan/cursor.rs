@@ -21,7 +21,7 @@ impl<'a> Cursor<'a> {
         &self.source[self.position..self.limit]
     }
 
-    /// The next character, folded.
+    /// The next character, in its plain form.
     pub(super) fn peek(&self) -> Option<char> {
         self.rest().chars().next().map(text::fold)
     }
@@ -46,7 +46,7 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// Passes over the characters that `is_part` accepts, and gives them.
+    /// Consumes and returns the characters that `is_part` accepts.
     pub(super) fn eat_while(&mut self, is_part: impl Fn(char) -> bool) -> &'a str {
         let rest = self.rest();
         let length = rest.find(|c| !is_part(c)).unwrap_or(rest.len());
@@ -62,13 +62,14 @@ impl<'a> Cursor<'a> {
         Extent::new(start, self.position)
     }
 
-    /// Passes over one LaTeX argument: a brace group, a command or a character. Gives its content.
+    /// Consumes one LaTeX argument, which is a brace group, a command or a character. Returns its
+    /// content.
     pub(super) fn argument(&mut self) -> Result<Extent> {
         self.skip_space();
         let start = self.position;
         if let Some((content, length)) = text::braced(self.rest()) {
             self.position += length;
-            // Equation editors double their braces.
+            // Strip a second pair of braces too, because equation editors double them.
             let is_doubled = text::braced(content).is_some_and(|(_, inner)| inner == content.len());
             let skip = 1 + usize::from(is_doubled);
             return Ok(Extent::new(start + skip, self.position - skip));
@@ -107,7 +108,7 @@ impl<'a> Cursor<'a> {
         Some(Extent::new(self.position - length - 1, self.position - 1))
     }
 
-    /// What is left of this line or row, as far as a remark could reach.
+    /// The rest of this line or row, cut off at the greatest length that a remark can have.
     pub(super) fn rest_of_line(&self) -> &'a str {
         const LONGEST: usize = 200;
         let rest = self.rest();

@@ -118,8 +118,8 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// The physics package makes `\div` the divergence. It cannot be division where nothing stands
-    /// before it, or a vector after it.
+    /// Whether `\div` means the divergence, as it does in LaTeX's physics package. It cannot mean
+    /// division if no operand comes before it, or if a vector comes after it.
     fn is_divergence(&self) -> bool {
         let has_dividend = self.last().is_some_and(|last| {
             !last.is_infix() && !matches!(last, Kind::Open(_) | Kind::Break(_))
@@ -139,7 +139,7 @@ impl<'a> Scanner<'a, '_> {
         self.bracketed(content, bracket, start)
     }
 
-    /// `\SI{9.81}{m/s^2}`, `\si{m}` and `\num{3e8}`.
+    /// Reads the siunitx commands `\SI{9.81}{m/s^2}`, `\si{m}` and `\num{3e8}`.
     fn siunitx(&mut self, command: &str, start: usize) -> Result<()> {
         self.at.optional_argument();
         let from = self.out.len();
@@ -157,7 +157,8 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// Makes the lexemes from `from` on reach from `start` to here.
+    /// Extends the lexemes from index `from` on, so that together they cover the text from `start`
+    /// to the current position.
     pub(super) fn cover(&mut self, from: usize, start: usize) {
         if let Some(first) = self.out.get_mut(from) {
             first.extent.start = start as u32;
@@ -190,7 +191,7 @@ impl<'a> Scanner<'a, '_> {
             _ => return Err(self.not_understood(start)),
         };
         if opens && bracket == Bracket::Round {
-            // `x \left( t \right)` is set without a space.
+            // Ignore a space before `\left(`, because `x \left( t \right)` is typeset without one.
             self.gap = Gap::None;
         }
         self.push(if opens { Kind::Open(bracket) } else { Kind::Close(bracket) }, start);

@@ -8,7 +8,7 @@ use crate::syntax::notes::Mode;
 use crate::syntax::token::{Bracket, Break, Gap, Kind, Relation};
 use crate::{Error, Result, text};
 
-/// All of the text, or what is inside it if it is `**…**`.
+/// The extent of the text, without the `**…**` that may enclose all of it.
 pub(super) fn without_emphasis(source: &str) -> Extent {
     let trimmed = source.trim_ascii();
     if trimmed.len() > 4 && trimmed.starts_with("**") && trimmed.ends_with("**") {
@@ -19,8 +19,11 @@ pub(super) fn without_emphasis(source: &str) -> Extent {
 }
 
 impl<'a> Scanner<'a, '_> {
-    /// In a display a new line is only a space. But models leave out the `\\` between the rows of one, so in
-    /// a document a line with its own `=` may start afresh, unless it is a fraction that was wrapped.
+    /// Reads a line break, which inside a LaTeX display is normally only a space.
+    ///
+    /// In a document, a line with its own `=` may start a new equation, because models leave out
+    /// the `\\` between the rows of a display. The exception is a line that starts with a fraction,
+    /// which is probably a wrapped line.
     pub(super) fn new_line(&mut self, start: usize) {
         let may_end = match self.notes.mode {
             Mode::Document => {
@@ -35,7 +38,8 @@ impl<'a> Scanner<'a, '_> {
         }
     }
 
-    /// Reads a character that arranges text, where it plainly does; elsewhere it is a stray.
+    /// Reads a character that arranges text, such as `&` or `$`. Where it does not clearly do that,
+    /// it is an error.
     pub(super) fn layout_character(&mut self, c: char, start: usize) -> Result<()> {
         let is_paired = || self.at.source.matches(c).count().is_multiple_of(2);
         match c {
@@ -67,7 +71,8 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// A comment stands apart and has words in it. In Python `%` is a remainder.
+    /// Whether `sign` starts a comment. A comment must be set apart and contain words, because in
+    /// Python `%` is the remainder.
     pub(super) fn is_comment(&self, sign: char) -> bool {
         let is_prose = |word: &str| word.len() > 2;
         let stands_apart = match self.last() {
@@ -90,7 +95,7 @@ impl<'a> Scanner<'a, '_> {
                 self.at.position = start;
                 self.number();
             }
-            // MATLAB's operators on elements.
+            // Ignore the point of MATLAB's element-wise operators `.*`, `./` and `.^`.
             Some('*' | '/' | '^') => {}
             Some(' ')
                 if self.gap == Gap::Space
@@ -174,7 +179,7 @@ impl<'a> Scanner<'a, '_> {
                 .not_understood(start)
                 .help("its backslash may have been escaped twice"));
         }
-        // The extra space in `\\[2mm]`.
+        // Skip the extra space that `\\[2mm]` asks for.
         if self
             .at
             .rest()
@@ -249,7 +254,8 @@ impl<'a> Scanner<'a, '_> {
         is_remark && self.last().is_some_and(|last| !last.is_infix()) && self.aside(written, extent)
     }
 
-    /// Emits `written`, which covers `extent`, if it is in brackets, and says whether it was.
+    /// If `written` is in brackets, emits it as an aside that covers `extent`. Returns whether it
+    /// did.
     fn aside(&mut self, written: &'a str, extent: Extent) -> bool {
         let inner =
             written.strip_prefix(['(', '[']).and_then(|inner| inner.strip_suffix([')', ']']));

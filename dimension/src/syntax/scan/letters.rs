@@ -7,7 +7,8 @@ use crate::syntax::marks::Marks;
 use crate::syntax::token::{Gap, Kind};
 use crate::{Result, text};
 
-/// Python, JavaScript and C++ names that a function or a constant is reached through.
+/// The modules and objects that qualify a function or a constant in Python, JavaScript and C++,
+/// like the `np` of `np.sqrt`.
 const MODULES: &str = "np numpy math cmath Math sp sym sympy scipy torch jnp mpmath linalg special \
     constants const std self";
 
@@ -33,7 +34,7 @@ impl Scanner<'_, '_> {
         self.emit(Lex::Letters, word, start);
     }
 
-    /// Whether the `x` before `after` is that of `3 x 10^8`.
+    /// Whether the `x` before `after` is a multiplication sign, as in `3 x 10^8`.
     fn is_times_power_of_ten(&self, after: &str) -> bool {
         let is_power =
             |after: &str| after.starts_with(|c| c == '^' || text::superscript(c).is_some());
@@ -41,7 +42,8 @@ impl Scanner<'_, '_> {
             && after.trim_start().strip_prefix("10").is_some_and(is_power)
     }
 
-    /// Passes over the `np.` of `np.sqrt`, and reads the names that mean something only after one.
+    /// Skips a qualifier such as the `np.` of `np.sqrt`. It also reads the names that have a fixed
+    /// meaning only after a qualifier, such as `math.e`.
     fn qualified(&mut self, word: &str, after: &str) -> bool {
         let member =
             after.strip_prefix('.').or_else(|| after.strip_prefix("::")).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! The first stage: from text to lexemes. It knows nothing of the declarations.
 //!
-//! What it cannot read becomes a [`Kind::Fault`], because it may yet turn out to be part of a label.
+//! Text that cannot be read becomes a [`Kind::Fault`] instead of an error, because a later stage
+//! may find that it is part of a label.
 
 mod cursor;
 mod latex;
@@ -24,7 +25,7 @@ struct Scanner<'a, 'n> {
     /// Whether the text has any LaTeX command.
     latex: bool,
     within: Within,
-    /// What has stood since the last lexeme.
+    /// The space that has been seen since the last lexeme.
     gap: Gap,
     out: Vec<Lexeme<'a>>,
     notes: &'n mut Notes<'a>,
@@ -35,9 +36,9 @@ struct Scanner<'a, 'n> {
 struct Within {
     font: Font,
     groups: usize,
-    /// Inside brackets a comma is not a decimal point.
+    /// The number of open brackets. Inside brackets, a comma is never a decimal point.
     brackets: usize,
-    /// Inside a LaTeX display a new line is only a space.
+    /// The number of open LaTeX displays. Inside a display, a line break is only a space.
     displays: usize,
 }
 
@@ -132,12 +133,13 @@ impl<'a> Scanner<'a, '_> {
         self.between([Kind::Open(bracket), Kind::Close(bracket)].map(Lex::Token), content, start)
     }
 
-    /// Reads `content` between brackets that do not show.
+    /// Reads `content` as if it stood between invisible brackets.
     fn grouped(&mut self, content: Extent) -> Result<()> {
         self.bracketed(content, Bracket::Group, content.start as usize)
     }
 
-    /// Reads the one-byte tokens that make up half of most equations, without decoding or folding.
+    /// A fast path for the one-byte tokens that make up half of most equations. It needs no
+    /// decoding or folding.
     #[inline]
     fn common_byte(&mut self) -> bool {
         let start = self.at.position;
@@ -204,7 +206,8 @@ impl<'a> Scanner<'a, '_> {
             ':' if self.at.eat('=') => Kind::Relation(Relation::Equal),
             '~' if self.at.eat('=') => Kind::Relation(Relation::Near),
             '+' if self.at.eat_str("/-") => Kind::Beside,
-            // Resistances in parallel must agree as terms do.
+            // `R1 || R2` means resistances in parallel, which must have the same dimension, as the
+            // terms of a sum do.
             '|' if self.gap == Gap::Space
                 && self.is_between_operands()
                 && self.at.eat_str("| ") =>
@@ -275,7 +278,8 @@ impl<'a> Scanner<'a, '_> {
                 Lex::Token(Kind::Number(number::vulgar_fraction(written)))
             }
             c @ ('~' | '#' | '%' | '&' | '$' | '`') => return self.layout_character(c, start),
-            // What `\frac` and `\beta` become in a string whose backslashes were not escaped.
+            // These control characters are what `\alpha`, `\beta` and `\frac` start with in a
+            // string whose backslashes were not escaped.
             '\x07' | '\x08' | '\x0c' => {
                 return Err(self
                     .not_understood(start)
@@ -290,7 +294,8 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// `x ∈ [0, L)`, where the ends must be like `x`, and `n ∈ ℕ`, where `n` must be a pure number.
+    /// Reads a membership. In `x ∈ [0, L)`, both ends must have the dimension of `x`. In `n ∈ ℕ`,
+    /// `n` must be a pure number.
     fn membership(&mut self, start: usize) -> Result<()> {
         self.push(Kind::Relation(Relation::Alike), start);
         self.at.skip_space();
@@ -311,7 +316,8 @@ impl<'a> Scanner<'a, '_> {
         Ok(())
     }
 
-    /// Reads `<v^2>` as an average, after its `<`, unless that could be two inequalities.
+    /// Reads `<v^2>` as an average, unless it could be two inequalities. Its `<` has already been
+    /// read.
     fn average(&mut self, start: usize) -> Result<bool> {
         const LONGEST: usize = 40;
         let rest = self.at.rest();

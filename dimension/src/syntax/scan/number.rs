@@ -42,7 +42,7 @@ impl Scanner<'_, '_> {
         }
     }
 
-    /// Passes over the separator in `1,000`, `1_000` or `1\,000`.
+    /// Skips the separator in `1,000`, `1_000` or `1\,000`.
     fn group_separator(&mut self) -> bool {
         let rest = self.at.rest();
         if !matches!(rest.as_bytes().first(), Some(b',' | b'{' | b'_' | b'\\' | b' ' | 0x80..)) {

@@ -28,7 +28,8 @@ impl Scanner<'_, '_> {
         self.script_group()
     }
 
-    /// Reads a script that is a brace group or a command. Any other is left to run on.
+    /// Reads a script that is a brace group or a command. For any other script, a later stage
+    /// decides where it ends.
     fn script_group(&mut self) -> Result<()> {
         if !self.at.rest().trim_start().starts_with(['{', '\\']) {
             return Ok(());
@@ -37,7 +38,7 @@ impl Scanner<'_, '_> {
         self.grouped(content)
     }
 
-    /// What a superscript is if it is no power, as in `G^\circ`.
+    /// The lexeme for a superscript that is a mark and not a power, as in `G^\circ`.
     fn raised_sign(&self, raised: Extent, after: &str) -> Option<Lex> {
         const LONGEST: u32 = 40;
         let written = raised.of(self.at.source);
@@ -52,7 +53,7 @@ impl Scanner<'_, '_> {
             "*" | "ast" | "star" => Marks::STAR,
             "dagger" | "ddagger" | "†" | "‡" | "top" | "intercal" => Marks::DAGGER,
             "T" if written.contains('\\') => Marks::DAGGER,
-            // Just before and just after time zero.
+            // `0^-` and `0^+` are the moments just before and just after time zero.
             "+" | "-" if follows_zero && !after.starts_with(char::is_alphanumeric) => Marks::NONE,
             "prime" | "'" => Marks::PRIME,
             "primeprime" | "''" => Marks::PRIME.and(Marks::PRIME),
@@ -60,7 +61,8 @@ impl Scanner<'_, '_> {
         }))
     }
 
-    /// Reads a run of Unicode's raised or lowered characters, of which the first has been passed.
+    /// Reads a run of Unicode's raised or lowered characters. The first one has already been
+    /// consumed.
     pub(super) fn small_script(&mut self, is_raised: bool, start: usize) -> Result<()> {
         let plain = if is_raised { text::superscript } else { text::subscript };
         self.at.eat_while(|c| plain(c).is_some());

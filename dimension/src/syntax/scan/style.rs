@@ -30,7 +30,7 @@ pub(super) fn font(command: &str) -> Option<Font> {
     Some(Font { upright: false, marks })
 }
 
-/// The accent that equation editors mean by setting `sign` over a name.
+/// The accent that an equation editor means when it puts `sign` over a name.
 fn stacked_accent(sign: &str) -> Option<Marks> {
     let dots = sign.replace(r"\cdot", ".").replace(r"\bullet", ".").replace(['·', '˙'], ".");
     Some(match dots.as_str() {
@@ -90,7 +90,8 @@ impl Scanner<'_, '_> {
         self.bracketed(content, Bracket::Group, start)
     }
 
-    /// Reads `{\left(t \right)}`. With its one space just there, it is how SymPy prints arguments.
+    /// Reads `{\left(t \right)}`. If its only space is the one before `\right`, the brackets hold a
+    /// function's arguments, because that is how SymPy prints them.
     fn braced_brackets(&mut self, content: Extent, start: usize) -> Result<()> {
         let (open, written) = (self.out.len(), content.of(self.at.source));
         self.bracketed(content, Bracket::Group, start)?;
@@ -134,7 +135,8 @@ impl Scanner<'_, '_> {
         Ok(())
     }
 
-    /// Puts dots on the first letter of a name. Over arithmetic they divide all of it by time.
+    /// Puts dots on the first letter of a name. Dots over an expression divide the whole expression
+    /// by time.
     fn dotted(&mut self, content: Extent, dots: u8, start: usize) -> Result<()> {
         if has_operators(content.of(self.at.source)) {
             self.push(Kind::Open(Bracket::Group), start);
@@ -152,8 +154,9 @@ impl Scanner<'_, '_> {
         Ok(())
     }
 
-    /// What stands over a relation is a remark, as in `\overset{!}{=}`. Over anything else it must
-    /// be an accent, since a dot that was passed over would hide a derivative.
+    /// Reads `\overset`. Anything over a relation is a remark, as in `\overset{!}{=}`. Over
+    /// anything else, only a known accent is accepted, because skipping a dot would hide a
+    /// derivative.
     pub(super) fn overset(&mut self, start: usize) -> Result<()> {
         let above = self.at.argument()?.of(self.at.source).replace(' ', "");
         let (resume, below) = (self.at.position, self.at.argument()?.of(self.at.source).trim());

@@ -17,12 +17,12 @@ pub(super) enum Vocabulary {
     Units(Pound),
     /// Units and the names of quantities, as in a declaration.
     Quantities(Pound),
-    /// The same, but `L`, `M` and `T` are dimension symbols.
+    /// Like `Quantities`, but `L`, `M` and `T` are dimension symbols.
     Dimensions,
 }
 
-/// Reads `text` word by word, then again if some word means more in the unit as a whole, as the `mK` of
-/// `W/mK` does.
+/// Reads `text` word by word. If the meaning of a word depends on the whole unit, like the `mK` of
+/// `W/mK`, the text is read again with each other meaning of that word.
 pub(super) fn parse(units: &Units, text: &str, vocabulary: Vocabulary) -> Result<Unit> {
     let mut parser = Parser::new(units, text, vocabulary, None);
     let literal = parser.unit();
@@ -56,11 +56,12 @@ struct Parser<'a> {
     /// The row of the table of ambiguities that is being tried.
     trial: Option<&'static Spelling>,
     depth: usize,
-    /// Whether the factor being read divides the unit as a whole.
+    /// Whether the factor being read is in the denominator of the whole unit.
     below: bool,
     /// The unit that stands just before, with at most a space or a hyphen between.
     previous: Option<Size>,
-    /// Rows that depend on the unit as a whole, and the unit that stood before their word.
+    /// The rows of the table of ambiguities that may apply, depending on the whole unit. Each comes
+    /// with the unit that stood before its word.
     suspects: Vec<(&'static Spelling, Option<Size>)>,
     /// A word that was cut into several units.
     joined: Option<&'a str>,
@@ -132,7 +133,8 @@ impl<'a> Parser<'a> {
             return Err(self.unexpected());
         }
         size.dimension.within_limit()?;
-        // Letters that make no familiar quantity are likelier to be a unit that is not known here.
+        // Warn if run-together letters make no familiar quantity. They are then more likely a
+        // single unit that this crate does not know.
         if let Some(word) = self.joined.filter(|_| notation::name(size.dimension).is_none()) {
             self.warnings.push(Form::RunTogether.warning(word));
         }
@@ -167,8 +169,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Factors with or without operators between them. A slash divides by everything up to the next
-    /// slash, which is what people mean by `J/kg K`.
+    /// Reads factors, with or without operators between them. A slash divides by everything up to
+    /// the next slash, because that is what people mean by `J/kg K`.
     fn quotient(&mut self) -> Result<Size> {
         let outside = self.below;
         let mut all = Size::ONE;
@@ -194,7 +196,7 @@ impl<'a> Parser<'a> {
                         self.warn_of_divisor(start);
                     }
                 }
-                // `km/s Mpc^-1` has already said which way its last factor goes.
+                // A factor with a negative power is not divided by again, as in `km/s Mpc^-1`.
                 Some(_) if factor.shape == Shape::NegativePower => divides = false,
                 Some((from, Shape::Number)) => divisor = Some((from, Shape::Other)),
                 Some((from, _)) => self.warn_of_divisor(from),
@@ -217,7 +219,7 @@ impl<'a> Parser<'a> {
         self.rest.len() < before.len() || self.eat_keyword("reciprocal")
     }
 
-    /// Says that everything between `from` and here divides.
+    /// Warns that everything from `from` to the current position was read as the divisor.
     fn warn_of_divisor(&mut self, from: &str) {
         self.warnings.push(Form::LongDivisor.warning(&from[..from.len() - self.rest.len()]));
     }
@@ -227,7 +229,7 @@ impl<'a> Parser<'a> {
         self.skip_space();
         match self.rest.as_bytes() {
             [] | [b')' | b']' | b'}', ..] => return Ok(false),
-            // The full stop of an abbreviation: `in.`, `ft./s`.
+            // Skip the full stop of an abbreviation, as in `in.` and `ft./s`.
             [b'.'] | [b'.', b'/' | b')' | b'-', ..] => {
                 self.rest = &self.rest[1..];
                 return self.separator(after);
@@ -282,7 +284,8 @@ impl<'a> Parser<'a> {
         Ok(Factor { size: inner.pow(power)?, shape })
     }
 
-    /// Braces that stand alone hold a unit, as in `{m}/{s}`, or else what is counted, as in `{cells}/L`.
+    /// Reads braces that stand alone. They hold either a unit, as in `{m}/{s}`, or the thing that
+    /// is counted, as in `{cells}/L`.
     fn braces(&mut self) -> Result<Factor> {
         let (before, below) = (self.rest, self.below);
         match self.bracket("}") {
@@ -297,7 +300,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Passes over a note in braces, and gives it.
+    /// Consumes and returns a note in braces.
     fn note(&mut self) -> Option<&'a str> {
         let (note, rest) = self.rest.strip_prefix('{')?.split_once('}')?;
         self.rest = rest;
@@ -352,7 +355,8 @@ impl<'a> Parser<'a> {
             return inner.replace(' ', "").parse();
         }
         let numerator = self.signed()?;
-        // One digit after the slash is a fraction; `m^3/100 km` is a division.
+        // A single digit after the slash makes a fractional exponent. More digits make a division,
+        // as in `m^3/100 km`.
         if let [b'/', digit @ b'2'..=b'9', after @ ..] = self.rest.as_bytes()
             && !after.first().is_some_and(u8::is_ascii_digit)
         {

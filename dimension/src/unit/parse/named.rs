@@ -9,8 +9,8 @@ use crate::unit::word::{self, Word};
 use crate::unit::{Pound, table};
 use crate::{Dimension, Error, Exponent, Result, text};
 
-/// The power that a word gives to the unit after it. Adjectives that only confirm the usual size of a
-/// unit give it 1.
+/// The exponent that a word such as `square` puts on the unit after it. It is 1 for an adjective
+/// that only confirms the usual size of a unit, such as `international`.
 fn leading_power(word: &str) -> Option<Exponent> {
     Some(match word {
         "sqrt" | "root" => Exponent::HALF,
@@ -50,13 +50,13 @@ impl<'a> Parser<'a> {
         }
         let before = self.rest;
         let (first, rest) = before.split_at(word_length(before));
-        // `us` is also the microsecond.
+        // `us` means the country only before a measure of volume. Elsewhere it is the microsecond.
         let measures = [" liquid", " gal", " fl", " pint", " quart", " cup"];
         let is_country = first == "us" && measures.iter().any(|next| rest.starts_with(next));
         let power = leading_power(if is_country { "US" } else { first })
             .filter(|_| self.units.own(first).is_none())?;
         self.rest = rest;
-        // `standard gravity` is one name.
+        // Leave the word alone if it starts the name of a unit, as in `standard gravity`.
         if self.phrase(first).is_some() {
             self.rest = before;
             return None;
@@ -65,7 +65,8 @@ impl<'a> Parser<'a> {
         Some(power)
     }
 
-    /// A word with its exponent. It is kept out of line, so that nested units need little stack.
+    /// Reads a word with its exponent. This function is never inlined, so that nested units need
+    /// little stack.
     #[inline(never)]
     fn plain_factor(&mut self) -> Result<Factor> {
         let (first, rest) = self.rest.split_at(word_length(self.rest));
@@ -118,7 +119,8 @@ impl<'a> Parser<'a> {
         Ok(Factor { size: size.scaled(scale).pow(power)?, shape: Shape::Other })
     }
 
-    /// Reads a note in braces after `word`. One that picks a size, as in `gal{UK}`, gives that unit.
+    /// Reads a note in braces after `word`. If the note selects a size, as in `gal{UK}`, returns
+    /// the unit of that size.
     fn noted(&mut self, word: &str) -> Option<Size> {
         let note = self.note()?;
         let system = match note {
@@ -134,7 +136,7 @@ impl<'a> Parser<'a> {
         size
     }
 
-    /// Passes over the `mass` of `ounce mass`, which only says what kind of unit it is.
+    /// Skips a word that only confirms the kind of unit, like the `mass` of `ounce mass`.
     fn skip_confirmation(&mut self, unit: Size) {
         let Some(next) = self.rest.strip_prefix([' ', '-']) else { return };
         let (next, rest) = next.split_at(word_length(next));
@@ -177,7 +179,7 @@ impl<'a> Parser<'a> {
         Some(Size::coherent(dimension.into()))
     }
 
-    /// What the table of ambiguities makes of `word` here, if anything.
+    /// The meaning that the table of ambiguities gives to `word` here, if any row applies.
     fn ambiguous(&mut self, word: &str, power: Exponent) -> Result<Option<Word>> {
         if lists(POUNDS, word) {
             self.has_pound = true;
@@ -223,7 +225,8 @@ impl<'a> Parser<'a> {
 
     fn unknown(&self, word: &str) -> Error {
         let error = Error::invalid(format!("{} is not a known unit", quote(word)));
-        // After a number the letters may yet be variables, so no advice is worth its cost.
+        // Suggest no spelling for letters after a number. They may still turn out to be variables,
+        // and the search is slow.
         if matches!(self.vocabulary, Vocabulary::Units(_)) {
             return error;
         }
@@ -233,7 +236,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A unit that goes on past its first word: `cmH2O`, `light year`, `fl. oz.`, `degrees Celsius`.
+    /// Reads a unit whose name continues past its first word, such as `cmH2O`, `light year`,
+    /// `fl. oz.` or `degrees Celsius`.
     fn phrase(&mut self, first: &str) -> Option<Size> {
         const MOST_WORDS: usize = 5;
         if let Some(scale) = self.temperature_scale(first) {

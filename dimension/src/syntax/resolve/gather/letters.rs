@@ -12,7 +12,8 @@ use crate::syntax::token::{Bracket, DStyle, Gap, Kind};
 use crate::{Result, text};
 
 impl<'a> Gatherer<'a, '_> {
-    /// Reads an ASCII identifier as a whole where that is certain to be right, and says if it did.
+    /// Reads an ASCII identifier as one name, if no other reading is possible. Returns whether it
+    /// did.
     #[inline]
     pub(super) fn identifier(&mut self, first: &Lexeme<'a>) -> bool {
         let Some(scope) = self.scope.filter(|_| !self.continues_word(first.text)) else {
@@ -47,7 +48,8 @@ impl<'a> Gatherer<'a, '_> {
             (_, Some(_)) if after.starts_with('*') && self.is_starred(word, parts + 1) => {
                 return false;
             }
-            // A loss tangent is declared as `tan(delta)`, and has no `delta` of its own.
+            // A function's name can be declared, as a loss tangent is with `tan(delta)`. The
+            // argument is then part of the name, and is not a variable.
             (_, Some(id)) if after.starts_with('(') && Function::elementary(word).is_some() => {
                 if let [_, argument, close, ..] = &self.rest[parts..]
                     && argument.kind == Lex::Letters
@@ -79,7 +81,8 @@ impl<'a> Gatherer<'a, '_> {
             })
     }
 
-    /// Whether `word` is declared with a star, and no factor stands `ahead` for the star to multiply by.
+    /// Whether the star after `word` is part of its name. The starred name must be declared, and
+    /// the lexeme at `ahead` must not be a factor that the star could multiply by.
     #[inline]
     fn is_starred(&self, word: &str, ahead: usize) -> bool {
         !self.rest.get(ahead).is_some_and(|next| next.token().starts_operand())
@@ -105,7 +108,7 @@ impl<'a> Gatherer<'a, '_> {
         if let Some(operator) = operator.filter(|_| stands_alone && self.is_free(text)) {
             return self.operator(operator, extent);
         }
-        // Python's imaginary unit.
+        // Python writes the imaginary unit as `1j`.
         let follows_number =
             self.next.gap == Gap::None && self.last() == Some(Kind::Number(Literal::whole(1)));
         if text == "j" && follows_number && stands_alone && !self.is_declared("j") {
@@ -147,7 +150,8 @@ impl<'a> Gatherer<'a, '_> {
         Ok(())
     }
 
-    /// An accented letter is spelling in `Länge`, and a derivative in `ẋ`.
+    /// Reads an accented letter. The accent is part of the spelling in `Länge`, but marks a
+    /// derivative in `ẋ`.
     pub(super) fn accented(&mut self, marks: Marks, lexeme: &Lexeme<'a>) {
         let Lexeme { text: written, font, extent, .. } = *lexeme;
         let is_spelling = match self.scope {
@@ -178,7 +182,7 @@ impl<'a> Gatherer<'a, '_> {
         }
     }
 
-    /// Reads `2E-3V` as a difference if `E` is a variable, and says whether it did.
+    /// Reads `2E-3V` as `2E` minus `3V` if `E` is a variable. Returns whether it did.
     fn difference(&mut self, number: &Lexeme<'a>) -> bool {
         let has_factor =
             self.rest.first().is_some_and(|next| next.gap == Gap::None && next.is_letter());
@@ -199,7 +203,8 @@ impl<'a> Gatherer<'a, '_> {
         true
     }
 
-    /// Reads `[H^+]` or `[A]_0` as a name, after its `[`, if it is one.
+    /// Reads a concentration such as `[H^+]` or `[A]_0` as one name. Its `[` has already been read.
+    /// Returns whether it did.
     pub(super) fn concentration(&mut self, open: Extent) -> bool {
         const MOST_LEXEMES: usize = 32;
         let is_close = |lexeme: &Lexeme<'_>| lexeme.is(Kind::Close(Bracket::Square));

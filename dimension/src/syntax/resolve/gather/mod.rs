@@ -21,14 +21,14 @@ use crate::{Error, Result, limits};
 pub(super) struct Gathered {
     pub(super) tokens: Vec<Token>,
     pub(super) words: Words,
-    /// Letters that a sum counts with.
+    /// The letters that are the indices of sums.
     pub(super) indices: Vec<char>,
 }
 
 struct Gatherer<'a, 'g> {
     /// The lexemes that are still to be read.
     rest: &'g [Lexeme<'a>],
-    /// `None` while a name is being declared.
+    /// The declared names. This is `None` when the text being read is itself a name to declare.
     scope: Option<&'g Scope>,
     next: Next,
     depth: usize,
@@ -36,12 +36,12 @@ struct Gatherer<'a, 'g> {
     notes: &'g mut Notes<'a>,
 }
 
-/// What waits for the next token or letter.
+/// What applies to the next token or letter.
 #[derive(Clone, Copy)]
 struct Next {
     gap: Gap,
     joint: Joint,
-    /// Where a command began that belongs to it, such as `\vec{`.
+    /// The start of a command that belongs to the next token, such as `\vec{`.
     lead: Option<u32>,
 }
 
@@ -60,7 +60,8 @@ pub(super) fn gather<'a>(
 
 impl<'a, 'g> Gatherer<'a, 'g> {
     fn run(&mut self) -> Result<()> {
-        // Without these, an identifier that is declared can only be that one name.
+        // If the text has none of these characters, a declared identifier can only be that one
+        // name.
         let is_plain = self.scope.is_some()
             && !self.notes.source.bytes().fold(false, |found, byte| {
                 found | matches!(byte, b'\\' | b'{' | b'\'' | b'[' | 0x80..)
@@ -83,14 +84,14 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         Ok(())
     }
 
-    /// Reads `content` between brackets that do not show.
+    /// Reads `content` as if it stood between invisible brackets.
     fn grouped(&mut self, content: &'g [Lexeme<'a>], extent: Extent) -> Result<()> {
         if self.depth >= limits::DEPTH {
             return Err(Error::too_deep().at(extent));
         }
         self.push(Kind::Open(Bracket::Group), Extent { end: extent.start, ..extent });
         let outside = std::mem::replace(&mut self.rest, content);
-        // The operator that the group belongs to is a level too.
+        // Count two levels: one for the group, and one for the operator that it belongs to.
         self.depth += 2;
         self.run()?;
         self.depth -= 2;
@@ -134,7 +135,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
                 self.next.joint = Joint::Must;
             }
             Lex::StyleEnd(_) => {
-                // A lead that still waits means that the style was empty.
+                // If `lead` is still set, the style was empty, so there is no token to extend.
                 if self.next.lead.take().is_none() {
                     self.stretch_last(extent);
                 }
@@ -168,7 +169,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         self.scope.is_some_and(|scope| scope.find_loosely(key).is_some())
     }
 
-    /// Whether `name` can be an operator, because no declared name is it or a subscripted form of it.
+    /// Whether `name` is free to be an operator. It is unless the user declared that name, with or
+    /// without a subscript.
     fn is_free(&self, name: &str) -> bool {
         let claims = |key: &str| {
             key.strip_prefix(name).is_some_and(|rest| !rest.starts_with(char::is_lowercase))
@@ -176,7 +178,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         self.scope.is_some() && !self.declares(claims)
     }
 
-    /// The word that the last token is, if it is one.
+    /// The text of the last token, if that token is a word.
     #[inline]
     fn last_word(&self) -> Option<&str> {
         match self.last()? {
@@ -185,8 +187,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         }
     }
 
-    /// Whether `spelling` goes on with the last word. `Δ T` is one word despite its space, and so is
-    /// `d U` where `dU` is declared.
+    /// Whether `spelling` continues the last word. `Δ T` is one word despite its space, and so is
+    /// `d U` if `dU` is declared.
     fn continues_word(&self, spelling: &str) -> bool {
         let Some(word) = self.last_word() else { return false };
         let is_change = || {
@@ -232,7 +234,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         from..words.text.len()
     }
 
-    /// Adds one letter, which `spelling` may take several bytes to name, to a new word or the last.
+    /// Adds one letter to the last word, or starts a new word with it. `spelling` may be several
+    /// bytes long, as `omega` is.
     fn push_letter(&mut self, spelling: &str, font: Font, extent: Extent) {
         let Next { mut joint, lead, .. } = self.next;
         let extent = Extent { start: lead.unwrap_or(extent.start), ..extent };
@@ -266,7 +269,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         Ok(())
     }
 
-    /// Makes the last token, and its last letter, reach to the end of `extent`.
+    /// Extends the last token, and its last letter, to the end of `extent`.
     fn stretch_last(&mut self, extent: Extent) {
         let Some(token) = self.out.tokens.last_mut() else { return };
         token.extent = token.extent.to(extent);

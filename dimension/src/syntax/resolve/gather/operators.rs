@@ -13,7 +13,7 @@ const RAISED: Lex = Lex::Token(Kind::Caret);
 struct Limits<'a, 'g> {
     lower: Option<Script<'a, 'g>>,
     upper: Option<Script<'a, 'g>>,
-    /// The operator with both of them.
+    /// The extent of the operator together with both limits.
     extent: Extent,
 }
 
@@ -39,7 +39,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
                 self.push(Kind::Per, extent);
                 return self.grouped(variable.content, variable.extent);
             }
-            // `∇` is per length, unless its subscript is a declared variable, as in `∇_v f`.
+            // `∇` divides by a length. If its subscript is a declared variable, as in `∇_v f`, it
+            // divides by that variable instead.
             (Operator::Nabla, Some(variable)) if self.is_declared(&flatten(variable.text)) => {
                 self.push(Kind::Per, extent);
                 return self.limit(variable);
@@ -49,7 +50,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         Ok(())
     }
 
-    /// Passes over the scripts of the operator at `sign`, in either order.
+    /// Reads the subscript and the superscript of the operator at `sign`, in either order.
     fn limits(&mut self, operator: Operator, sign: Extent) -> Result<Limits<'a, 'g>> {
         let takes_upper = !matches!(operator, Operator::Partial | Operator::Nabla);
         let mut upper = if takes_upper { self.marked_script(RAISED)? } else { None };
@@ -68,7 +69,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         if !limit.text.starts_with(is_small) || self.is_declared(&flatten(limit.text)) {
             return self.grouped(limit.content, limit.extent);
         }
-        // Unicode's small letters have no capitals to speak of, so one that is not declared is only a label.
+        // An undeclared limit in Unicode's raised or lowered letters is only a label. Those letters
+        // have few capitals, so the writer may have been unable to spell the real name.
         for kind in [Kind::Open(Bracket::Group), Kind::Any, Kind::Close(Bracket::Group)] {
             self.push(kind, limit.extent);
         }
@@ -80,7 +82,8 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         limits: Option<(Script<'a, 'g>, Script<'a, 'g>)>,
         extent: Extent,
     ) -> Result<()> {
-        // A limit alone names a region, and these pairs name the ends of a path or a process.
+        // Some limits are only labels, and are not checked. A single limit names a region, and the
+        // pairs below name the ends of a path or a process, unless both are declared.
         let limits = limits.filter(|(lower, upper)| {
             let (from, to) = (flatten(lower.text), flatten(upper.text));
             let names_ends = matches!((&*from, &*to), ("a", "b") | ("A", "B") | ("i", "f"));
@@ -97,7 +100,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         self.limit(upper)
     }
 
-    /// Notes the letters that a sum with these limits counts with.
+    /// Records the letters that are the indices of a sum with these limits.
     fn note_indices(&mut self, lower: Option<Script<'a, 'g>>, upper: Option<Script<'a, 'g>>) {
         let mut below = lower.map_or("i", |lower| lower.text).to_owned();
         for relation in ["\\neq", "\\ne", "\\in ", "\\leq", "\\le ", "\\geq", "\\ge "] {
@@ -111,7 +114,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         indices.extend(
             below.split(|c: char| !c.is_alphabetic()).filter(is_indices).flat_map(str::chars),
         );
-        // The `N` of `N - 1` on top can only be a count.
+        // A single letter in the upper limit, like the `N` of `N - 1`, can only be a count.
         let above = upper.map(|upper| flatten(upper.text)).unwrap_or_default();
         let count = above.trim_matches(|c: char| matches!(c, '0'..='9' | '+' | '-'));
         indices.extend(count.chars().filter(|_| count.len() == 1));

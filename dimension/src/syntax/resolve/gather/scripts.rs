@@ -50,12 +50,12 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         Some(Script { content: &rest[..length], text: extent.of(source), extent, length })
     }
 
-    /// Passes over the script after the sign at `sign`.
+    /// Consumes and returns the script after the `_` or `^` at `sign`.
     pub(super) fn script(&mut self, sign: Extent) -> Result<Script<'a, 'g>> {
         let script =
             self.script_ahead().ok_or_else(|| Error::invalid("an argument is missing").at(sign))?;
         self.skip(script.length);
-        // Some scripts are only labels and are never parsed, so strays must be caught here.
+        // Refuse unknown characters here, because a script that is only a label is never parsed.
         let is_known = |c: char| {
             c.is_alphanumeric()
                 || c.is_whitespace()
@@ -79,7 +79,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
             let label = self.script(sign)?;
             return self.operand_label(label, sign);
         };
-        // `t_1/2` is a half-life, unless it could be half of `t_1`.
+        // Read `t_1/2` as a half-life if that name is declared and `t_1` is not.
         if self.notes.source[sign.end as usize..].starts_with("1/2")
             && self.rest.len() >= 3
             && self.is_declared(&format!("{word}_1/2"))
@@ -100,14 +100,15 @@ impl<'a, 'g> Gatherer<'a, 'g> {
             let label = self.script(sign)?;
             self.close_name_with('_', &flatten(label.text), label.extent);
         } else {
-            // `k_BT` and `k_spring` look alike, so where this subscript ends is left to the names.
+            // Leave the end of this subscript open until the word is split into names. Only the
+            // declarations can tell `k_BT`, which is a product, from `k_spring`.
             self.extend_word("_", Joint::Never, sign);
             self.next.joint = Joint::Never;
         }
         Ok(())
     }
 
-    /// A subscript on something that is not a name.
+    /// Reads a subscript on something that is not a name.
     fn operand_label(&mut self, label: Script<'a, 'g>, sign: Extent) -> Result<()> {
         let extent = sign.to(label.extent);
         match self.last() {
@@ -125,7 +126,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
                     .for_each(|last| last.kind = Kind::Function(Function::Logarithm(base)));
                 self.stretch_last(extent);
             }
-            // What a maximum is taken over.
+            // The subscript says what a maximum is taken over, and is not checked.
             Some(Kind::Function(Function::Alike)) => self.stretch_last(extent),
             // The `V` of `(∂U/∂T)_V`, or the limits of `[x²]_a^b`.
             Some(last @ (Kind::Bar | Kind::Close(_))) if last != Kind::Close(Bracket::Group) => {
@@ -145,7 +146,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         Ok(())
     }
 
-    /// Passes over `sign` and its script, if that is what stands here.
+    /// If `sign` stands here, consumes it and returns its script.
     pub(super) fn marked_script(&mut self, sign: Lex) -> Result<Option<Script<'a, 'g>>> {
         let Some(first) = self.rest.first().filter(|first| first.kind == sign) else {
             return Ok(None);

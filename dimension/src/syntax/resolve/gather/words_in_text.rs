@@ -14,7 +14,8 @@ pub(in crate::syntax::resolve) fn is_connective(words: &str) -> bool {
 }
 
 impl<'a> Gatherer<'a, '_> {
-    /// Reads the whole of the style that `open` begins, if it holds such words, and says if it did.
+    /// Reads the whole styled text that begins at `open`, if it is an operator, a connective or one
+    /// long name. Returns whether it did.
     pub(super) fn words_in_text(&mut self, style: Style, open: &Lexeme<'a>) -> bool {
         if style.face == Face::Other {
             return false;
@@ -41,8 +42,9 @@ impl<'a> Gatherer<'a, '_> {
         true
     }
 
-    /// What `words` stand for, unless they are declared. Only `\operatorname` makes a function, since
-    /// `\mathrm{Re}` may be a forgotten Reynolds number.
+    /// The token that `words` stand for, unless they are declared. A function's name counts only
+    /// inside `\operatorname`, because `\mathrm{Re}` may be a Reynolds number that the user forgot
+    /// to declare.
     fn keyword(&self, words: &str, face: Face) -> Option<Kind> {
         let kind = match words {
             "otherwise" | "otherwise." | "else" | "elsewhere" => Kind::Any,

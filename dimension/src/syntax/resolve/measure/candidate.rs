@@ -1,4 +1,5 @@
-//! Letters that the unit reader can read, and how they stand in their side.
+//! A run of letters that could be a unit, with the facts about its surroundings that the judge
+//! needs.
 
 use std::ops::Range;
 
@@ -9,7 +10,7 @@ use crate::syntax::lexeme::Lexeme;
 use crate::syntax::token::{Gap, Kind};
 
 pub(super) struct Candidate<'c> {
-    /// There is at least one.
+    /// The words of the unit. There is at least one.
     pub(super) words: &'c [Word],
     pub(super) extent: Extent,
     /// Its first token, which may be a bracket.
@@ -17,7 +18,7 @@ pub(super) struct Candidate<'c> {
     pub(super) after: After,
     /// Whether its first letter touches what stands before it.
     pub(super) is_tight: bool,
-    /// Whether it has no more space before it than a factor would have there.
+    /// Whether the space before it is no wider than the space before an ordinary factor would be.
     pub(super) is_set_as_factor: bool,
     /// Whether a name follows it with no operator between.
     pub(super) precedes_name: bool,
@@ -34,7 +35,8 @@ impl<'c> Candidate<'c> {
         let lead = written.iter().position(Lexeme::is_letter).unwrap_or(0);
         let (opening, inside) = written[..=lead].split_first().filter(|_| !words.is_empty())?;
         let has_inner_space = inside.iter().any(|part| part.gap != Gap::None);
-        // The source has a space after `\frac12` or `\pi` where the page has none.
+        // Allow one space unless a digit comes before. LaTeX source has a space after `\frac12` or
+        // `\pi` that the typeset page does not show.
         let follows_digit =
             side[..range.start].last().is_some_and(|last| matches!(last.token(), Kind::Number(_)));
         let widest = if follows_digit { Gap::None } else { Gap::Space };
@@ -53,7 +55,7 @@ impl<'c> Candidate<'c> {
         &self.words[0]
     }
 
-    /// Whether it is one word of at most so many letters.
+    /// Whether it is a single word of at most `most_letters` letters.
     pub(super) fn is_lone(&self, most_letters: usize) -> bool {
         matches!(self.words, [word] if word.letters() <= most_letters)
     }
@@ -63,7 +65,8 @@ impl<'c> Candidate<'c> {
         self.words.iter().all(|word| word.letters() == 1)
     }
 
-    /// Whether it has a slash, a bracket or a negative power, as products of variables seldom do there.
+    /// Whether it has a slash, a bracket or a negative power. Those are common in a unit, but rare
+    /// in a product of variables after a number.
     pub(super) fn is_compound(&self) -> bool {
         self.words.iter().any(|word| word.is_bound || word.joiner == Joiner::Slash)
     }

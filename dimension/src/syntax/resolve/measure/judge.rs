@@ -1,4 +1,4 @@
-//! Whether letters that could be a unit are one, or are variables.
+//! Decides whether letters that could be a unit are really a unit or are variables.
 //!
 //! Upright letters are a unit. In a formula, other letters are variables if they can be. In worked
 //! arithmetic they are a unit unless their side has other names.
@@ -14,12 +14,12 @@ use crate::syntax::label::flatten;
 use crate::syntax::notes::{Mode, Notes};
 use crate::syntax::token::{Bracket, Kind};
 
-/// The symbols of one and two letters that are likelier to be a unit than variables that someone forgot
-/// to declare. Those with an everyday prefix are found by rule.
+/// The symbols of one or two letters that are more likely a unit than variables that the user
+/// forgot to declare. `is_everyday` adds the common units with a common prefix, such as `kW`.
 const EVERYDAY: &str = "m s g A K N J W V C F T H L Ω Å ° cm pm fm ps pF ft in mi yd lb oz hr yr Hz Pa Nm \
     Ns Js eV Wh hp Ah mT μT Wb Gy Sv Bq lm lx cd sr dB AU ly ha cc dL °C °F °K °R";
 
-/// Words that are English before they are units.
+/// Words that are read as English, although they could be units.
 const ENGLISH: &str = "a am are as at us the";
 
 /// Letters that are everyday units in worked answers, though not in formulas.
@@ -30,11 +30,11 @@ pub(super) struct Judge<'j> {
     pub(super) scope: &'j Scope,
     /// The name that stands alone before the first relation, if one does.
     pub(super) subject: &'j str,
-    /// `None` during the first look, which takes all that could be a unit.
+    /// This is `None` during the first pass, which accepts everything that could be a unit.
     pub(super) setting: Option<Setting>,
 }
 
-/// What the first look found.
+/// What the first pass found.
 #[derive(Clone, Copy)]
 pub(super) struct Setting {
     /// Whether the side has letters that cannot be units.
@@ -47,7 +47,8 @@ fn lists(list: &str, word: &str) -> bool {
     list.split(' ').any(|other| other == word)
 }
 
-/// Whether letters that can be read either way are a unit, given whether they usually are.
+/// Decides whether letters that can be read either way are a unit. `is_usually_unit` is the usual
+/// reading, which a retry may reverse.
 fn weigh(is_usually_unit: bool, extent: Extent, notes: &mut Notes<'_>) -> bool {
     let notation =
         if is_usually_unit { Notation::UnitOverSymbols } else { Notation::SymbolsOverUnit };
@@ -66,7 +67,7 @@ impl Judge<'_> {
         self.scope.conventions == Symbols::Common && common::find(&flatten(word)).is_some()
     }
 
-    /// Whether `word` is a name or a product of names, as `is_known` tells them.
+    /// Whether `word` is a known name or a product of known one-letter names.
     fn is_made_of(word: &Word, is_known: impl Fn(&str) -> bool) -> bool {
         is_known(&word.text)
             || word.text.chars().all(|letter| is_known(letter.encode_utf8(&mut [0; 4])))
@@ -103,8 +104,8 @@ impl Judge<'_> {
         (1..words.len()).find(stops).unwrap_or(words.len())
     }
 
-    /// Whether a unit ends between `last` and `word`. In `2 kg * g` it stops before the variable, and in
-    /// `2 kg m/s` it does not.
+    /// Whether a unit ends between `last` and `word`. In `2 kg * g` the unit ends before the
+    /// variable `g`, but in `2 kg m/s` it continues.
     fn ends_before(&self, last: &Word, word: &Word, next: Option<&Word>, mode: Mode) -> bool {
         if word.joiner == Joiner::Space {
             // In `53° A` and `30° N` the letter is no part of the angle's unit.
@@ -113,7 +114,7 @@ impl Judge<'_> {
                 return true;
             }
         }
-        // An italic letter after an upright unit was not set as part of it.
+        // An italic letter after an upright unit is normally not part of that unit.
         let is_italic = !word.is_typeset && word.letters() == 1 && word.text != "Ω";
         if is_italic && last.is_typeset && !last.text.starts_with('°') {
             return word.joiner != Joiner::Slash || self.is_variable(word);
@@ -123,7 +124,8 @@ impl Judge<'_> {
         if word.is_typeset {
             return prefers_names && word.letters() > 1 && self.is_declared(&word.text);
         }
-        // Few units end in grams or teslas, while many products end in `g` or `T`.
+        // A word that is tied to the unit stays in it. The exceptions are `g` and `T`, because few
+        // units end in grams or teslas, while many products end in those variables.
         let is_held = word.text != "T"
             && (word.is_bound
                 || word.joiner == Joiner::Slash
@@ -164,12 +166,12 @@ impl Judge<'_> {
         if self.is_declared(&first.text) && (is_long_name || !follows_number) {
             return false;
         }
-        // `2\mathrm{m}a` is set like the product that it is.
+        // Upright letters with no space before them may still be a factor, as in `2\mathrm{m}a`.
         let could_be_factor = candidate.is_set_as_factor && self.is_variable(first);
         !could_be_factor || weigh(!setting.has_names, candidate.extent, notes)
     }
 
-    /// Decides for ordinary letters that could all be variables.
+    /// Decides whether ordinary letters are a unit, when all of them could also be variables.
     fn outweighs_variables(
         &self,
         candidate: &Candidate<'_>,
@@ -198,7 +200,7 @@ impl Judge<'_> {
         is_unit
     }
 
-    /// Decides for ordinary letters of which some are not variables.
+    /// Decides whether ordinary letters are a unit, when some of them cannot be variables.
     fn is_plain_unit(
         &self,
         candidate: &Candidate<'_>,
@@ -206,7 +208,8 @@ impl Judge<'_> {
         notes: &mut Notes<'_>,
     ) -> bool {
         let (first, is_formula) = (candidate.first(), notes.mode == Mode::Formula);
-        // `1/2 M v^2`, `2 m g`, `1/T` and `3/2 kT` each lack a declaration.
+        // These letters are more likely undeclared variables than a unit, as in `1/2 M v^2`,
+        // `2 m g`, `1/T` and `3/2 kT`.
         if candidate.is_letters() && !candidate.is_compound() {
             let begins_with_variable = self.is_variable(first) && (is_formula || setting.has_names);
             let is_reciprocal = candidate.after == After::Slash && setting.units_in_text == 1;
@@ -230,7 +233,8 @@ impl Judge<'_> {
         true
     }
 
-    /// Whether it is like the `mg` of `2mg`, where `m` is declared.
+    /// Whether the candidate looks like a product with a declared letter, like the `mg` of `2mg`
+    /// when `m` is declared.
     fn is_like_product(&self, candidate: &Candidate<'_>) -> bool {
         candidate.is_tight
             && candidate.first().letters() == 2
@@ -245,10 +249,12 @@ impl Judge<'_> {
             || self.is_like_product(candidate)
             || (first.letters() == 1 && (setting.has_names || after == After::Slash));
         if mode != Mode::Document {
-            // Another unit in the text shows that it is about measurements.
+            // A second unit in the text removes the doubt, because it shows that the text is about
+            // measurements.
             return is_suspect && candidate.is_lone(3) && setting.units_in_text == 1;
         }
-        // A document declares few of its names, so any loose letter may be one, as in `2L` and `5 kg * g`.
+        // A document declares few of its names, so any single letter may be a variable, as in `2L`
+        // and `5 kg * g`.
         let is_measured =
             lists(WORKED, &first.text) && !is_tight && after == After::Value && !setting.has_names;
         let is_term =

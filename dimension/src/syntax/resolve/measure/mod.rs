@@ -1,7 +1,7 @@
 //! Units written after numbers: `9.81\,\mathrm{m/s^2}`, `25 °C`, `3e8 m/s`.
 //!
-//! This decides only where a unit begins and ends, and whether its letters are variables instead. What
-//! it means is left to the unit reader.
+//! This module decides only where a unit begins and ends, and whether its letters are variables
+//! instead. The unit reader in `crate::unit` works out what the unit means.
 
 mod candidate;
 mod judge;
@@ -54,7 +54,8 @@ pub(super) fn mark_units<'a>(lexemes: &mut Vec<Lexeme<'a>>, scope: &Scope, notes
         [name, relation, ..] if name.kind == Lex::Letters && is_edge(relation) => name.text,
         _ => "",
     };
-    // A first look takes all that could be a unit, which shows the sides that have names as well.
+    // The first pass accepts everything that could be a unit. Any letters that are left over show
+    // which sides also have names.
     let first_look = Judge { scope, subject, setting: None };
     let mut sides = Vec::new();
     let mut count = 0;
@@ -72,7 +73,8 @@ pub(super) fn mark_units<'a>(lexemes: &mut Vec<Lexeme<'a>>, scope: &Scope, notes
             at = found.lexemes.end;
             let written = &side[found.lexemes.clone()];
             let extent = written[0].extent.to(written[written.len() - 1].extent);
-            // A unit in brackets at the end of a formula is one more side.
+            // A unit in brackets at the end of a formula becomes one more side, so that it is
+            // checked against the others.
             if written[0].kind == Lex::Aside
                 && !matches!(out.last().map(Lexeme::token), Some(Kind::Number(_)))
             {
@@ -92,7 +94,7 @@ pub(super) fn mark_units<'a>(lexemes: &mut Vec<Lexeme<'a>>, scope: &Scope, notes
     *lexemes = out;
 }
 
-/// Rules out most formulas at a glance.
+/// A quick test that rules out most formulas, so that they skip the two passes.
 #[inline]
 fn may_have_units(lexemes: &[Lexeme<'_>], scope: &Scope) -> bool {
     let mut before = [Kind::End; 2];
@@ -126,7 +128,7 @@ fn unit_token(found: Found, extent: Extent, scope: &Scope, notes: &mut Notes<'_>
             unit = scope.units.read_measured(&found.plain, pound).unwrap_or(unit);
         }
     }
-    // People who cannot type `°` write `25 C`.
+    // `C` and `F` may be degrees, because people who cannot type `°` write `25 C`.
     let words = || found.plain.split_inclusive(|c: char| !c.is_alphabetic() && c != '°');
     let is_scale =
         |word: &str| matches!(word.trim_end_matches(|c: char| !c.is_alphabetic()), "C" | "F");
@@ -162,7 +164,7 @@ fn has_names(side: &[Lexeme<'_>], found: &[Found]) -> bool {
     starts.zip(ends).any(|(start, end)| (start..end).any(|at| is_name(side, at)))
 }
 
-/// Whether the letter at `at` could be the `x` of `2 x 3`.
+/// Whether the letter at `at` could be a multiplication sign, like the `x` of `2 x 3`.
 fn is_cross(side: &[Lexeme<'_>], at: usize) -> bool {
     let operand = side[at + 1..].iter().find(|next| !matches!(next.token(), Kind::Open(_)));
     side[at].text == "x"
@@ -178,7 +180,7 @@ fn find<'a>(side: &mut [Lexeme<'a>], judge: &Judge<'_>, notes: &mut Notes<'a>) -
     let mut found = Vec::new();
     // For each open bracket: whether a unit could follow it, and whether it has held a name.
     let mut brackets: Vec<(bool, bool)> = Vec::new();
-    // After `^` or `_`: whether a unit could follow the script.
+    // `script` is set after `^` or `_`, and says whether a unit could follow the script.
     let (mut at, mut after, mut script) = (0, After::Other, None);
     while at < side.len() {
         if let Some(unit) = script
@@ -253,7 +255,8 @@ fn unit_at<'a>(
                 }
             }
         }
-        // `(N)` is a unit, and `(rest energy)` and `(2.1)` are not.
+        // Brackets at the end of a line may hold a unit such as `(N)`, but `(rest energy)` and
+        // `(2.1)` are remarks.
         Lex::Aside => {
             let label = flatten(first.text);
             let word = label.split(|c: char| !c.is_alphabetic()).next()?;
@@ -268,13 +271,15 @@ fn unit_at<'a>(
     let is_text = matches!(first.kind, Lex::Style(style) if style.face == Face::Text);
     let is_expected = match after {
         After::Value | After::Slash => true,
-        // Elsewhere only upright letters can be a unit, and only where there is some sign of one.
+        // Where no number comes before, only upright letters can be a unit, and only if the spacing
+        // or other units nearby suggest one.
         _ if !is_text => false,
         After::Bracket if first.gap == Gap::Deliberate => true,
         _ if notes.mode == Mode::Document => follows_unit,
         _ => judge.setting.is_none_or(|setting| setting.units_in_text > 1),
     };
-    // The second group of a fraction is not a bracket after the first.
+    // A LaTeX group never starts a unit. Otherwise the denominator of `\frac{2}{m}` would be the
+    // unit of its numerator.
     if !is_expected || first.is(Kind::Open(Bracket::Group)) {
         return None;
     }

@@ -25,7 +25,7 @@ pub(super) struct Spelled {
 pub(super) struct Word {
     pub(super) text: String,
     pub(super) joiner: Joiner,
-    /// Whether it is upright or a sign, and so was set as a unit.
+    /// Whether the word is upright or is a sign such as `°`, which is how units are typeset.
     pub(super) is_typeset: bool,
     /// Whether it is in a bracket or has a negative power.
     pub(super) is_bound: bool,
@@ -41,13 +41,13 @@ impl Word {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Joiner {
     Space,
-    /// `·` or `-` without spaces, as only units are written.
+    /// `·` or `-` without spaces, which is used only inside units.
     Tie,
-    /// Any other sign of a product that does not stand between spaces, or any `\cdot`.
+    /// Any other multiplication sign without spaces around it, or any `\cdot`.
     Dot,
     /// A slash without spaces.
     Slash,
-    /// `×`, `*` or `/` between spaces, as arithmetic is written.
+    /// `×`, `*` or `/` with spaces around it, which is usual in arithmetic.
     Operator,
 }
 
@@ -57,7 +57,8 @@ pub(super) struct End {
     pub(super) next: usize,
     pub(super) length: usize,
     pub(super) words: usize,
-    /// How many styles that began in the unit go on after it, as in `\text{ kg of water}`.
+    /// The number of styles that began in the unit and are still open after it, as in
+    /// `\text{ kg of water}`.
     pub(super) open_styles: usize,
 }
 
@@ -112,7 +113,7 @@ impl<'a> Speller<'a, '_> {
         (self.at, self.gap) = (self.at + 1, Gap::None);
     }
 
-    /// Runs `attempt`, and goes back to where things stood if it gives nothing.
+    /// Runs `attempt`, and restores the earlier state if it returns `None`.
     fn attempt<T>(&mut self, attempt: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let before = (self.at, self.styles, self.gap, self.out.plain.len(), self.out.words.len());
         let outcome = attempt(self);
@@ -124,7 +125,8 @@ impl<'a> Speller<'a, '_> {
         outcome
     }
 
-    /// Spells factors with what joins them, and says whether there was one.
+    /// Spells a run of factors and the signs between them. Returns whether there was at least one
+    /// factor.
     fn sequence(&mut self, depth: usize) -> bool {
         let mut is_first = true;
         while self.out.words.len() < MOST_WORDS
@@ -170,7 +172,7 @@ impl<'a> Speller<'a, '_> {
             Kind::Times if is_tight && !is_cross => (Joiner::Tie, "*"),
             Kind::Times => (Joiner::Dot, "*"),
             Kind::Minus if is_tight => (Joiner::Tie, "-"),
-            // Some write `kg.m`, whose point is otherwise not understood.
+            // Accept the point of `kg.m` as a product, although the scanner marked it as a fault.
             Kind::Fault(_) if is_tight && next.extent.of(self.notes.source) == "." => {
                 (Joiner::Dot, "*")
             }
@@ -232,7 +234,8 @@ impl<'a> Speller<'a, '_> {
         Some(piece)
     }
 
-    /// A prefix and a sign belong to what follows them, even across a space or a change of font.
+    /// Spells one word. A prefix such as `μ`, or a degree sign, joins what follows it even across a
+    /// space or a change of font.
     fn word(&mut self) -> Option<()> {
         let first = self.peek()?;
         let mut is_typeset = self.styles > 0 || matches!(first.kind, Lex::Degree | Lex::UnitSign);
@@ -275,7 +278,8 @@ impl<'a> Speller<'a, '_> {
                     || self.scope.find_loosely(&format!("{text}{digits}")).is_some()
             }
             Some(Lex::Token(Kind::Open(_))) => is_touched && Function::called(&text).is_some(),
-            // `\mathrm{d}x` and `e^x` also follow numbers.
+            // `d` and `e` can follow a number without being units, as in `2\,\mathrm{d}x` and
+            // `2e^x`.
             Some(Lex::Letters | Lex::Symbol) => {
                 matches!(&*text, "d" | "e")
                     || (text == "sec" && !is_typeset && next == Some(Lex::Symbol))
@@ -314,7 +318,7 @@ impl<'a> Speller<'a, '_> {
                 "2O".to_owned()
             };
             this.advance();
-            // `m_e` and `g_0` are likelier to be variables.
+            // Ignore units as short as `m_e` and `g_0`, because they are more likely variables.
             Some(format!("{text}{suffix}"))
                 .filter(|longer| longer.len() > 3 && this.scope.units.is_unit(longer))
         });
@@ -323,7 +327,8 @@ impl<'a> Speller<'a, '_> {
         }
     }
 
-    /// Spells any power, and says whether it is negative. Gives `None` if it is not a number.
+    /// Spells the exponent, if there is one, and returns whether it is negative. Returns `None` if
+    /// the exponent is not a number.
     fn exponent(&mut self) -> Option<bool> {
         let Some(()) = self.attempt(|this| this.peek()?.is(Kind::Caret).then(|| this.advance()))
         else {
@@ -353,7 +358,8 @@ impl<'a> Speller<'a, '_> {
         Some(power.iter().any(|part| part.is(Kind::Minus)))
     }
 
-    /// The digit of `cm3` or `J K-1`. After a lone word, `-1` would be a subtraction.
+    /// Spells an exponent that has no `^`, as in `cm3` or `J K-1`. After a unit of only one word,
+    /// `-1` is a subtraction instead.
     fn bare_exponent(&mut self) -> Option<bool> {
         let is_negative = self.lexemes.get(self.at)?.is(Kind::Minus);
         let power = self.lexemes.get(self.at..=self.at + usize::from(is_negative))?;

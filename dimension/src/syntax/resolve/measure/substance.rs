@@ -1,5 +1,5 @@
-//! What a quantity is of, which is written after its unit and is no factor: `10 g NaCl`,
-//! `2\text{ kg of water}`.
+//! Recognises the name of a substance after a unit, as in `10 g NaCl` and `2\text{ kg of water}`.
+//! The name says what was measured, and is not a factor.
 
 use super::spell::{End, Joiner, Word};
 use crate::scope::Scope;
@@ -10,7 +10,8 @@ fn is_amount(word: &Word) -> bool {
     matches!(&*word.text, "g" | "mg" | "gram" | "grams" | "mol" | "mmol" | "mole" | "moles")
 }
 
-/// Whether the second word is a chemical formula, though it could be a unit as `Mg` and `CH4` could.
+/// Whether the second word is a chemical formula, even if it could also be read as a unit, like
+/// `Mg` or `CH4`.
 pub(super) fn is_second(words: &[Word]) -> bool {
     let [amount, second, ..] = words else { return false };
     let is_formula =
@@ -54,7 +55,8 @@ pub(super) fn end(
         }
         at += 1;
     }
-    // `2 mol H₂ = 1 mol O₂` is a proportion in a reaction, and no equation.
+    // Do not skip the substance in `2 mol H₂ = 1 mol O₂`. That states a proportion in a reaction,
+    // and is not an equation.
     let is_equated =
         is_whole_side && side.get(at).is_some_and(|next| matches!(next.token(), Kind::Relation(_)));
     let is_applied = side.get(at).is_some_and(|next| {
