@@ -86,8 +86,8 @@ impl Notation {
         match self {
             Self::JuxtaposedDivisor => ("one divisor, because juxtaposition binds tighter than `/`", ""),
             Self::BracketedDivisor => ("the whole divisor, without what follows it", ""),
-            Self::DividedArgument => ("the whole argument", ""),
-            Self::Radical => ("all under the root", ""),
+            Self::DividedArgument => ("the whole argument of the function before it", ""),
+            Self::Radical => ("standing entirely under the root", ""),
             Self::Application => ("a function of its argument, not as a product", ""),
             Self::Commutator => ("a product of its two parts, not as a vector", ""),
             Self::VectorPair => ("a dot product, not as a list of two vectors", ""),
@@ -99,7 +99,7 @@ impl Notation {
                 "dividing by π and what follows it too",
             ),
             Self::PiAfterReciprocal => (
-                "dividing by π and all that touches it",
+                "dividing by π and by the factors that are joined to it",
                 "a coefficient, so what follows it is not part of the divisor",
             ),
             Self::UnitAfterFraction => ("", "having its unit on the other side of the slash"),

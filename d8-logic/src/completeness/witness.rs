@@ -130,7 +130,7 @@ impl<V: fmt::Display> fmt::Display for Witness<V> {
                     set(center),
                     sets(excluded)
                 ),
-                format!("a function that maps {arity} related values onto an excepted set"),
+                format!("a function that maps {arity} related values onto an excluded set"),
             ),
             Self::Regular { blocks } => (
                 format!(

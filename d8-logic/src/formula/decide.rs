@@ -172,7 +172,7 @@ impl<'a> Question<'a> {
         let limit = Formula::MAX_STEPS >> (3 * count);
         if size > limit {
             return refuse(format!(
-                "the size is {size}; with {count} variables the limit is {limit}"
+                "the total size of the formulas is {size}; with {count} variables the limit is {limit}"
             ));
         }
         Ok(Self { variables, inputs, machine: Machine::default() })

@@ -69,22 +69,23 @@ pub(crate) fn read_tables(text: &str) -> Result<Tables> {
             section = rest;
         }
         let connective = title(header).map_err(|cause| header.error(cause))?;
-        let within = |cause: Error| cause.context(format_args!("the table of {connective}"));
+        let within = |cause: Error| cause.context(format_args!("the \"{connective}\" table"));
         let is_repeat = match connective {
             Connective::Not => not.replace(read_unary(section).map_err(within)?).is_some(),
             Connective::And => and.replace(read_binary(section).map_err(within)?).is_some(),
             Connective::Or => or.replace(read_binary(section).map_err(within)?).is_some(),
             Connective::Implies => {
                 return Err(header.error(Error::invalid(
-                    "implies is (not a) or b, and has no table of its own",
+                    "\"implies\" cannot have a table, because it is always (not a) or b",
                 )));
             }
         };
         if is_repeat {
-            return Err(header.error(Error::invalid(format!("a second table of {connective}"))));
+            return Err(header.error(Error::invalid(format!("a second \"{connective}\" table"))));
         }
     }
-    let missing = |name: &str| Error::invalid(format!("no table has {name} in its corner"));
+    let missing =
+        |name: &str| Error::invalid(format!("no table has \"{name}\" in its top-left corner"));
     Ok(Tables::new(
         not.ok_or_else(|| missing("not"))?,
         and.ok_or_else(|| missing("and"))?,

@@ -164,7 +164,7 @@ impl Algebra {
             Ok(()) => Ok(expression),
             // A proof that is too large to check decides nothing.
             Err(error) if error.is_limit() => Ok(Expression::Undecided),
-            Err(error) => Err(error.context("the search has a fault")),
+            Err(error) => Err(error.context("the search gave a wrong answer, which is a bug")),
         }
     }
 

@@ -131,7 +131,7 @@ fn questions_that_are_too_large_are_refused() {
     assert!(parse(&chain(2000)).valid(STANDARD).unwrap_err().is_limit());
 
     let error = parse("x0").follows_from(&vec![parse(&chain(10)); 7], STANDARD).unwrap_err();
-    assert!(error.is_limit() && error.to_string().contains("the size is 134"), "{error}");
+    assert!(error.is_limit() && error.to_string().contains("formulas is 134"), "{error}");
 
     assert_eq!(parse(&chain(6)).truth_table(STANDARD).unwrap().results().len(), 262_144);
     assert!(parse(&chain(7)).truth_table(STANDARD).unwrap_err().is_limit());

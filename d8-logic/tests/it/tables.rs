@@ -128,11 +128,11 @@ fn unary_tables_and_sets_of_tables_are_read_however_they_were_saved() {
     assert_eq!(saved.replace('\n', "\r\n").parse(), Ok(lean));
 
     for (text, expected) in [
-        (format!("{and}{or}"), "no table has not in its corner"),
-        (format!("{not}{and}{or}{and}"), "line 24: a second table of and"),
+        (format!("{and}{or}"), "no table has \"not\" in its top-left corner"),
+        (format!("{not}{and}{or}{and}"), "line 24: a second \"and\" table"),
         (
             format!("{not}{}{or}", LEAN_AND.replace("B   | B F", "B   | B")),
-            "the table of and: line 8",
+            "the \"and\" table: line 8",
         ),
         (format!("{}{and}{or}", not.replace("NOT", "neg")), "line 1: unknown operator \"neg\""),
     ] {

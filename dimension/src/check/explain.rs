@@ -181,12 +181,13 @@ pub(super) fn unchecked(standing: &Standing, source: &str) -> Diagnostic {
             extent,
             "is a proportion, whose constant may have any dimension, so its sides were not compared",
         ),
-        None if !standing.has_unknowns => {
-            (standing.extent, "has no two sides with units, so its dimensions were not compared")
-        }
+        None if !standing.has_unknowns => (
+            standing.extent,
+            "has fewer than two sides with units, so its dimensions were not compared",
+        ),
         None => (
             standing.extent,
-            "was not checked: solving for what is unknown in it left nothing to compare",
+            "was not checked: it was needed to solve for an unknown, which left nothing to compare",
         ),
     };
     let message = format!("{} {reason}", quote(extent.of(source)));

@@ -105,7 +105,7 @@ fn habit(tree: &Tree, sides: &[&Link], pass: &Pass) -> Option<&'static str> {
         && tree.units[unit as usize].dimension == Dimension::AMOUNT
         && matches!(tree.node(number).op, Op::Number(one) if one.value() == 1.0)
     {
-        return Some("it may only say what goes with one mole");
+        return Some("it may state what corresponds to one mole, and not an equality");
     }
     let is_log_of_quantity = |finding: &Finding| {
         matches!(finding.against, Against::Pure(Slot::Argument(_, Function::Logarithm(_))))
@@ -116,5 +116,5 @@ fn habit(tree: &Tree, sides: &[&Link], pass: &Pass) -> Option<&'static str> {
     pass.findings
         .iter()
         .all(is_log_of_quantity)
-        .then_some("its logarithm may be meant of the number alone")
+        .then_some("the logarithm may be meant to apply to the number without its unit")
 }

@@ -100,7 +100,7 @@ impl<'a> Summary<'a> {
         if let Some((mismatch, doubt)) = mismatch.zip(doubt) {
             return self.skip(
                 chain.range.clone(),
-                &format!("{doubt}, but as it stands {}", mismatch.message()),
+                &format!("{doubt}; taken literally, {}", mismatch.message()),
             );
         }
         // The chain's subject is being defined, so it is no fault if that name is unknown.
@@ -115,7 +115,7 @@ impl<'a> Summary<'a> {
                 unread.next().or(statement.unread.first()).map(|(_, error)| error.to_string());
             return self.skip(
                 chain.range.clone(),
-                reason.as_deref().unwrap_or("it has no two sides that can be compared"),
+                reason.as_deref().unwrap_or("fewer than two of its sides can be compared"),
             );
         }
         self.list_code_before(chain.range.start);

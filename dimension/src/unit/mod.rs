@@ -125,7 +125,7 @@ impl Unit {
         let shift = (in_target(from.zero.into()) - f64::from(to.zero)) / 100.0;
         Some(in_target(value) + shift)
             .filter(|converted| converted.is_finite())
-            .ok_or_else(|| fail("it or the result is out of range".into()))
+            .ok_or_else(|| fail("the value or the result is out of range".into()))
     }
 
     /// A warning for each part of the spelling that had two plausible readings. It says which

@@ -200,8 +200,9 @@ impl<'a> Comparer<'a> {
             Outcome::Agree(beyond) => {
                 out.tally.agreed += 1;
                 if beyond > 0.0 && relation == Relation::Equal {
-                    let message =
-                        format!("{after} is within 1% of {before}, but not to all of its digits");
+                    let message = format!(
+                        "{after} is within 1% of {before}, but does not match it in every digit"
+                    );
                     out.diagnostics.push(Diagnostic::new(Code::Imprecise, message, Some(span)));
                 }
             }
