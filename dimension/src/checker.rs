@@ -43,8 +43,7 @@ enum Declaration {
 fn symbol(name: String, binding: Binding) -> Result<Symbol> {
     let refuse = |error: Error| error.during(format!("cannot declare {}", quote(&name)));
     if name.len() > limits::NAME_BYTES {
-        let cause = format!("its name is longer than the limit of {} bytes", limits::NAME_BYTES);
-        return Err(refuse(Error::limit(cause)));
+        return Err(refuse(Error::too_long("its name", limits::NAME_BYTES)));
     }
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphabetic())
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
@@ -98,9 +97,7 @@ impl Checker {
             (unknowns, limits::UNKNOWNS, "unknowns"),
         ] {
             if count > most {
-                return Err(Error::limit(format!(
-                    "there are more {what} than the limit of {most}"
-                )));
+                return Err(Error::too_many(what, most));
             }
         }
         Scope::new(symbols, units, conventions).map(|scope| Self { scope, mode })

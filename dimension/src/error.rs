@@ -107,6 +107,16 @@ impl Error {
     }
 
     #[cold]
+    pub(crate) fn too_many(what: &str, most: usize) -> Self {
+        Self::limit(format!("there are more {what} than the limit of {most}"))
+    }
+
+    #[cold]
+    pub(crate) fn too_long(what: &str, most_bytes: usize) -> Self {
+        Self::limit(format!("{what} is longer than the limit of {most_bytes} bytes"))
+    }
+
+    #[cold]
     pub(crate) fn too_deep() -> Self {
         Self::limit(format!("nesting is deeper than the limit of {}", crate::limits::DEPTH))
     }

@@ -132,10 +132,7 @@ impl Request {
     /// JSON object has no order.
     fn own_units(&self) -> Result<Units> {
         if self.0.units.len() > limits::UNITS {
-            return Err(Error::limit(format!(
-                "there are more units than the limit of {}",
-                limits::UNITS
-            )));
+            return Err(Error::too_many("units", limits::UNITS));
         }
         let mut units = Units::new();
         let mut waiting: Vec<_> = self.0.units.iter().collect();

@@ -138,6 +138,16 @@ pub(crate) fn subscript(c: char) -> Option<char> {
     matches!(c, '₀'..='₎' | 'ₐ'..='ₜ' | 'ᵢ'..='ᵪ' | 'ⱼ').then(|| fold(first_compatible(c)))
 }
 
+/// The ordinary form of a subscript or superscript character.
+pub(crate) fn lowered_or_raised(c: char) -> Option<char> {
+    subscript(c).or_else(|| superscript(c))
+}
+
+/// Whether `word` is in `list`, whose words are separated by spaces.
+pub(crate) fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|other| other == word)
+}
+
 /// The name of the LaTeX command whose backslash has just been read: letters, or one other
 /// character.
 pub(crate) fn command_name(rest: &str) -> &str {

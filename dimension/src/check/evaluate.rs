@@ -279,10 +279,7 @@ impl Evaluator<'_> {
         let powers = &mut self.pass.state.powers;
         let index = powers.iter().position(|other| *other == written).unwrap_or(powers.len());
         if index == limits::UNKNOWNS {
-            return Err(Error::limit(format!(
-                "there are more symbolic powers than the limit of {}",
-                limits::UNKNOWNS
-            )));
+            return Err(Error::too_many("symbolic powers", limits::UNKNOWNS));
         }
         powers.extend((index == powers.len()).then_some(written));
         Ok(index as u32)
@@ -397,10 +394,7 @@ impl Evaluator<'_> {
     /// points at the term that differs from the majority.
     fn equation(&mut self, sides: &[Link], extent: Extent) -> Result<()> {
         if self.pass.state.equations.len() == limits::EQUATIONS {
-            return Err(Error::limit(format!(
-                "there are more equations than the limit of {}",
-                limits::EQUATIONS
-            )));
+            return Err(Error::too_many("equations", limits::EQUATIONS));
         }
         let has_dimension = |side: &Link| {
             self.terms(side).iter().any(|term| {

@@ -35,10 +35,7 @@ pub(crate) fn check(scope: &Scope, texts: &[&str], mode: Mode) -> Result<Report>
         0 => return Err(Error::invalid("there is no equation to check")),
         1..=limits::EQUATIONS => {}
         _ => {
-            return Err(Error::limit(format!(
-                "there are more equations than the limit of {}",
-                limits::EQUATIONS
-            )));
+            return Err(Error::too_many("equations", limits::EQUATIONS));
         }
     }
     let mut system = System::new(scope, texts, mode);

@@ -35,10 +35,7 @@ pub(super) enum Outcome {
 impl Solver {
     pub(super) fn arbitrary(&mut self) -> Result<Term> {
         if self.arbitrary as usize == limits::UNKNOWNS {
-            return Err(Error::limit(format!(
-                "there are more unnamed constants than the limit of {}",
-                limits::UNKNOWNS
-            )));
+            return Err(Error::too_many("unnamed constants", limits::UNKNOWNS));
         }
         self.arbitrary += 1;
         Ok(Term::Arbitrary(self.arbitrary))

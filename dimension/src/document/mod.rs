@@ -26,10 +26,7 @@ use crate::{Error, Report, Result, Verdict, limits};
 pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
     let refuse = |error: Error| Err(error.during("cannot check the text".into()));
     if source.len() > limits::DOCUMENT_BYTES {
-        return refuse(Error::limit(format!(
-            "it is longer than the limit of {} bytes",
-            limits::DOCUMENT_BYTES
-        )));
+        return refuse(Error::too_long("it", limits::DOCUMENT_BYTES));
     }
     if declared.symbols().iter().any(|symbol| symbol.binding == Binding::Unknown) {
         return refuse(

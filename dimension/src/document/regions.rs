@@ -64,7 +64,7 @@ fn spelling<'a>(word: &Word<'a>) -> Option<&'a str> {
     let is_letter = |c: char| {
         (c.is_alphabetic()
             && !('Α'..='ω').contains(&c)
-            && crate::text::superscript(c).or(crate::text::subscript(c)).is_none())
+            && crate::text::lowered_or_raised(c).is_none())
             || matches!(c, '\'' | '’' | '-')
     };
     (!word.is_math

@@ -7,8 +7,7 @@ pub(crate) fn flatten(mut label: &str) -> String {
     let mut out = String::new();
     while let Some(written) = label.chars().next() {
         label = &label[written.len_utf8()..];
-        let lowered = text::subscript(written).or_else(|| text::superscript(written));
-        match lowered.unwrap_or_else(|| text::fold(written)) {
+        match text::lowered_or_raised(written).unwrap_or_else(|| text::fold(written)) {
             '\\' => {
                 let name = text::command_name(label);
                 label = &label[name.len()..];

@@ -37,10 +37,7 @@ pub(crate) fn read(
     flipped: Notations,
 ) -> Result<Tree> {
     if source.len() > limits::EQUATION_BYTES {
-        return Err(Error::limit(format!(
-            "it is longer than the limit of {} bytes",
-            limits::EQUATION_BYTES
-        )));
+        return Err(Error::too_long("it", limits::EQUATION_BYTES));
     }
     let mut notes = Notes::new(source, mode, flipped);
     let lexemes = scan::scan(&mut notes)?;

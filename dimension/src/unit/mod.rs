@@ -306,10 +306,7 @@ pub(crate) fn quantity_named(name: &str) -> Option<Dimension> {
 
 fn plain(text: &str) -> Result<std::borrow::Cow<'_, str>> {
     if text.len() > limits::UNIT_BYTES {
-        return Err(Error::limit(format!(
-            "it is longer than the limit of {} bytes",
-            limits::UNIT_BYTES
-        )));
+        return Err(Error::too_long("it", limits::UNIT_BYTES));
     }
     spelling::plain(text)
 }

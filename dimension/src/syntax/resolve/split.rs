@@ -64,11 +64,7 @@ pub(super) fn split_words(
             has_bold_basis,
         };
         if context.word.len() > limits::NAME_BYTES {
-            let cause = format!(
-                "a run of letters is longer than the limit of {} bytes",
-                limits::NAME_BYTES
-            );
-            return Err(Error::limit(cause).at(token.extent));
+            return Err(Error::too_long("a run of letters", limits::NAME_BYTES).at(token.extent));
         }
         let pieces = cut(notes, &context).unwrap_or_else(|faults| {
             out.extend(

@@ -53,7 +53,7 @@ impl Scanner<'_, '_> {
             .unwrap_or_default();
         let is_inside_name = self.gap == Gap::None
             && self.out.last().is_some_and(|last| last.kind == Lex::Underscore);
-        if name.is_empty() || is_inside_name || !MODULES.split(' ').any(|module| module == word) {
+        if name.is_empty() || is_inside_name || !text::lists(MODULES, word) {
             return false;
         }
         let start = std::mem::replace(&mut self.at.position, self.at.limit - member.len());

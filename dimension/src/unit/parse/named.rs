@@ -3,11 +3,12 @@
 use super::{Factor, Parser, Shape, Vocabulary, is_word_char, word_length};
 use crate::ambiguity::{Form, POUNDS, SPELLINGS, Spelling, When};
 use crate::notation::quote;
+use crate::text::{self, lists};
 use crate::unit::scale::Scale;
 use crate::unit::size::Size;
 use crate::unit::word::{self, Word};
 use crate::unit::{Pound, table};
-use crate::{Dimension, Error, Exponent, Result, text};
+use crate::{Dimension, Error, Exponent, Result};
 
 /// The exponent that a word such as `square` puts on the unit after it. It is 1 for an adjective
 /// that only confirms the usual size of a unit, such as `international`.
@@ -29,10 +30,6 @@ fn leading_power(word: &str) -> Option<Exponent> {
 pub(in crate::unit) fn is_keyword(word: &str) -> bool {
     matches!(word, "per" | "squared" | "cubed" | "reciprocal")
         || (leading_power(word).is_some() && !matches!(word, "sqrt" | "root"))
-}
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|other| other == word)
 }
 
 impl<'a> Parser<'a> {

@@ -65,7 +65,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
 
     /// Reads a limit as an expression.
     fn limit(&mut self, limit: Script<'a, 'g>) -> Result<()> {
-        let is_small = |c| text::subscript(c).or_else(|| text::superscript(c)).is_some();
+        let is_small = |c| text::lowered_or_raised(c).is_some();
         if !limit.text.starts_with(is_small) || self.is_declared(&flatten(limit.text)) {
             return self.grouped(limit.content, limit.extent);
         }

@@ -59,7 +59,7 @@ impl<'a, 'g> Gatherer<'a, 'g> {
         let is_known = |c: char| {
             c.is_alphanumeric()
                 || c.is_whitespace()
-                || text::subscript(c).or_else(|| text::superscript(c)).is_some()
+                || text::lowered_or_raised(c).is_some()
                 || "\\{}()[]_^+-*/=<>,.;:!|'~∞→∂≠≤≥∈⊥∥·×±√☉⊙⊕°".contains(c)
         };
         if script.text.chars().all(|c| is_known(text::fold(c))) {

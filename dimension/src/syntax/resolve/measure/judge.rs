@@ -13,6 +13,7 @@ use crate::span::Extent;
 use crate::syntax::label::flatten;
 use crate::syntax::notes::{Mode, Notes};
 use crate::syntax::token::{Bracket, Kind};
+use crate::text::lists;
 
 /// The symbols of one or two letters that are more likely a unit than variables that the user
 /// forgot to declare. `is_everyday` adds the common units with a common prefix, such as `kW`.
@@ -41,10 +42,6 @@ pub(super) struct Setting {
     pub(super) has_names: bool,
     pub(super) units_in_side: usize,
     pub(super) units_in_text: usize,
-}
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split(' ').any(|other| other == word)
 }
 
 /// Decides whether letters that can be read either way are a unit. `is_usually_unit` is the usual
