@@ -2,6 +2,7 @@ use std::fmt;
 
 use crate::notation::{list, quote};
 use crate::span::{Extent, Span};
+use crate::text::with_line_feeds;
 
 /// The result of a fallible operation in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -143,7 +144,7 @@ impl Error {
         let which =
             if count > 1 { format!("equation {}", index + 1) } else { "the equation".into() };
         let at = span.map(|span| format!(" at character {}", span.chars().start + 1));
-        self.0.place = span.map(|span| (text.to_owned(), span));
+        self.0.place = span.map(|span| (with_line_feeds(text).into_owned(), span));
         self.during(format!("cannot check {which}{}", at.unwrap_or_default()))
     }
 

@@ -3,6 +3,8 @@
 //! To *fold* a character is to replace it with the plain character that means the same. Each kind
 //! of form has its own rule here, because Unicode's NFKC would also turn `v²` into `v2`.
 
+use std::borrow::Cow;
+
 use unicode_normalization::char::{decompose_canonical, decompose_compatible};
 
 pub(crate) const SUPERSCRIPT_DIGITS: [char; 10] =
@@ -100,6 +102,16 @@ fn fold_unicode(c: char) -> char {
         _ if is_script_letter(c) => first_compatible(c),
         _ => c,
     }
+}
+
+/// Replaces each carriage return that ends a line by itself with a line feed, so that other code
+/// needs to look for line feeds only. No position in the text changes.
+pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if !text.contains('\r') {
+        return Cow::Borrowed(text);
+    }
+    let parts: Vec<_> = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect();
+    Cow::Owned(parts.join("\r\n"))
 }
 
 /// Whether `c` is a letter such as `ℰ`, which `\mathcal` gives.

@@ -144,7 +144,8 @@ impl<'a> Pass<'a> {
                 || (inner.starts_with(|c: char| c.is_ascii_digit())
                     && inner.ends_with(' ')
                     && !inner.contains(['=', '\\']));
-            !is_price && !inner.contains("\n\n") && !inner.contains("\n\r\n")
+            let is_blank = |line: &str| line.ends_with('\n') && line.trim().is_empty();
+            !is_price && !inner.split_inclusive('\n').skip(1).any(is_blank)
         });
         if is_math { self.math(1, "$") } else { self.keep(1) }
     }
@@ -176,7 +177,9 @@ impl<'a> Pass<'a> {
     fn fence(&mut self) {
         let tag =
             self.rest()[3..].split(|c: char| !c.is_ascii_alphanumeric()).next().unwrap_or_default();
-        let is_tag = self.rest()[3 + tag.len()..].starts_with(['\r', '\n']);
+        // The signs of `c++` and `c#`, and trailing spaces, may stand before the end of the line.
+        let after = self.rest()[3 + tag.len()..].trim_start_matches(['+', '#', ' ', '\t']);
+        let is_tag = after.starts_with(['\r', '\n']);
         match tag {
             _ if !is_tag => self.blank(3),
             "math" => self.math(3 + tag.len(), "```"),

@@ -21,6 +21,7 @@ use self::symbols::Glossary;
 use crate::ambiguity::Notations;
 use crate::scope::{Binding, Scope};
 use crate::syntax::{self, Mode, Names};
+use crate::text::with_line_feeds;
 use crate::{Error, Report, Result, Verdict, limits};
 
 pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
@@ -34,7 +35,7 @@ pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
                 .help("leave them out, since a text needs no declarations"),
         );
     }
-    let unmarked = markup::unmark(source);
+    let unmarked = markup::unmark(&with_line_feeds(source));
     let (text, words) = (&*unmarked.text, words::words(&unmarked));
     let regions = regions::regions(text, &words, &declared.units);
     let chains: Vec<_> = regions

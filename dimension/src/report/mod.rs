@@ -8,6 +8,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub use self::values::{Cause, Coverage, Difference, Values};
+use crate::text::with_line_feeds;
 use crate::{Dimension, PiGroup, RationalDimension, Span};
 
 /// The answer to a check. In JSON, it has one member for each getter.
@@ -136,7 +137,7 @@ impl Report {
         let texts = texts
             .iter()
             .filter(|_| !diagnostics.is_empty())
-            .map(|text| (*text).to_owned())
+            .map(|text| with_line_feeds(text).into_owned())
             .collect();
         let (values, coverage, pi_groups, sides, inferred, undetermined, assumed) =
             Default::default();

@@ -27,7 +27,7 @@ pub(crate) use self::token::Relation;
 use self::token::{Kind, Token};
 pub(crate) use self::tree::{Group, Link, Links, NodeId, Op, Slot, Tree};
 use crate::ambiguity::Notations;
-use crate::{Error, Result, limits};
+use crate::{Error, Result, limits, text};
 
 /// Reads `source`, and gives the notations in `flipped` their less usual reading.
 pub(crate) fn read(
@@ -39,7 +39,8 @@ pub(crate) fn read(
     if source.len() > limits::EQUATION_BYTES {
         return Err(Error::too_long("it", limits::EQUATION_BYTES));
     }
-    let mut notes = Notes::new(source, mode, flipped);
+    let source = text::with_line_feeds(source);
+    let mut notes = Notes::new(&source, mode, flipped);
     let lexemes = scan::scan(&mut notes)?;
     let tokens = resolve::resolve(lexemes, names, &mut notes)?;
     if mode != Mode::Document

@@ -230,3 +230,12 @@ fn a_delta_that_would_fit_as_the_laplacian_is_pointed_out() {
         assert_eq!(report.diagnostics()[0].message().contains("Laplacian"), is_hinted, "{text}");
     }
 }
+
+#[test]
+fn a_comment_ends_at_any_kind_of_line_end() {
+    let checker = Checker::new([("F", "N"), ("m", "kg"), ("a", "m/s^2")]).unwrap();
+    for end in ["\n", "\r\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"] {
+        let report = checker.check(&format!("F = m*a  # second law{end}F = m")).unwrap();
+        assert_eq!(report.verdict(), Verdict::Inconsistent, "{end:?}");
+    }
+}

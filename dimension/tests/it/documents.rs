@@ -13,8 +13,12 @@ fn texts_get_their_answer_however_they_were_saved() {
     for line in corpus::lines(include_str!("../corpus/documents.txt")) {
         let (expected, text) = line.split_once(' ').unwrap();
         let text = text.trim_start();
-        for saved in [text.replace('⏎', "\n"), format!("\u{feff}{}\r\n", text.replace('⏎', "\r\n"))]
-        {
+        for saved in [
+            text.replace('⏎', "\n"),
+            text.replace('⏎', "\r"),
+            text.replace('⏎', " \t\n"),
+            format!("\u{feff}{}\r\n", text.replace('⏎', "\r\n")),
+        ] {
             let report = check(&saved);
             assert_eq!(values::label(&report), expected, "{saved:?}: {:?}", report.diagnostics());
         }

@@ -49,7 +49,7 @@ impl<'a> Scanner<'a, '_> {
                 self.push(Kind::Break(Break::Column), start);
             }
             '%' | '#' if self.is_comment(c) => {
-                self.at.eat_while(|c| c != '\n');
+                self.at.eat_while(|c| text::fold(c) != '\n');
                 self.notes.skipped("a comment", self.at.since(start));
             }
             '$' if is_paired() => {
