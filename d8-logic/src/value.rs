@@ -165,9 +165,10 @@ impl Value {
         self.not().or(other)
     }
 
-    /// The value with this name, in any letter case.
+    /// The value with this name, in any letter case and character width.
     pub(crate) fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|value| value.name().eq_ignore_ascii_case(name))
+        let letters = name.chars().map(|c| narrow(c).to_ascii_uppercase());
+        Self::ALL.into_iter().find(|value| value.name().chars().eq(letters.clone()))
     }
 
     /// The value with this symbol, or with a look-alike that input methods produce for it.
@@ -190,7 +191,18 @@ pub(crate) fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{fe0e}' | '\u{fe0f}')
 }
 
-/// Reads a name in any letter case, a symbol, or one of the table letters `T F B N I Z W S`.
+/// Maps the full-width forms that East Asian input methods type to ASCII. The full-width tilde is
+/// left alone: it is the symbol of FLOWING.
+pub(crate) fn narrow(c: char) -> char {
+    match c {
+        '！'..='｝' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        _ => c,
+    }
+}
+
+/// Reads a name, a symbol, or one of the table letters `T F B N I Z W S`. Letters may be in any
+/// case, and may be full-width.
+///
 /// Numbers are refused, because an index and a numeric code would be confused.
 impl FromStr for Value {
     type Err = Error;
@@ -198,8 +210,9 @@ impl FromStr for Value {
     fn from_str(text: &str) -> Result<Self> {
         let word = text.trim_matches(is_blank);
         let found = match word.parse::<char>() {
-            Ok(c) => Self::from_sign(c)
-                .or_else(|| Self::ALL.into_iter().find(|v| v.letter().eq_ignore_ascii_case(&c))),
+            Ok(c) => Self::from_sign(c).or_else(|| {
+                Self::ALL.into_iter().find(|v| v.letter().eq_ignore_ascii_case(&narrow(c)))
+            }),
             Err(_) => Self::from_name(word),
         };
         found.ok_or_else(|| {

@@ -3,7 +3,7 @@ use core::ops::Range;
 
 use super::Infix;
 use crate::error::{Error, Result, quoted};
-use crate::value::{Value, is_blank};
+use crate::value::{Value, is_blank, narrow};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
@@ -70,7 +70,7 @@ pub(super) fn token_at(text: &str, from: usize) -> Result<(Token<'_>, Range<usiz
     }
     let token = match KEYWORDS.iter().find(|(keyword, _)| spells(word, keyword)) {
         Some(&(_, token)) => token,
-        None => match Value::ALL.into_iter().find(|value| spells(word, value.name())) {
+        None => match Value::from_name(word) {
             Some(value) => Token::Constant(value),
             None => Token::Variable(word),
         },
@@ -95,13 +95,4 @@ fn prefix_length(text: &str, spelling: &str) -> Option<usize> {
     let mut matches =
         |expected| chars.next().is_some_and(|c| narrow(c).eq_ignore_ascii_case(&expected));
     spelling.chars().all(&mut matches).then(|| text.len() - chars.as_str().len())
-}
-
-/// Maps the full-width forms that East Asian input methods type to ASCII. The full-width tilde is
-/// left alone: it is the symbol of FLOWING.
-fn narrow(c: char) -> char {
-    match c {
-        '！'..='｝' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
-        _ => c,
-    }
 }

@@ -82,7 +82,9 @@ fn read(text: &str) -> Result<TruthTable> {
 /// counts as the header only if it has as many columns as the row below it.
 fn find_header<'a>(lines: &mut Peekable<impl Iterator<Item = Line<'a>>>) -> Result<Header> {
     let is_row = |line: &Line<'_>| line.cells.iter().all(|cell| cell.parse::<Value>().is_ok());
-    let mut fault = Error::invalid("expected a header with a row of values below it");
+    let mut fault = Error::invalid(
+        "expected a header of the variables and the formula, above rows that hold only values",
+    );
     while let (Some(line), Some(next)) = (lines.next(), lines.peek()) {
         match read_header(&line) {
             Ok((formula, slots)) if !is_row(&line) || slots.len() + 1 == next.cells.len() => {

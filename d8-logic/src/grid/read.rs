@@ -69,6 +69,15 @@ pub(crate) fn read_tables(text: &str) -> Result<Tables> {
             section = rest;
         }
         let connective = title(header).map_err(|cause| header.error(cause))?;
+        // A header with a misspelled title does not start a section, so it shows up here, just after
+        // the last row of the table before it.
+        let height = if connective == Connective::Not { 2 } else { 9 };
+        if let Some(next) = section.get(height)
+            && !next.is_caption()
+            && next.cells[0].parse::<Value>().is_err()
+        {
+            title(next).map_err(|cause| next.error(cause))?;
+        }
         let within = |cause: Error| cause.context(format_args!("the \"{connective}\" table"));
         let is_repeat = match connective {
             Connective::Not => not.replace(read_unary(section).map_err(within)?).is_some(),
@@ -114,6 +123,9 @@ fn read_unary(lines: &[Line<'_>]) -> Result<UnaryTable> {
 fn read_binary(lines: &[Line<'_>]) -> Result<BinaryTable> {
     let (columns, body) = match lines {
         [header, body @ ..] if body.len() == 8 => (read_header(header)?, body),
+        [header, body @ ..] if body.len() == 7 && is_titled_header(header) => {
+            return Err(header.error(Error::invalid("expected 8 rows below this header, found 7")));
+        }
         body if body.len() == 8 => (Value::ALL.to_vec(), body),
         other => {
             let count = other.len();
@@ -143,9 +155,17 @@ fn read_binary(lines: &[Line<'_>]) -> Result<BinaryTable> {
     Ok(BinaryTable::new(rows.map(|row| row.unwrap_or(Value::ALL))))
 }
 
+/// Whether the line can only be a header, because it has a title before its column labels.
+fn is_titled_header(line: &Line<'_>) -> bool {
+    line.cells[0].parse::<Value>().is_err() && read_header(line).is_ok()
+}
+
 /// Reads the column labels, which are the last eight cells. Any cells before them are the title.
 fn read_header(line: &Line<'_>) -> Result<Vec<Value>> {
-    let labels = line.values(&line.cells[line.cells.len().saturating_sub(8)..])?;
+    let cells = &line.cells[line.cells.len().saturating_sub(8)..];
+    let labels: Result<Vec<Value>> = cells.iter().map(|cell| cell.parse()).collect();
+    let labels = labels
+        .map_err(|cause| line.error(cause.context("a header must end with its 8 column labels")))?;
     match Value::ALL.into_iter().find(|value| !labels.contains(value)) {
         Some(value) => Err(line.error(Error::invalid(format!("the header lacks {value}")))),
         None => Ok(labels),

@@ -88,7 +88,9 @@ fn a_table_is_read_however_it_was_saved() {
         text.replace('\n', "\r").to_lowercase(),
         text.replace(' ', "\u{a0}"),
         format!("Table 1: a true NAND\n\n```text\n{text}```\n"),
+        text.replace('T', "Ｔ"),
         join("\t", "\n"),
+        join("\t", "\n").replace("BOTH", "ＢＯＴＨ"),
         format!("sep=;\n{};;;;;;;\n", join(";", ";\r\n")),
         format!(",S,W,Z,I,N,B,F,T\n{reordered}"),
     ] {
@@ -103,9 +105,14 @@ fn a_damaged_table_is_refused_with_the_line() {
         ("B   | B F", "B   | B", "line 5: expected a label and 8 values, found 8 cells"),
         ("B   | B F", "F   | B F", "line 5: a second row for FALSE"),
         ("and | T F", "and | T T", "line 1: the header lacks FALSE"),
-        ("N   | N F N N N N N N", "", "line 1: unknown logic value \"and\""),
+        ("N   | N F N N N N N N", "", "line 1: expected 8 rows below this header, found 7"),
+        (
+            "and | T F B N I Z W S",
+            "and | T F B N I Z W S Remarks",
+            "must end with its 8 column labels: unknown logic value \"Remarks\"",
+        ),
         ("and", "T F B N\nand", "expected 8 lines of values, or 9 with a header, but found 10"),
-        ("and | T F", "and | X X", "line 1: unknown logic value \"X\""),
+        ("and | T F", "and | X X", "column labels: unknown logic value \"X\""),
     ] {
         let message = LEAN_AND.replace(from, to).parse::<BinaryTable>().unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
@@ -135,6 +142,7 @@ fn unary_tables_and_sets_of_tables_are_read_however_they_were_saved() {
             "the \"and\" table: line 8",
         ),
         (format!("{}{and}{or}", not.replace("NOT", "neg")), "line 1: unknown operator \"neg\""),
+        (format!("{not}{}{or}", and.replace("and", "nad")), "line 4: unknown operator \"nad\""),
     ] {
         let message = text.parse::<Tables>().unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
