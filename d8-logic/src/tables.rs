@@ -7,7 +7,6 @@ use crate::Value::{
     Zero as Z,
 };
 use crate::error::{Error, Result, quoted};
-use crate::grid::read_tables;
 use crate::table::tabulate;
 use crate::value::is_blank;
 use crate::{BinaryTable, UnaryTable, Value};
@@ -144,23 +143,6 @@ pub(crate) const NAMED: [(&str, Tables); 2] =
 impl Default for Tables {
     fn default() -> Self {
         Self::STANDARD
-    }
-}
-
-/// Reads `standard` or `lean`, in any letter case, or three tables with `not`, `and` and `or` in
-/// their corners, in the forms that [`BinaryTable`] reads.
-impl FromStr for Tables {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let word = text.trim_matches(is_blank);
-        if word.contains(['\n', '\r']) {
-            return read_tables(text).map_err(|error| error.context("cannot read the tables"));
-        }
-        let found = NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        found.map(|(_, tables)| tables).ok_or_else(|| {
-            Error::invalid(format!("unknown tables {}: expected standard or lean", quoted(word)))
-        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The table of ambiguities. It lists every notation that has two plausible readings, the reading
 //! that the checker takes, and the warning that tells the user about the choice.
 
-use crate::notation::quote;
+use crate::message::quote;
 
 /// A way of writing an equation that has two plausible readings.
 ///

@@ -1,4 +1,4 @@
-use crate::notation::quote;
+use crate::message::quote;
 use crate::scope::{Binding, Scope, Symbol};
 use crate::syntax::{self, Mode};
 use crate::unit::Pound;
@@ -158,9 +158,10 @@ impl Checker {
     /// Finds Buckingham's dimensionless groups of the declared variables, with the smallest whole
     /// exponents.
     ///
-    /// Each group is one variable times powers of the repeating variables. If `repeating` names too
-    /// few of those, or none, more are chosen in a way that keeps the exponents small. The order of
-    /// declaration does not affect the result.
+    /// There is one group for each variable that is not a repeating one. The group is that variable
+    /// times powers of the repeating variables. If `repeating` names too few variables for that, or
+    /// none, more are chosen in a way that keeps the exponents small. The order of declaration does
+    /// not affect the result.
     ///
     /// ```
     /// use kumiki_dimension::Checker;

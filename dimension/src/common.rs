@@ -99,7 +99,7 @@ pub(crate) fn find(key: &str) -> Option<Convention> {
         return None;
     }
     let stem = key.find(|c: char| c == '_' || c.is_ascii_digit()).map(|end| &key[..end]);
-    let loose = crate::scope::loose(key);
+    let loose = crate::text::loose(key);
     let matches = |name: &str, family: bool| {
         name == key
             || (family

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::notation::{list, quote};
+use crate::message::{list, quote};
 use crate::span::{Extent, Span};
 use crate::text::with_line_feeds;
 

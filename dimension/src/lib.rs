@@ -10,10 +10,8 @@ mod document;
 mod error;
 mod exponent;
 pub mod limits;
-mod notation;
+mod message;
 mod pi;
-mod quantity;
-mod rational;
 #[cfg(feature = "render")]
 mod render;
 mod report;
@@ -28,16 +26,14 @@ mod unit;
 
 pub use checker::{Checker, CheckerBuilder};
 pub use common::Symbols;
-pub use dimension::{Base, Dimension};
+pub use dimension::{Base, Dimension, RationalDimension};
 pub use error::{Error, Result};
 pub use exponent::Exponent;
-pub use pi::PiGroup;
-pub use rational::RationalDimension;
 #[cfg(feature = "render")]
 pub use render::Style;
 pub use report::{
-    Assumption, Cause, Code, Coverage, Diagnostic, Difference, Mismatch, Report, Severity, Side,
-    Values, Verdict,
+    Assumption, Cause, Code, Coverage, Diagnostic, Difference, Mismatch, PiGroup, Report, Severity,
+    Side, Values, Verdict,
 };
 pub use request::Request;
 pub use span::Span;

@@ -5,7 +5,8 @@ use std::ops::Range;
 use annotate_snippets::renderer::DecorStyle;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::notation::{describe, quote};
+use crate::dimension::notation::describe;
+use crate::message::quote;
 use crate::{Coverage, Diagnostic, Difference, Error, Mismatch, RationalDimension, Report, Span};
 
 /// How to draw for a terminal.

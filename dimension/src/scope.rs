@@ -6,8 +6,9 @@
 use std::cmp::Ordering;
 use std::sync::OnceLock;
 
-use crate::notation::quote;
-use crate::{Error, RationalDimension, Result, Symbols, Units, text};
+use crate::message::quote;
+use crate::text::{self, loose};
+use crate::{Error, RationalDimension, Result, Symbols, Units};
 
 /// An index into [`Scope::symbols`]. An index past the end refers to a name that one check assumed.
 pub(crate) type SymbolId = u32;
@@ -155,31 +156,4 @@ fn prefix(key: &str) -> u64 {
     let start = &key.as_bytes()[..key.len().min(8)];
     let packed = start.iter().fold(0, |packed, byte| packed << 8 | u64::from(*byte));
     packed.unbounded_shl(8 * (8 - start.len() as u32))
-}
-
-/// A key with its punctuation removed and its usual abbreviations spelled out.
-pub(crate) fn loose(key: &str) -> String {
-    let mut out = String::with_capacity(key.len());
-    for part in key.split(['_', '^', '/', '.', '(', ')']) {
-        let (word, digits) =
-            part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        out.push_str(match word {
-            "eps" => "epsilon",
-            "lam" | "lamb" | "lambd" | "lamda" | "lmbda" => "lambda",
-            "ell" => "l",
-            "infty" | "infinity" => "inf",
-            "odot" | "Sun" => "sun",
-            "oplus" | "Earth" => "earth",
-            "half" => "12",
-            "plus" => "+",
-            "minus" => "-",
-            _ => word
-                .starts_with("var")
-                .then(|| text::named_letter(word))
-                .flatten()
-                .map_or(word, |l| l.1),
-        });
-        out.push_str(digits);
-    }
-    out
 }

@@ -13,7 +13,8 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::{Checker, Dimension, Exponent, RationalDimension, Result, notation};
+use crate::dimension::notation;
+use crate::{Checker, Dimension, Exponent, RationalDimension, Result};
 
 /// Dimensions with exponents from -4 to 4, which shrink towards a pure number.
 pub fn dimension() -> impl Strategy<Value = Dimension> {

@@ -34,6 +34,31 @@ pub(crate) fn named_letter(name: &str) -> Option<(char, &'static str)> {
     find(if name == "hslash" { "hbar" } else { name }).or_else(|| find(variant()?))
 }
 
+/// A name's key with its punctuation removed and its usual abbreviations spelled out.
+pub(crate) fn loose(key: &str) -> String {
+    let mut out = String::with_capacity(key.len());
+    for part in key.split(['_', '^', '/', '.', '(', ')']) {
+        let (word, digits) =
+            part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        out.push_str(match word {
+            "eps" => "epsilon",
+            "lam" | "lamb" | "lambd" | "lamda" | "lmbda" => "lambda",
+            "ell" => "l",
+            "infty" | "infinity" => "inf",
+            "odot" | "Sun" => "sun",
+            "oplus" | "Earth" => "earth",
+            "half" => "12",
+            "plus" => "+",
+            "minus" => "-",
+            _ => {
+                word.starts_with("var").then(|| named_letter(word)).flatten().map_or(word, |l| l.1)
+            }
+        });
+        out.push_str(digits);
+    }
+    out
+}
+
 /// The compatibility form of `c`, such as `kg` for `㎏` and `1⁄2` for `½`.
 pub(crate) fn expand(c: char) -> String {
     let mut expanded = String::new();

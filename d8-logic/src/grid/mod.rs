@@ -3,5 +3,5 @@
 mod read;
 mod write;
 
-pub(crate) use read::{Line, is_separator, lines_with_cells, read_tables};
+pub(crate) use read::{Line, is_separator, lines_with_cells};
 pub(crate) use write::{markdown_header, markdown_row};

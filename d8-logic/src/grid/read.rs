@@ -4,6 +4,8 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::str::FromStr;
 
+use crate::error::quoted;
+use crate::tables::NAMED;
 use crate::value::is_blank;
 use crate::{BinaryTable, Connective, Error, Result, Tables, UnaryTable, Value};
 
@@ -32,6 +34,23 @@ impl FromStr for BinaryTable {
     }
 }
 
+/// Reads `standard` or `lean`, in any letter case, or three tables with `not`, `and` and `or` in
+/// their corners, in the forms that [`BinaryTable`] reads.
+impl FromStr for Tables {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let word = text.trim_matches(is_blank);
+        if word.contains(['\n', '\r']) {
+            return read_tables(text).map_err(|error| error.context("cannot read the tables"));
+        }
+        let found = NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+        found.map(|(_, tables)| tables).ok_or_else(|| {
+            Error::invalid(format!("unknown tables {}: expected standard or lean", quoted(word)))
+        })
+    }
+}
+
 /// A line that holds cells.
 pub(crate) struct Line<'a> {
     number: usize,
@@ -56,7 +75,7 @@ impl Line<'_> {
 }
 
 /// Reads the tables of NOT, AND and OR, in any order. Each starts at a header that names it.
-pub(crate) fn read_tables(text: &str) -> Result<Tables> {
+fn read_tables(text: &str) -> Result<Tables> {
     let lines = grid_lines(text)?;
     let title = |line: &Line<'_>| line.cells[0].parse::<Connective>();
     let (mut not, mut and, mut or) = (None, None, None);

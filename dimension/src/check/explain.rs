@@ -2,7 +2,8 @@
 
 use super::evaluate::{Against, Doubt, Finding, Standing};
 use super::text::Text;
-use crate::notation::{self, describe, list, quote};
+use crate::dimension::notation::{self, describe};
+use crate::message::{list, quote};
 use crate::report::{Code, Diagnostic, Mismatch};
 use crate::scope::SymbolId;
 use crate::span::{Extent, Span};

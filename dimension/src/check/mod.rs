@@ -5,6 +5,7 @@
 //! ambiguous notation, [`evaluate`] finds the dimensions, [`values`] compares the numbers, and
 //! [`explain`] words the findings.
 
+mod estimate;
 mod evaluate;
 mod explain;
 mod form;
@@ -16,14 +17,15 @@ mod statement;
 mod text;
 mod values;
 
+pub(crate) use self::estimate::Estimate;
 use self::evaluate::{Standing, State};
 use self::form::{Form, Term};
 use self::reading::Reading;
 pub(crate) use self::statement::{Statement, statement};
 use self::text::{Task, Text};
-pub(crate) use self::values::{Estimate, Tally};
+pub(crate) use self::values::Tally;
 use crate::ambiguity::Notation;
-use crate::notation::quote;
+use crate::message::quote;
 use crate::report::{Assumption, Code, Diagnostic, Report, Side, Verdict};
 use crate::scope::{Binding, Scope};
 use crate::span::Span;

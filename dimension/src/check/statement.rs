@@ -1,11 +1,12 @@
 //! Checks a single chain of a document, such as `F = ma = 6 N`, apart from the other chains.
 
 use super::System;
+use super::estimate::Estimate;
 use super::evaluate::{Against, Finding, Pass, State};
 use super::form::Form;
 use super::reading::Reading;
 use super::text::Task;
-use super::values::{Estimate, Tally};
+use super::values::Tally;
 use crate::ambiguity::Notation;
 use crate::report::Report;
 use crate::scope::Scope;

@@ -1,7 +1,7 @@
 //! One parsed text, together with everything that the checker looks up while checking it.
 
+use super::estimate::Estimate;
 use super::outline::Outline;
-use super::values::Estimate;
 use crate::ambiguity::{Notation, Notations};
 use crate::scope::{Binding, SymbolId};
 use crate::span::{Extent, Span};

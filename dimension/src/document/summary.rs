@@ -6,7 +6,7 @@ use std::vec::IntoIter;
 
 use super::chain::{Chain, Footing};
 use crate::check::{Statement, Tally};
-use crate::notation::quote;
+use crate::message::quote;
 use crate::report::{Code, Coverage, Diagnostic, Report, Severity, Side, Verdict};
 use crate::span::{Extent, Span};
 use crate::{Assumption, limits};

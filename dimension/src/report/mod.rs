@@ -1,5 +1,6 @@
 //! The answer to a check.
 
+mod pi_group;
 mod values;
 
 use std::collections::BTreeMap;
@@ -7,9 +8,10 @@ use std::fmt;
 
 use serde::Serialize;
 
+pub use self::pi_group::PiGroup;
 pub use self::values::{Cause, Coverage, Difference, Values};
 use crate::text::with_line_feeds;
-use crate::{Dimension, PiGroup, RationalDimension, Span};
+use crate::{Dimension, RationalDimension, Span};
 
 /// The answer to a check. In JSON, it has one member for each getter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

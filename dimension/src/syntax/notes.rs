@@ -2,7 +2,7 @@
 
 use super::token::Kind;
 use crate::ambiguity::{Notation, Notations};
-use crate::notation::quote;
+use crate::message::quote;
 use crate::span::Extent;
 use crate::unit::Size;
 use crate::{Code, Error};

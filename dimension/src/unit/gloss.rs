@@ -4,7 +4,8 @@
 use super::parse::{self, Vocabulary};
 use super::{Pound, Unit, Units, table};
 use crate::ambiguity::Form;
-use crate::notation::{describe, quote};
+use crate::dimension::notation::describe;
+use crate::message::quote;
 use crate::{Error, Result};
 
 /// What stands between a unit and its description, other than a bracket or a space.

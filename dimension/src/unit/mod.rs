@@ -18,7 +18,8 @@ use self::parse::Vocabulary;
 use self::scale::Scale;
 pub(crate) use self::size::{Rotation, Size};
 use crate::ambiguity::Form;
-use crate::notation::{describe, quote};
+use crate::dimension::notation::describe;
+use crate::message::quote;
 use crate::{Dimension, Error, Exponent, RationalDimension, Result, limits};
 
 /// The built-in units, and any of your own.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::notation::quote;
+use crate::message::quote;
 use crate::{Error, Result, limits, text};
 
 pub(super) fn plain(unit: &str) -> Result<Cow<'_, str>> {

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use super::definitions::{BINARY_PREFIXES, DEFINITIONS, PREFIXES};
 use super::scale::Scale;
 use super::size::Size;
-use crate::{Base, Dimension, Exponent, quantity};
+use crate::dimension::quantity;
+use crate::{Base, Dimension, Exponent};
 
 #[derive(Default)]
 struct Table {

@@ -1,18 +1,17 @@
 //! Compares the values of the sides of a chain.
 
 mod cause;
-mod estimate;
 mod valuation;
 
 use std::cell::OnceCell;
 use std::f64::consts::TAU;
 
-pub(crate) use self::estimate::Estimate;
 use self::valuation::{Conventions, Lone, Valuation};
+use super::estimate::Estimate;
 use super::evaluate::Pass;
 use super::outline::{Contents, Outline};
 use super::text::Text;
-use crate::notation::{self, quote};
+use crate::message::{number, quote};
 use crate::report::{Code, Diagnostic, Difference, Values};
 use crate::syntax::{Link, NodeId, Op, Relation};
 use crate::unit::Rotation;
@@ -368,14 +367,14 @@ impl<'a> Comparer<'a> {
                 "{after} is {} than {before}",
                 if found < expected { "less" } else { "greater" }
             ),
-            Some(ratio) => format!("{after} is {} times {before}", notation::number(ratio)),
+            Some(ratio) => format!("{after} is {} times {before}", number(ratio)),
             None => format!("{after} differs from {before}"),
         };
         let lone = faces[1].filter(|_| {
             is_equation && !both.has_zero && Lone::of(self.text.tree, later.link.node).is_some()
         });
         if let Some((face, ratio)) = lone.zip(ratio) {
-            message += &format!("; its number should be {}", notation::number(face.value / ratio));
+            message += &format!("; its number should be {}", number(face.value / ratio));
         }
         if let Some(cause) = cause {
             message += &format!("; the likely cause is {cause}");

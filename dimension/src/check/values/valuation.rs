@@ -2,7 +2,7 @@
 
 use std::f64::consts::{E, PI};
 
-use super::estimate::Estimate;
+use crate::check::estimate::Estimate;
 use crate::check::text::Text;
 use crate::syntax::{Curve, Function, Group, Literal, LogBase, NodeId, Op, Slot, Tree};
 

@@ -2,7 +2,7 @@
 
 use super::{PURE, Parser};
 use crate::ambiguity::Notation;
-use crate::notation::quote;
+use crate::message::quote;
 use crate::syntax::function::Function;
 use crate::syntax::literal::Literal;
 use crate::syntax::token::{Bracket, Gap, Kind, Relation};

@@ -16,7 +16,7 @@ use super::notes::{Mode, Notes};
 use super::token::{Bracket, Gap, Kind, Relation, Token};
 use super::tree::{Group, Link, Links, Node, NodeId, Op, Slot, Tree};
 use crate::ambiguity::Notation;
-use crate::notation::quote;
+use crate::message::quote;
 use crate::span::Extent;
 use crate::{Error, RationalDimension, Result, limits};
 

@@ -3,7 +3,7 @@
 use super::Parser;
 use super::primary::per;
 use crate::ambiguity::Notation;
-use crate::notation::quote;
+use crate::message::quote;
 use crate::scope::SymbolId;
 use crate::syntax::literal::Literal;
 use crate::syntax::token::{Bracket, Gap, Kind, Role, closing};

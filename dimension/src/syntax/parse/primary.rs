@@ -2,7 +2,7 @@
 
 use super::{OpenIntegral, PURE, Parser};
 use crate::ambiguity::Notation;
-use crate::notation::quote;
+use crate::message::quote;
 use crate::syntax::function::Function;
 use crate::syntax::literal::Literal;
 use crate::syntax::token::{Bracket, Break, Gap, Kind, Relation, Role};

@@ -420,6 +420,6 @@ pub(super) fn is_never_a_product(word: &str) -> bool {
     const SUFFIXES: [&str; 9] = ["max", "min", "net", "avg", "tot", "total", "eff", "rms", "ref"];
     let is_labelled = |suffix| word.strip_suffix(suffix).is_some_and(|stem| stem.len() == 1);
     (word.len() > 2 && text::named_letter(word).is_some())
-        || (word.len() > 3 && crate::quantity::is_name(word))
+        || (word.len() > 3 && crate::dimension::quantity::is_name(word))
         || SUFFIXES.into_iter().any(is_labelled)
 }

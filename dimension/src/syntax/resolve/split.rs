@@ -6,7 +6,7 @@ use super::gather::Gathered;
 use super::meaning::{Context, Meaning, is_never_a_product};
 use super::word::{Joint, Words};
 use crate::ambiguity::{Name, Notation};
-use crate::notation::quote;
+use crate::message::quote;
 use crate::scope::Scope;
 use crate::span::Extent;
 use crate::syntax::function::Function;

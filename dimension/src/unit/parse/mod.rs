@@ -7,7 +7,8 @@ use super::scale::Scale;
 use super::size::Size;
 use super::{Pound, Unit, Units};
 use crate::ambiguity::{Form, SPELLINGS, Spelling, When};
-use crate::notation::{self, quote};
+use crate::dimension::notation;
+use crate::message::quote;
 use crate::{Dimension, Error, Exponent, Result, limits};
 
 /// The words that a unit string may hold.

@@ -2,7 +2,7 @@
 
 use super::{Factor, Parser, Shape, Vocabulary, is_word_char, word_length};
 use crate::ambiguity::{Form, POUNDS, SPELLINGS, Spelling, When};
-use crate::notation::quote;
+use crate::message::quote;
 use crate::text::{self, lists};
 use crate::unit::scale::Scale;
 use crate::unit::size::Size;

@@ -1,8 +1,15 @@
+//! Dimensions with whole or fractional exponents, their names, and how they are printed.
+
+pub(crate) mod notation;
+pub(crate) mod quantity;
+mod rational;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Exponent, RationalDimension, Result};
+pub use self::rational::RationalDimension;
+use crate::{Exponent, Result};
 
 /// One of the seven SI base dimensions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -173,7 +180,7 @@ impl Dimension {
 
     /// The name of the best-known quantity with this dimension, such as `force`.
     pub fn name(self) -> Option<&'static str> {
-        crate::quantity::name_of(self)
+        quantity::name_of(self)
     }
 }
 

@@ -2,8 +2,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::dimension::notation;
 use crate::exponent::{gcd, narrow};
-use crate::{Base, Dimension, Error, Exponent, Result, limits, notation};
+use crate::{Base, Dimension, Error, Exponent, Result, limits};
 
 /// A dimension whose exponents are exact fractions, such as that of V/√Hz.
 ///
