@@ -7,17 +7,16 @@ use crate::Value::{
     Zero as Z,
 };
 use crate::error::{Error, Result, quoted};
-use crate::grid::read_tables;
 use crate::table::tabulate;
 use crate::value::is_blank;
 use crate::{BinaryTable, UnaryTable, Value};
 
-/// A meaning for NOT, AND and OR, and with them for `a implies b`, which is `(not a) or b`.
+/// The truth tables of NOT, AND and OR. They also define `a implies b`, which is `(not a) or b`.
 ///
-/// The author has published two sets that disagree, [`STANDARD`](Self::STANDARD) and
-/// [`LEAN`](Self::LEAN). They parse from their names, and any tables from their
-/// [text](Self::to_text) or [Markdown](Self::to_markdown). The serde form is such a name, or
-/// `{not?, and, or}` with a table each.
+/// Nobuki Fujimoto, the logic's author, has published two sets that disagree:
+/// [`STANDARD`](Self::STANDARD) and [`LEAN`](Self::LEAN). Those two parse from their names. Any set
+/// parses from its [text](Self::to_text) or its [Markdown](Self::to_markdown). The serde form is
+/// one of the two names, or `{not?, and, or}` with a table for each member.
 ///
 /// ```
 /// use kumiki_d8_logic::{Tables, Value::{Both, False, Neither}};
@@ -76,7 +75,8 @@ impl Tables {
         ]),
     );
 
-    /// Your own tables. They need obey no law; [`laws`](Self::laws) reports which they do.
+    /// Your own tables. They do not have to obey any law, and [`laws`](Self::laws) reports which
+    /// laws they do obey.
     pub const fn new(not: UnaryTable, and: BinaryTable, or: BinaryTable) -> Self {
         let implies = BinaryTable::new(tabulate!(|a, b| or.apply(not.apply(a), b)));
         Self { not, and, or, implies }
@@ -143,23 +143,6 @@ pub(crate) const NAMED: [(&str, Tables); 2] =
 impl Default for Tables {
     fn default() -> Self {
         Self::STANDARD
-    }
-}
-
-/// Reads `standard` or `lean`, in any letter case, or three tables with `not`, `and` and `or` in
-/// their corners, in the forms that [`BinaryTable`] reads.
-impl FromStr for Tables {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let word = text.trim_matches(is_blank);
-        if word.contains(['\n', '\r']) {
-            return read_tables(text).map_err(|error| error.context("cannot read the tables"));
-        }
-        let found = NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
-        found.map(|(_, tables)| tables).ok_or_else(|| {
-            Error::invalid(format!("unknown tables {}: expected standard or lean", quoted(word)))
-        })
     }
 }
 

@@ -1,52 +1,9 @@
 //! Buckingham's π theorem.
 
-use std::fmt;
-
-use serde::Serialize;
-
 use crate::exponent::{gcd, narrow};
-use crate::notation::quote;
+use crate::message::quote;
 use crate::scope::{Binding, Scope, Symbol};
-use crate::{Base, Error, Exponent, RationalDimension, Result, syntax};
-
-/// A dimensionless product of variables. It prints as `dp/(rho*v^2)`, and its JSON form is a list of
-/// `[name, exponent]`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[serde(transparent)]
-pub struct PiGroup {
-    factors: Vec<(String, i32)>,
-}
-
-impl PiGroup {
-    /// The variables and their exponents, which are not zero and have no common divisor. The first
-    /// is in no other group, and its exponent is positive.
-    pub fn factors(&self) -> &[(String, i32)] {
-        &self.factors
-    }
-}
-
-impl fmt::Display for PiGroup {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let part = |sign: i32| -> Vec<_> {
-            let factors = self.factors.iter().filter(|(_, exponent)| exponent.signum() == sign);
-            factors
-                .map(|(name, exponent)| {
-                    if *exponent == sign {
-                        name.clone()
-                    } else {
-                        format!("{name}^{}", exponent.abs())
-                    }
-                })
-                .collect()
-        };
-        f.write_str(&part(1).join("*"))?;
-        match &part(-1)[..] {
-            [] => Ok(()),
-            [only] => write!(f, "/{only}"),
-            several => write!(f, "/({})", several.join("*")),
-        }
-    }
-}
+use crate::{Base, Error, Exponent, PiGroup, RationalDimension, Result, syntax};
 
 #[derive(Clone, Copy)]
 struct Variable<'a> {
@@ -119,7 +76,8 @@ impl<'a> Basis<'a> {
         Ok(PiGroup { factors })
     }
 
-    /// Completes the basis from `candidates`, in order, and gives the groups of all the others.
+    /// Completes the basis from `candidates`, in order, and returns a group for each candidate that
+    /// is left over.
     fn groups(mut self, candidates: &[Variable<'a>]) -> Result<Vec<PiGroup>> {
         let mut others = Vec::new();
         for variable in candidates {
@@ -167,7 +125,8 @@ pub(crate) fn groups(scope: &Scope, repeating: &[&str]) -> Result<Vec<PiGroup>> 
     smallest(&basis, candidates)
 }
 
-/// Starts from the simplest variables, and moves another to the front while that shrinks exponents.
+/// Searches for the groups with the smallest exponents. It starts with the simplest variables
+/// first, and moves a variable to the front whenever that makes the exponents smaller.
 fn smallest<'a>(basis: &Basis<'a>, mut candidates: Vec<Variable<'a>>) -> Result<Vec<PiGroup>> {
     const MOST_TRIED: usize = 32;
     let size = |groups: &[PiGroup]| -> u64 {

@@ -13,7 +13,8 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use crate::{Checker, Dimension, Exponent, RationalDimension, Result, notation};
+use crate::dimension::notation;
+use crate::{Checker, Dimension, Exponent, RationalDimension, Result};
 
 /// Dimensions with exponents from -4 to 4, which shrink towards a pure number.
 pub fn dimension() -> impl Strategy<Value = Dimension> {
@@ -91,7 +92,8 @@ fn notations() -> impl Strategy<Value = Notation> {
     select(&[Notation::Python, Notation::Unicode, Notation::Latex][..])
 }
 
-/// An expression that can be given any dimension, by choosing those of its variables.
+/// The shape of an expression. It can be given any dimension by choosing the dimensions of its
+/// variables.
 #[derive(Clone, Debug)]
 enum Shape {
     Variable,

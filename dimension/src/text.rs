@@ -1,6 +1,9 @@
-//! Characters as people paste them.
+//! Handles the many Unicode and LaTeX forms of characters that people paste.
 //!
-//! Compatibility forms are folded one kind at a time, because NFKC would turn `v²` into `v2`.
+//! To *fold* a character is to replace it with the plain character that means the same. Each kind
+//! of form has its own rule here, because Unicode's NFKC would also turn `v²` into `v2`.
+
+use std::borrow::Cow;
 
 use unicode_normalization::char::{decompose_canonical, decompose_compatible};
 
@@ -29,6 +32,31 @@ pub(crate) fn named_letter(name: &str) -> Option<(char, &'static str)> {
     let find = |name: &str| GREEK.iter().copied().find(|(_, n)| n.len() > 1 && *n == name);
     let variant = || name.strip_prefix("var").or_else(|| name.strip_prefix("up"));
     find(if name == "hslash" { "hbar" } else { name }).or_else(|| find(variant()?))
+}
+
+/// A name's key with its punctuation removed and its usual abbreviations spelled out.
+pub(crate) fn loose(key: &str) -> String {
+    let mut out = String::with_capacity(key.len());
+    for part in key.split(['_', '^', '/', '.', '(', ')']) {
+        let (word, digits) =
+            part.split_at(part.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        out.push_str(match word {
+            "eps" => "epsilon",
+            "lam" | "lamb" | "lambd" | "lamda" | "lmbda" => "lambda",
+            "ell" => "l",
+            "infty" | "infinity" => "inf",
+            "odot" | "Sun" => "sun",
+            "oplus" | "Earth" => "earth",
+            "half" => "12",
+            "plus" => "+",
+            "minus" => "-",
+            _ => {
+                word.starts_with("var").then(|| named_letter(word)).flatten().map_or(word, |l| l.1)
+            }
+        });
+        out.push_str(digits);
+    }
+    out
 }
 
 /// The compatibility form of `c`, such as `kg` for `㎏` and `1⁄2` for `½`.
@@ -101,6 +129,16 @@ fn fold_unicode(c: char) -> char {
     }
 }
 
+/// Replaces each carriage return that ends a line by itself with a line feed, so that other code
+/// needs to look for line feeds only. No position in the text changes.
+pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
+    if !text.contains('\r') {
+        return Cow::Borrowed(text);
+    }
+    let parts: Vec<_> = text.split("\r\n").map(|part| part.replace('\r', "\n")).collect();
+    Cow::Owned(parts.join("\r\n"))
+}
+
 /// Whether `c` is a letter such as `ℰ`, which `\mathcal` gives.
 pub(crate) fn is_script_letter(c: char) -> bool {
     matches!(c, 'ℬ' | 'ℰ' | 'ℱ' | 'ℋ' | 'ℐ' | 'ℒ' | 'ℳ' | 'ℛ' | '\u{1d49c}'..='\u{1d503}')
@@ -135,6 +173,16 @@ pub(crate) fn superscript(c: char) -> Option<char> {
 /// The ordinary form of a subscript character.
 pub(crate) fn subscript(c: char) -> Option<char> {
     matches!(c, '₀'..='₎' | 'ₐ'..='ₜ' | 'ᵢ'..='ᵪ' | 'ⱼ').then(|| fold(first_compatible(c)))
+}
+
+/// The ordinary form of a subscript or superscript character.
+pub(crate) fn lowered_or_raised(c: char) -> Option<char> {
+    subscript(c).or_else(|| superscript(c))
+}
+
+/// Whether `word` is in `list`, whose words are separated by spaces.
+pub(crate) fn lists(list: &str, word: &str) -> bool {
+    list.split(' ').any(|other| other == word)
 }
 
 /// The name of the LaTeX command whose backslash has just been read: letters, or one other
@@ -176,7 +224,7 @@ pub(crate) fn is_space_command(command: &str) -> bool {
     matches!(command, "," | ";" | ":" | "!" | " " | ">" | "thinspace" | "enspace" | "space" | "\n")
 }
 
-/// The candidate that `word` is most likely a slip for.
+/// The candidate that `word` is most likely a misspelling of.
 pub(crate) fn closest<'a>(
     word: &str,
     candidates: impl Iterator<Item = &'a str>,

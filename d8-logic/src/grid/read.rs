@@ -4,11 +4,13 @@ use alloc::format;
 use alloc::vec::Vec;
 use core::str::FromStr;
 
+use crate::error::quoted;
+use crate::tables::NAMED;
 use crate::value::is_blank;
 use crate::{BinaryTable, Connective, Error, Result, Tables, UnaryTable, Value};
 
-/// Reads one row of 8 values, in the forms that [`BinaryTable`] reads. A header line is optional,
-/// and is obeyed where present.
+/// Reads one row of 8 values, in the forms that [`BinaryTable`] reads. An optional header line
+/// gives the order of the columns.
 impl FromStr for UnaryTable {
     type Err = Error;
 
@@ -20,15 +22,32 @@ impl FromStr for UnaryTable {
 
 /// Reads 8 rows of 8 values from plain text, Markdown, CSV or TSV.
 ///
-/// A header line and a label at the start of each row are optional. Where present they are obeyed,
-/// so rows and columns may come in any order. A caption above the table, blank lines, rules, code
-/// fences and lines that start with `#` are skipped. The text may be up to 1 MiB long.
+/// The header line and the label at the start of each row are optional. If they are present, rows
+/// and columns may come in any order. A caption above the table, blank lines, horizontal rules,
+/// code fences and lines that start with `#` are skipped. The text may be up to 1 MiB long.
 impl FromStr for BinaryTable {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
         let table = grid_lines(text).and_then(|lines| read_binary(&lines));
         table.map_err(|error| error.context("cannot read the table"))
+    }
+}
+
+/// Reads `standard` or `lean`, in any letter case, or three tables with `not`, `and` and `or` in
+/// their corners, in the forms that [`BinaryTable`] reads.
+impl FromStr for Tables {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let word = text.trim_matches(is_blank);
+        if word.contains(['\n', '\r']) {
+            return read_tables(text).map_err(|error| error.context("cannot read the tables"));
+        }
+        let found = NAMED.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
+        found.map(|(_, tables)| tables).ok_or_else(|| {
+            Error::invalid(format!("unknown tables {}: expected standard or lean", quoted(word)))
+        })
     }
 }
 
@@ -40,7 +59,8 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// A damaged header or row still has mostly values in it, and must not be passed over.
+    /// Whether the line is a caption, which means that it has fewer than four values. A damaged
+    /// header or row still has more, so it is reported and not skipped.
     fn is_caption(&self) -> bool {
         self.cells.iter().filter(|cell| cell.parse::<Value>().is_ok()).count() < 4
     }
@@ -55,35 +75,45 @@ impl Line<'_> {
 }
 
 /// Reads the tables of NOT, AND and OR, in any order. Each starts at a header that names it.
-pub(crate) fn read_tables(text: &str) -> Result<Tables> {
+fn read_tables(text: &str) -> Result<Tables> {
     let lines = grid_lines(text)?;
     let title = |line: &Line<'_>| line.cells[0].parse::<Connective>();
     let (mut not, mut and, mut or) = (None, None, None);
     for mut section in lines.chunk_by(|_, next| next.is_caption() || title(next).is_err()) {
         let header = &section[0];
-        // These are the captions of the next table.
+        // Drop any captions at the end of the section, since they belong to the next table.
         while let [rest @ .., last] = section
             && last.is_caption()
         {
             section = rest;
         }
         let connective = title(header).map_err(|cause| header.error(cause))?;
-        let within = |cause: Error| cause.context(format_args!("the table of {connective}"));
+        // A header with a misspelled title does not start a section, so it shows up here, just after
+        // the last row of the table before it.
+        let height = if connective == Connective::Not { 2 } else { 9 };
+        if let Some(next) = section.get(height)
+            && !next.is_caption()
+            && next.cells[0].parse::<Value>().is_err()
+        {
+            title(next).map_err(|cause| next.error(cause))?;
+        }
+        let within = |cause: Error| cause.context(format_args!("the \"{connective}\" table"));
         let is_repeat = match connective {
             Connective::Not => not.replace(read_unary(section).map_err(within)?).is_some(),
             Connective::And => and.replace(read_binary(section).map_err(within)?).is_some(),
             Connective::Or => or.replace(read_binary(section).map_err(within)?).is_some(),
             Connective::Implies => {
                 return Err(header.error(Error::invalid(
-                    "implies is (not a) or b, and has no table of its own",
+                    "\"implies\" cannot have a table, because it is always (not a) or b",
                 )));
             }
         };
         if is_repeat {
-            return Err(header.error(Error::invalid(format!("a second table of {connective}"))));
+            return Err(header.error(Error::invalid(format!("a second \"{connective}\" table"))));
         }
     }
-    let missing = |name: &str| Error::invalid(format!("no table has {name} in its corner"));
+    let missing =
+        |name: &str| Error::invalid(format!("no table has \"{name}\" in its top-left corner"));
     Ok(Tables::new(
         not.ok_or_else(|| missing("not"))?,
         and.ok_or_else(|| missing("and"))?,
@@ -112,6 +142,9 @@ fn read_unary(lines: &[Line<'_>]) -> Result<UnaryTable> {
 fn read_binary(lines: &[Line<'_>]) -> Result<BinaryTable> {
     let (columns, body) = match lines {
         [header, body @ ..] if body.len() == 8 => (read_header(header)?, body),
+        [header, body @ ..] if body.len() == 7 && is_titled_header(header) => {
+            return Err(header.error(Error::invalid("expected 8 rows below this header, found 7")));
+        }
         body if body.len() == 8 => (Value::ALL.to_vec(), body),
         other => {
             let count = other.len();
@@ -141,9 +174,17 @@ fn read_binary(lines: &[Line<'_>]) -> Result<BinaryTable> {
     Ok(BinaryTable::new(rows.map(|row| row.unwrap_or(Value::ALL))))
 }
 
-/// The column labels. Whatever comes before them is the title.
+/// Whether the line can only be a header, because it has a title before its column labels.
+fn is_titled_header(line: &Line<'_>) -> bool {
+    line.cells[0].parse::<Value>().is_err() && read_header(line).is_ok()
+}
+
+/// Reads the column labels, which are the last eight cells. Any cells before them are the title.
 fn read_header(line: &Line<'_>) -> Result<Vec<Value>> {
-    let labels = line.values(&line.cells[line.cells.len().saturating_sub(8)..])?;
+    let cells = &line.cells[line.cells.len().saturating_sub(8)..];
+    let labels: Result<Vec<Value>> = cells.iter().map(|cell| cell.parse()).collect();
+    let labels = labels
+        .map_err(|cause| line.error(cause.context("a header must end with its 8 column labels")))?;
     match Value::ALL.into_iter().find(|value| !labels.contains(value)) {
         Some(value) => Err(line.error(Error::invalid(format!("the header lacks {value}")))),
         None => Ok(labels),
@@ -174,7 +215,8 @@ pub(crate) fn is_separator(c: char) -> bool {
     is_blank(c) || "|│,;\"'“”‘’`*\x1a".contains(c)
 }
 
-/// Leaves out blank lines, rules, code fences and comments.
+/// The lines of `text` with their cells, without blank lines, horizontal rules, code fences and
+/// comments.
 pub(crate) fn lines_with_cells(text: &str) -> impl Iterator<Item = Line<'_>> {
     let is_rule = |cell: &&str| cell.chars().all(|c| "-+=:─┼".contains(c));
     let ending = if text.contains('\n') { '\n' } else { '\r' };

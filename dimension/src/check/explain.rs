@@ -2,7 +2,8 @@
 
 use super::evaluate::{Against, Doubt, Finding, Standing};
 use super::text::Text;
-use crate::notation::{self, describe, list, quote};
+use crate::dimension::notation::{self, describe};
+use crate::message::{list, quote};
 use crate::report::{Code, Diagnostic, Mismatch};
 use crate::scope::SymbolId;
 use crate::span::{Extent, Span};
@@ -108,18 +109,21 @@ impl Text<'_> {
         self.tree.equations().filter_map(warning).collect()
     }
 
-    /// Whether a term has a `Δ`, and an `excess` that reading it as the Laplacian would remove.
+    /// Whether the term contains a `Δ`, and reading that as the Laplacian would remove the term's
+    /// `excess` dimension.
     fn fits_as_laplacian(&self, term: Extent, excess: RationalDimension) -> bool {
         let term = term.of(self.source);
         excess == Dimension::AREA && (term.contains(['Δ', '∆']) || term.contains(r"\Delta"))
     }
 
-    /// The variables that supply the missing factor at the smallest power, likeliest first.
+    /// Finds the variables that supply the missing factor, and the power that they need. The
+    /// smallest power that works is used, and the likeliest variable comes first.
     fn suggestions(&self, finding: &Finding, reference: Option<Extent>) -> (Vec<String>, Exponent) {
         let within = |id: SymbolId, outer: Extent| {
             self.tree.uses().any(|(other, at)| other == id && outer.contains(at))
         };
-        // `x = 2` is not mended by `x = 2x`.
+        // Never suggest the very variable that the term was compared with: `x = 2x` is no fix for
+        // `x = 2`.
         let is_reference =
             |id| self.tree.uses().any(|(other, at)| other == id && Some(at) == reference);
         let wholes = [1, -1, 2, -2, 3, -3, 4, -4].map(Exponent::whole);
@@ -149,7 +153,8 @@ impl Text<'_> {
     }
 }
 
-/// Names the missing factor. "An extra length" says more than "a missing wavenumber".
+/// Describes the missing factor. Where it can, it names the inverse too, because "an extra length"
+/// is easier to act on than "a missing wavenumber".
 fn shortfall(missing: RationalDimension) -> String {
     let lacks = format!("it lacks a factor of {}", describe(missing));
     let is_extra = Base::ALL.iter().all(|base| missing.exponent(*base).numerator() <= 0);
@@ -177,12 +182,13 @@ pub(super) fn unchecked(standing: &Standing, source: &str) -> Diagnostic {
             extent,
             "is a proportion, whose constant may have any dimension, so its sides were not compared",
         ),
-        None if !standing.has_unknowns => {
-            (standing.extent, "has no two sides with units, so its dimensions were not compared")
-        }
+        None if !standing.has_unknowns => (
+            standing.extent,
+            "has fewer than two sides with units, so its dimensions were not compared",
+        ),
         None => (
             standing.extent,
-            "was not checked: solving for what is unknown in it left nothing to compare",
+            "was not checked: it was needed to solve for an unknown, which left nothing to compare",
         ),
     };
     let message = format!("{} {reason}", quote(extent.of(source)));

@@ -15,7 +15,7 @@ pub(crate) fn power(name: &str, exponent: Exponent) -> String {
     name.chars().chain(exponent.to_string().chars().map(raise)).collect()
 }
 
-/// The factors with a non-zero exponent, apart by spaces, or `1` if there are none.
+/// Lists the factors whose exponent is not zero, separated by spaces. Gives `1` if there are none.
 pub(crate) fn product<'a>(factors: impl IntoIterator<Item = (&'a str, Exponent)>) -> String {
     let factors: Vec<_> = factors
         .into_iter()
@@ -36,7 +36,8 @@ pub(crate) fn describe(dimension: RationalDimension) -> String {
     }
 }
 
-/// The dimension's own name, or else one made from that of its inverse or its root.
+/// The name of the dimension. If it has none, a name is made from that of its inverse, its root or
+/// its square, such as `1/time`.
 pub(crate) fn name(dimension: RationalDimension) -> Option<String> {
     let root = || dimension.pow(Exponent::HALF).ok()?.name();
     let square = || dimension.multiply(dimension).ok()?.name();
@@ -44,37 +45,4 @@ pub(crate) fn name(dimension: RationalDimension) -> Option<String> {
         .or_else(|| root().map(|name| format!("{name} squared")))
         .or_else(|| dimension.inverse().name().map(|name| format!("1/{name}")))
         .or_else(|| square().map(|name| format!("√{name}")))
-}
-
-/// A number to four digits: `0.001`, `5000`, `1.602e-19`.
-pub(crate) fn number(value: f64) -> String {
-    let rounded: f64 = format!("{value:.3e}").parse().unwrap_or(value);
-    if (1e-4..1e7).contains(&rounded.abs()) { rounded.to_string() } else { format!("{rounded:e}") }
-}
-
-/// `a`, `a or b`, `a, b or c`.
-pub(crate) fn list(items: &[String], conjunction: &str) -> String {
-    match items {
-        [] => String::new(),
-        [only] => only.clone(),
-        [most @ .., last] => format!("{} {conjunction} {last}", most.join(", ")),
-    }
-}
-
-/// Someone's text in backticks, on one line and short enough for a message.
-pub(crate) fn quote(text: &str) -> String {
-    const MOST_CHARS: usize = 60;
-    let words: Vec<_> = text.split_whitespace().collect();
-    let mut quoted = String::from("`");
-    for (count, c) in words.join(" ").chars().enumerate() {
-        match c {
-            _ if count == MOST_CHARS => {
-                quoted.push('…');
-                break;
-            }
-            _ if c.is_control() => quoted.extend(c.escape_unicode()),
-            _ => quoted.push(c),
-        }
-    }
-    quoted + "`"
 }
