@@ -9,11 +9,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an operation could not be done.
 ///
-/// A fault that verification finds in a log is not an error: it is in the
-/// [`Report`](crate::Report). Cloning is cheap, since one failed commit has many callers.
+/// A fault that verification finds in a log is not an error, and is in the
+/// [`Report`](crate::Report) instead. Cloning is cheap, because every caller of a failed group
+/// commit gets the same error.
 ///
-/// The message is complete in itself. [`source`](std::error::Error::source) gives the error that
-/// caused it, for a program that wants to look at that.
+/// The message already includes the cause. A program that wants to inspect the cause can use
+/// [`source`](std::error::Error::source) or [`io_kind`](Self::io_kind).
 #[derive(Clone)]
 pub struct Error(Arc<Inner>);
 
@@ -42,7 +43,8 @@ impl Error {
         Self(Arc::new(Inner { kind, message: message.to_string(), cause: AssertUnwindSafe(None) }))
     }
 
-    /// A failure of something that this crate relies on, which changed nothing.
+    /// Wraps the error of a dependency or of the system. Use it only if the failure changed
+    /// nothing.
     pub(crate) fn from_cause(cause: impl Into<Cause>) -> Self {
         let cause = cause.into();
         Self::other(&cause).caused_by(cause)
@@ -90,7 +92,7 @@ impl Error {
         )
     }
 
-    /// For a [`Store`](crate::Store) of your own: there is no log at its place.
+    /// For a [`Store`](crate::Store) of your own: there is no log at the store's location.
     pub fn not_found(message: impl Display) -> Self {
         Self::new(Kind::NotFound, message)
     }
@@ -101,7 +103,7 @@ impl Error {
         Self::new(Kind::Damaged, format_args!("the log at {log} is damaged: {cause}"))
     }
 
-    /// For a [`Signer`](crate::Signer) of your own: it will not vouch for what it was given.
+    /// For a [`Signer`](crate::Signer) of your own: it refuses to sign what it was given.
     pub fn unverified(message: impl Display) -> Self {
         Self::new(Kind::Unverified, message)
     }
@@ -111,13 +113,13 @@ impl Error {
         self.0.kind == Kind::InvalidInput
     }
 
-    /// There is no log at that place, or no such entry in it.
+    /// There is no log at that location, or no such entry in it.
     pub fn is_not_found(&self) -> bool {
         matches!(self.0.kind, Kind::NotFound | Kind::Pruned)
     }
 
-    /// The entry was in the log, and has been [pruned](crate::Log::prune). It is then also
-    /// [not found](Self::is_not_found).
+    /// The entry was in the log, and has been [pruned](crate::Log::prune).
+    /// [`is_not_found`](Self::is_not_found) is then true as well.
     pub fn is_pruned(&self) -> bool {
         self.0.kind == Kind::Pruned
     }
@@ -132,13 +134,13 @@ impl Error {
         self.0.kind == Kind::OutcomeUnknown
     }
 
-    /// A checkpoint or proof is well formed, but its signatures, its hashes or its quorum of
-    /// witnesses do not hold.
+    /// A checkpoint or proof is well formed, but a signature or a hash is wrong, or too few
+    /// witnesses have cosigned it.
     pub fn is_unverified(&self) -> bool {
         self.0.kind == Kind::Unverified
     }
 
-    /// What the operating system reported, if a call to it is among the causes.
+    /// The kind of the first [`io::Error`] in the chain of causes, if there is one.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         let mut causes = iter::successors(std::error::Error::source(self), |cause| cause.source());
         causes.find_map(|cause| cause.downcast_ref().map(io::Error::kind))

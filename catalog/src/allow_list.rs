@@ -10,8 +10,8 @@ use crate::text::quoted;
 
 /// An [`Interceptor`] that denies, and hides from lists, every entry that it does not name.
 ///
-/// A client that approves `catalog_execute` approves everything behind it, so the choice of
-/// entries has to be made here.
+/// A client that approves `catalog_execute` approves every entry behind that tool, so the server
+/// has to choose which entries may run.
 #[derive(Clone, Debug)]
 pub struct AllowList {
     names: BTreeSet<String>,

@@ -26,12 +26,13 @@ use crate::spec::Header;
 
 /// Gathers specs, handlers, interceptors and limits. Made by [`Catalog::builder`].
 ///
-/// Of two specs with one name, an embedded one wins, and then the one whose source came first.
+/// If two specs have the same name, an embedded spec wins. Otherwise the spec whose source was
+/// added first wins.
 #[must_use]
 pub struct CatalogBuilder {
     embedded: Embedded,
     sources: Vec<Arc<dyn Source>>,
-    /// Each is also among the sources.
+    /// Every gateway is also in `sources`.
     gateways: Vec<Arc<dyn Gateway>>,
     handlers: HashMap<String, Registered>,
     timeouts: Vec<(String, Duration)>,
@@ -40,7 +41,7 @@ pub struct CatalogBuilder {
     cached_specs: usize,
     embedder: Option<Box<dyn Embedder>>,
     vector_cache: Option<PathBuf>,
-    /// Held for `build`, so that setters chain.
+    /// The first set-up error. `build` returns it, so that the setters need not return a `Result`.
     first_mistake: Option<Error>,
 }
 
@@ -99,7 +100,8 @@ impl CatalogBuilder {
         self.typed_fn(name.trim(), function).describe(name.trim(), description)
     }
 
-    /// [`tool`](Self::tool) for a function that blocks, as in [`blocking_fn`](Self::blocking_fn).
+    /// Like [`tool`](Self::tool), but for a function that blocks. The function runs as
+    /// [`blocking_fn`](Self::blocking_fn) describes.
     pub fn blocking_tool<I, O, F>(self, name: &str, description: &str, function: F) -> Self
     where
         I: DeserializeOwned + JsonSchema,
@@ -115,9 +117,12 @@ impl CatalogBuilder {
         self.source(Directory::new(path.into()))
     }
 
-    /// Embeds a spec given as JSON text, such as that of `include_str!`. `path` is what lists
-    /// and the load report call it, and must differ from that of every other embedded spec.
-    /// If it ends as a TOML or YAML file does, and that feature is on, the text may be in that format.
+    /// Embeds a spec given as JSON text, such as the result of `include_str!`. The JSON may have
+    /// comments and trailing commas.
+    ///
+    /// `path` names the spec in lists and in the load report, and must be unique among the embedded
+    /// specs. If `path` has a TOML or YAML extension and that feature is on, the text may be in
+    /// that format.
     pub fn spec(mut self, path: impl Into<String>, json: impl Into<Cow<'static, str>>) -> Self {
         let path = path.into();
         if self.embedded.0.insert(path.clone(), json.into()).is_some() {
@@ -163,8 +168,9 @@ impl CatalogBuilder {
         self.register(key.into(), body, Some(schema_of::<I>))
     }
 
-    /// Registers a function that blocks or computes for long. Each call gets a thread of its own,
-    /// so it stalls no other, and its caller is answered on time even if it never returns.
+    /// Registers a function that blocks or computes for a long time. Each call gets its own thread,
+    /// so it stalls no other call, and the caller gets a timeout even if the function never
+    /// returns.
     ///
     /// To call back into the catalog from it, use `tokio::runtime::Handle::current().block_on`.
     /// The function is not dropped while a call to it is running.
@@ -175,7 +181,8 @@ impl CatalogBuilder {
         self.register(key.into(), Body::Blocking(Box::new(function)), None)
     }
 
-    /// [`blocking_fn`](Self::blocking_fn) with the types of [`typed_fn`](Self::typed_fn).
+    /// Like [`blocking_fn`](Self::blocking_fn), but with typed inputs and results as in
+    /// [`typed_fn`](Self::typed_fn).
     pub fn typed_blocking_fn<I, O, F>(self, key: impl Into<String>, function: F) -> Self
     where
         I: DeserializeOwned + JsonSchema,
@@ -192,23 +199,24 @@ impl CatalogBuilder {
         self
     }
 
-    /// Searches by meaning as well as by keywords. The entries are embedded by a thread of their
-    /// own after each load, and keywords alone answer until it is done. Default: keywords alone.
+    /// Searches by meaning as well as by keywords. After each load, a background thread embeds the
+    /// entries. Until it has finished, searches use keywords alone. Default: keywords alone.
     pub fn embedder(mut self, embedder: impl Embedder) -> Self {
         self.embedder = Some(Box::new(embedder));
         self
     }
 
-    /// Keeps the entries' vectors in this directory, so that a restart embeds only what has changed.
-    /// Catalogs, models and processes may share one. Default: vectors are kept in memory only.
+    /// Keeps the entries' vectors in this directory, so that a restart embeds only what has
+    /// changed. Catalogs, models and processes may share one directory. Default: vectors are kept
+    /// in memory only.
     pub fn vector_cache(mut self, directory: impl Into<PathBuf>) -> Self {
         let directory = directory.into();
         self.vector_cache = Some(std::path::absolute(&directory).unwrap_or(directory));
         self
     }
 
-    /// How long a handler may run. The same limit applies, separately, to waiting for a place
-    /// among the calls in flight and to each interceptor. Default: 60 seconds.
+    /// How long a handler may run. The same limit applies separately to the wait for a free slot
+    /// (see [`max_in_flight`](Self::max_in_flight)) and to each interceptor. Default: 60 seconds.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.limits.timeout = limit;
         self
@@ -220,21 +228,23 @@ impl CatalogBuilder {
         self
     }
 
-    /// The largest inputs, as compact JSON. Default: 4 MiB.
+    /// The size limit for a call's inputs, measured as compact JSON. Default: 4 MiB.
     pub fn max_input_bytes(mut self, limit: usize) -> Self {
         self.limits.max_input_bytes = limit;
         self
     }
 
-    /// The largest result, as compact JSON. A page of a list also ends early to stay near it.
-    /// An MCP client is given a larger result in pages. Default: 4 MiB.
+    /// The size limit for a result, measured as compact JSON. A page of a list ends early to stay
+    /// near the same limit. An MCP client gets a larger result in pages instead of an error.
+    /// Default: 4 MiB.
     pub fn max_result_bytes(mut self, limit: usize) -> Self {
         self.limits.max_result_bytes = limit;
         self
     }
 
-    /// How many calls run at once; others wait their turn. A call that a handler makes shares
-    /// that handler's place. Each mounted server has this many places of its own. Default: 64.
+    /// How many calls may run at once. Each running call takes one slot, and further calls wait for
+    /// a free slot. A call that a handler makes shares the slot of that handler's call. Each
+    /// mounted server has this many slots of its own. Default: 64.
     pub fn max_in_flight(mut self, limit: usize) -> Self {
         self.limits.max_in_flight = limit;
         self
@@ -246,9 +256,9 @@ impl CatalogBuilder {
         self
     }
 
-    /// Whether async handlers also get a thread for each call, so that one which blocks by
-    /// mistake is timed out and stalls nothing. It costs tens of microseconds a call.
-    /// Default: `false`, except for calls that arrive over MCP, which are always isolated.
+    /// Whether each call to an async handler also gets its own thread. A handler that blocks by
+    /// mistake can then be timed out, and stalls nothing else. The thread costs tens of
+    /// microseconds per call. Default: `false`, but calls that arrive over MCP are always isolated.
     pub fn isolate(mut self, isolate: bool) -> Self {
         self.limits.isolate = isolate;
         self
@@ -285,7 +295,8 @@ impl CatalogBuilder {
         self
     }
 
-    /// Embeds the spec of a tool that is written in code, where a bad name is the program's mistake.
+    /// Embeds the spec of a tool that is defined in code. An invalid name is a mistake in the
+    /// program, so it fails the build instead of appearing in the load report.
     fn describe(mut self, name: &str, description: &str) -> Self {
         let spec = json!({"name": name, "description": description, "handler": name}).to_string();
         if let Err(fault) = Header::from_bytes("", spec.as_bytes()) {

@@ -1,11 +1,12 @@
-//! A bounded map that keeps what is in use, by the second-chance rule.
+//! A bounded map with second-chance eviction: the oldest item is removed unless it has been used
+//! since it was last considered.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ahash::AHashMap;
 
-/// Unlike strict least-recently-used order, a hit needs only shared access.
+/// A lookup needs only `&self`, which would not be possible with strict least-recently-used order.
 pub(crate) struct Cache<T> {
     capacity: usize,
     slots: AHashMap<Box<str>, (T, AtomicBool)>,

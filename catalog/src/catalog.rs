@@ -15,7 +15,7 @@ use crate::json::Raw;
 use crate::list::{ListRequest, Lister, Page};
 use crate::report::LoadReport;
 
-/// Polling rests at least this many times as long as it worked.
+/// Between two checks, polling sleeps for at least this many times as long as the last check took.
 const POLL_REST: u32 = 10;
 
 /// Any number of entries behind two operations, [`list`](Self::list) and
@@ -31,7 +31,8 @@ pub(crate) struct Shared {
 /// What a call is made to.
 pub(crate) enum Target<'a> {
     Named(&'a str),
-    /// Something that is not listed but is intercepted like an entry, such as reading a resource.
+    /// An operation that lists do not show but interceptors see as an entry, such as reading a
+    /// resource.
     #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     Unlisted(Arc<Prepared>),
 }
@@ -39,8 +40,9 @@ pub(crate) enum Target<'a> {
 impl Catalog {
     /// Lists, filters or searches the entries.
     ///
-    /// A query or a request for detail reads specs, and the first query after a load reads all
-    /// of them to build the search index, so in async code call this through `spawn_blocking`.
+    /// This blocks, so call it through `spawn_blocking` in async code. A query or a request for
+    /// detail reads specs, and the first query after a load reads all of them to build the search
+    /// index.
     ///
     /// # Errors
     ///
@@ -49,11 +51,13 @@ impl Catalog {
         self.with_lister(|lister| lister.list(request))
     }
 
-    /// Blocks until searches rank by meaning too, which nothing else waits for.
+    /// Blocks until the entries' vectors are ready, so that searches rank by meaning too. No other
+    /// method waits for the vectors.
     ///
     /// # Errors
     ///
-    /// The catalog has no [`embedder`](crate::CatalogBuilder::embedder), or that has failed.
+    /// The catalog has no [`embedder`](crate::CatalogBuilder::embedder), or the embedder has
+    /// failed.
     pub fn wait_for_vectors(&self) -> Result<()> {
         self.with_lister(|lister| lister.searcher.wait())
             .map_err(|cause| Error::new("embed the entries", cause))
@@ -68,13 +72,14 @@ impl Catalog {
 
     /// Validates `inputs` and runs the entry called `name`. Dropping the future cancels the call.
     ///
-    /// `inputs` sent as a string of JSON are decoded, and `null` stands for `{}`, unless the
-    /// schema's `type` asks for just that. So is a string inside them where the schema wants an
-    /// object or an array. It needs a Tokio runtime with timers.
+    /// If `inputs` is a string of JSON, it is decoded, unless the schema's `type` allows a string.
+    /// Likewise `null` stands for `{}`, unless the `type` allows null. A string of JSON inside the
+    /// inputs is decoded where the schema wants an object or an array. The call needs a Tokio
+    /// runtime with timers.
     ///
     /// # Errors
     ///
-    /// See [`Code`]. A failure touches no other call.
+    /// See [`Code`]. A failure affects no other call.
     pub fn execute(
         &self,
         name: &str,
@@ -83,7 +88,8 @@ impl Catalog {
         self.call(Target::Named(name), inputs.into(), None, None)
     }
 
-    /// [`execute`](Self::execute), which ends as `cancelled` once `cancel` is triggered.
+    /// Like [`execute`](Self::execute), but the call fails as `cancelled` once `cancel` is
+    /// triggered.
     pub fn execute_until(
         &self,
         name: &str,
@@ -93,8 +99,9 @@ impl Catalog {
         self.call(Target::Named(name), inputs.into(), Some(cancel), None)
     }
 
-    /// [`execute`](Self::execute) for inputs that are JSON text, which is measured before it is
-    /// built. A mounted tool gets the text as it is, with the order of its keys and every digit.
+    /// Like [`execute`](Self::execute), but the inputs are JSON text, which is checked against the
+    /// limits before it is parsed. A mounted tool gets the text unchanged, so keys keep their order
+    /// and numbers keep every digit.
     ///
     /// # Errors
     ///
@@ -128,7 +135,8 @@ impl Catalog {
         self.0.pipeline.call(name, Ok(entry), inputs, caller).await
     }
 
-    /// A task goes on when the caller leaves, so that interceptors hear how the call ended.
+    /// Runs the call in a task of its own. The task goes on if the caller drops its future, so that
+    /// interceptors are always told how the call ended.
     async fn call_as_task(
         &self,
         name: String,
@@ -151,7 +159,8 @@ impl Catalog {
         task.await.map_err(Failure::handler_failed)?
     }
 
-    /// The entry called `name`, once its server, if it has one, has said what tools it has.
+    /// Finds the entry called `name`. If the name belongs to a mounted server, this first waits for
+    /// that server to list its tools.
     async fn find(&self, name: &str, caller: Caller<'_>) -> Result<Arc<Prepared>, Failure> {
         let Shared { entries, pipeline } = &*self.0;
         let settled = entries.registry.settle(name, pipeline.limits.timeout);
@@ -164,7 +173,8 @@ impl Catalog {
             shared.entries.prepare(&name, |name| shared.pipeline.is_listed(name))
         });
         match loading.await.map_err(|error| Failure::new(Code::InvalidSpec, error))? {
-            // A like name on another server is the wrong advice for one that is only not ready.
+            // If the server is not ready, the failure says that. Suggesting a similar name on
+            // another server would be the wrong advice.
             Err(missing) if missing.code() == Code::EntryNotFound => settled.and(Err(missing)),
             found => found,
         }
@@ -185,12 +195,12 @@ impl Catalog {
         self.0.entries.reload()
     }
 
-    /// Reloads whenever a source has changed, looking every `interval`, until this future is
-    /// dropped. A catalog so large that looking would take over a tenth of the time is looked at
-    /// less often.
+    /// Checks the sources every `interval` and reloads when one has changed, until this future is
+    /// dropped. If a catalog is so large that checking would take over a tenth of the time, it is
+    /// checked less often.
     ///
-    /// `on_change` hears of each reload that changed the entries or the problems, and of each
-    /// new error.
+    /// `on_change` is called after each reload that changed the entries or the problems, and with
+    /// each new error.
     pub async fn poll(
         &self,
         interval: Duration,

@@ -1,4 +1,4 @@
-//! The entries as they are now, and the switch to newer ones.
+//! The current entries, and the switch to new ones after a reload.
 
 use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -20,8 +20,8 @@ pub(crate) struct Entries {
     /// Told whenever the entries have changed.
     pub(crate) changed: watch::Sender<()>,
     current: RwLock<Current>,
-    /// What the next report is compared with. Its lock is held through a reload, so that a slow
-    /// one cannot overwrite a later one.
+    /// The index that the next load report is compared with. Its lock is held for a whole reload,
+    /// so that a slow reload cannot overwrite a later one.
     reported: Mutex<Arc<Index>>,
     /// The positions of the mounts among the sources.
     mount_sources: Vec<usize>,
@@ -29,7 +29,7 @@ pub(crate) struct Entries {
     meaning: Option<Arc<Meaning>>,
 }
 
-/// One load, and what ranks it.
+/// The index of one load, and the searcher for that index.
 #[derive(Clone)]
 pub(crate) struct Snapshot {
     pub(crate) index: Arc<Index>,
@@ -99,7 +99,7 @@ impl Entries {
         Ok(self.report())
     }
 
-    /// Takes in what the mounted servers have changed, and reads no other source. This blocks.
+    /// Applies the changes of the mounted servers, without reading any other source. This blocks.
     pub(crate) fn follow_mounts(&self) {
         let behind = || self.current().mounts_revision != self.registry.mounts_revision();
         if behind() {
@@ -112,9 +112,10 @@ impl Entries {
     }
 
     fn switch(&self, reported: &Index, chosen: impl Fn(usize) -> bool) -> Result<Arc<Index>> {
-        // Taken first, so that a change during the load is still seen as one afterwards.
+        // The revision is read before the load, so that a change during the load triggers another
+        // load.
         let mounts_revision = self.registry.mounts_revision();
-        // Also keeps the old index from being freed while the lock is held.
+        // Holding this snapshot also keeps the old index from being freed under the write lock.
         let old = self.snapshot();
         let index = Arc::new(old.index.reload(chosen)?);
         let report = index.report(Some(reported));
@@ -123,7 +124,8 @@ impl Entries {
         current.snapshot.index = index.clone();
         current.report = report;
         current.mounts_revision = mounts_revision;
-        // Vectors that could not be built get another try.
+        // The searcher is also replaced if its vectors could not be built, so that they get another
+        // try.
         if index.outdates(&old.index) || old.searcher.has_failed() {
             current.snapshot.searcher = Arc::new(Searcher::new(&index, self.meaning.as_ref()));
             current.cache = Cache::new(self.cached_specs);
@@ -156,7 +158,7 @@ impl Entries {
         let handler = self.registry.handler(spec.handler());
         let entry = Arc::new(Prepared::new(spec, handler, &record.location)?);
         let mut current = self.current_mut();
-        // After a reload, this entry may be stale.
+        // The entry is cached only if no reload has happened meanwhile, because it could be stale.
         if Arc::ptr_eq(&current.snapshot.index, &index) {
             current.cache.insert(name, entry.clone());
         }

@@ -9,8 +9,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// One call that goes wrong is a [`Failure`](crate::Failure), and one bad spec is a
 /// [`Problem`](crate::Problem) in the load report.
 ///
-/// The message is complete in itself. [`source`](std::error::Error::source) gives the error that
-/// caused it, for a program that wants to look at that.
+/// The message already includes the cause. A program that wants to inspect the cause can use
+/// [`source`](std::error::Error::source) or [`io_kind`](Self::io_kind).
 pub struct Error(Box<Inner>);
 
 struct Inner {
@@ -26,7 +26,7 @@ impl Error {
         Self(Box::new(Inner { action: action.into(), cause: AssertUnwindSafe(cause.into()) }))
     }
 
-    /// What the operating system reported, if a call to it is among the causes.
+    /// The kind of the first [`io::Error`] in the chain of causes, if there is one.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         let mut causes = iter::successors(std::error::Error::source(self), |cause| cause.source());
         causes.find_map(|cause| cause.downcast_ref().map(io::Error::kind))

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use crate::text::shorten;
 
-/// A message is read by a model, so even a handler's own is kept to this many bytes.
+/// Every message is cut to this many bytes, including a handler's own, because a model has to read
+/// it.
 const MAX_MESSAGE_BYTES: usize = 16 * 1024;
 
 /// The kind of a [`Failure`], sent to clients as `error.code`.
@@ -63,7 +64,7 @@ struct Inner {
     payload: Option<Payload>,
 }
 
-/// What a mounted server answered, as it wrote it.
+/// A mounted server's answer, exactly as the server wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
 pub(crate) enum Payload {

@@ -17,14 +17,15 @@ use crate::spec::Spec;
 /// A request's result, or its JSON-RPC error.
 pub(crate) type Answer = Result<Raw, Raw>;
 
-/// Servers whose tools are entries. They come and go while the catalog runs, and get their inputs
-/// as the caller wrote them.
+/// A set of mounted servers, whose tools are entries. Servers can be added and removed while the
+/// catalog runs. They get their inputs exactly as the caller wrote them.
 #[async_trait]
 pub(crate) trait Gateway: Source + Any {
     /// The handler key of each server that is mounted now.
     fn handler_keys(&self) -> Vec<String>;
 
-    /// Whether no change has been announced by the server behind the entry `name`, if it has one.
+    /// Whether the known tools of the server behind the entry `name` are up to date. It is true if
+    /// no server is behind that name.
     fn is_settled(&self, name: &str) -> bool;
 
     /// Waits until the server behind the entry `name` has listed its current tools.
@@ -40,7 +41,8 @@ pub(crate) trait Gateway: Source + Any {
 pub(crate) struct Forwarded<'a> {
     pub(crate) spec: &'a Spec,
     pub(crate) inputs: Raw,
-    /// The time limit that the program set for this server, which goes before the server's own.
+    /// The time limit that the program set for this server. It overrides the limit in the server's
+    /// configuration.
     pub(crate) timeout: Option<Duration>,
     pub(crate) default_timeout: Duration,
     pub(crate) client: Option<&'a Arc<dyn Client>>,
@@ -49,10 +51,10 @@ pub(crate) struct Forwarded<'a> {
 /// The client behind one request that came over the wire.
 #[async_trait]
 pub(crate) trait Client: Send + Sync {
-    /// Who it proved to be.
+    /// The caller whose bearer token the client sent, if it sent one.
     fn caller(&self) -> Option<&Arc<str>>;
 
-    /// Tells the requests of one client from those of another.
+    /// A number that identifies the client's connection.
     fn connection(&self) -> u64;
 
     /// The request's `_meta`.
@@ -60,7 +62,7 @@ pub(crate) trait Client: Send + Sync {
 
     fn capabilities(&self) -> &Value;
 
-    /// The least severe log messages that it has asked for.
+    /// The lowest severity of log message that the client has asked for.
     fn log_level(&self) -> Option<String>;
 
     /// Waits until the client has read enough of its replies to be given another.
@@ -77,10 +79,11 @@ pub(crate) trait Client: Send + Sync {
 pub struct ServerNote {
     /// The server's name, which is the domain of its entries.
     pub name: String,
-    /// Why it cannot be called now, if so. Its entries may then be missing from the list.
+    /// Why the server cannot be called now, or `None` if it can. The entries of an unavailable
+    /// server may be missing from the list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unavailable: Option<String>,
-    /// What it tells models about the use of its tools.
+    /// The server's instructions to models on how to use its tools.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
 }

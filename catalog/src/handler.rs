@@ -40,7 +40,8 @@ pub struct Call(Arc<State>);
 struct State {
     spec: Arc<Spec>,
     caller: Option<Arc<str>>,
-    // Cheaper to make than a `CancellationToken`, and one is made for every call.
+    // A flag and a `Notify` are cheaper to create than a `CancellationToken`, and every call
+    // creates them.
     cancelled: AtomicBool,
     on_cancel: Notify,
 }
@@ -51,12 +52,13 @@ impl Call {
         Self(Arc::new(State { spec, caller, cancelled, on_cancel }))
     }
 
-    /// The entry being run, which tells apart the entries that share a handler.
+    /// The spec of the entry that is being run. A handler that serves several entries can tell them
+    /// apart by it.
     pub fn spec(&self) -> &Spec {
         &self.0.spec
     }
 
-    /// Whose bearer token the call came with, if it came over HTTP with one.
+    /// The caller whose bearer token came with the call, if the call came over HTTP with a token.
     pub fn caller(&self) -> Option<&str> {
         self.0.caller.as_deref()
     }

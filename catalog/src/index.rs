@@ -1,4 +1,4 @@
-//! One load of every source: immutable, so that a reload is a swap of one pointer.
+//! The result of one load of every source. An index is immutable, so a reload only swaps a pointer.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -20,16 +20,16 @@ pub(crate) struct Record {
     pub(crate) header: Header,
     pub(crate) location: Box<str>,
     source: usize,
-    /// Of the spec's bytes, to notice changes.
+    /// A hash of the spec's bytes, which shows whether the spec has changed.
     fingerprint: u64,
 }
 
 pub(crate) struct Index {
     /// In name order.
     pub(crate) records: Vec<Arc<Record>>,
-    /// What each source gave, so that one can be read again without the others.
+    /// What was loaded from each source. It is kept apart so that one source can be reloaded alone.
     parts: Vec<Arc<Part>>,
-    /// Specs that lost their name to an earlier one.
+    /// Specs that were left out because an earlier spec has the same name.
     duplicates: Vec<Problem>,
 }
 
@@ -40,7 +40,8 @@ struct Part {
     ignored: Vec<String>,
     /// Specs that did not load, under the names that a caller might try.
     broken: HashMap<String, Problem>,
-    /// Some read found a spec gone or changed, so what was derived from it must not be kept.
+    /// Set when a read finds that a spec has gone or changed since the load. The next reload then
+    /// discards the search index and the cached entries.
     drifted: AtomicBool,
 }
 
@@ -77,7 +78,7 @@ impl Index {
         sources.into_iter().enumerate().map(load).collect::<Result<_>>().map(Self::merge)
     }
 
-    /// Reads again the sources whose positions are `chosen`, and keeps what the others gave.
+    /// Reloads the sources whose positions are `chosen`, and keeps what was loaded from the others.
     #[tracing::instrument(name = "catalog.reload", skip_all)]
     pub(crate) fn reload(&self, chosen: impl Fn(usize) -> bool) -> Result<Self> {
         let load = |(number, part): (usize, &Arc<Part>)| match chosen(number) {
@@ -102,7 +103,7 @@ impl Index {
         Self { records, parts, duplicates }
     }
 
-    /// Each source's revision, unless one of them cannot tell.
+    /// Each source's revision, or `None` if any source has none.
     pub(crate) fn revisions(&self) -> Option<Vec<u64>> {
         self.parts.iter().map(|part| part.source.revision()).collect()
     }
@@ -125,7 +126,7 @@ impl Index {
         }
     }
 
-    /// Whether what was derived from `old`, such as a search index, is wrong for this one.
+    /// Whether data derived from `old`, such as a search index, is out of date for this index.
     pub(crate) fn outdates(&self, old: &Self) -> bool {
         self.records != old.records
             || old.parts.iter().any(|part| part.drifted.load(Ordering::Relaxed))
@@ -139,7 +140,8 @@ impl Index {
         self.position(name).map(|position| &*self.records[position])
     }
 
-    /// Reads the whole spec. One edited since the load is used as it now is, if it kept its name.
+    /// Reads the whole spec from its source. A spec that was edited since the load is used in its
+    /// edited form, provided that its name is unchanged.
     pub(crate) fn read(&self, record: &Record) -> Result<Spec, Failure> {
         let part = &self.parts[record.source];
         let bytes = part.source.read(&record.location);
@@ -155,7 +157,8 @@ impl Index {
         Err(invalid_spec(&record.header.name, &problem(&record.location, fault)))
     }
 
-    /// Explains why there is no entry called `name`, suggesting those that `is_listed`.
+    /// Explains why there is no entry called `name`. It suggests only names for which `is_listed`
+    /// is true.
     pub(crate) fn missing(&self, name: &str, is_listed: impl Fn(&str) -> bool) -> Failure {
         if let Some(problem) = self.parts.iter().find_map(|part| part.broken.get(name)) {
             return invalid_spec(name, problem);
@@ -169,7 +172,8 @@ impl Index {
         Failure::new(Code::EntryNotFound, format!("no entry is named {}; {advice}", quoted(name)))
     }
 
-    /// Names within a few typing slips of `name`, or that hold it, nearest first.
+    /// The names that are within a few typos of `name`, contain it or are part of it, nearest
+    /// first.
     fn near(&self, name: &str) -> impl Iterator<Item = &str> {
         let squash = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
         let wanted = squash(&name[..name.floor_char_boundary(MAX_NAME_BYTES)]);

@@ -6,10 +6,11 @@ use crate::spec::Spec;
 
 /// Sees every call, and may refuse it.
 ///
-/// Each interceptor hears of each call in exactly one way: [`before`](Self::before) and, if that
-/// agreed, [`after`](Self::after); or [`refused`](Self::refused), if the call was stopped before
-/// its turn. That holds even when the caller drops the call. A method that panics, or passes the
-/// catalog's time limit, has failed.
+/// Each interceptor learns of each call in exactly one of two ways. Normally
+/// [`before`](Self::before) is called, followed by [`after`](Self::after) if `before` let the call
+/// pass. If the call was stopped before this interceptor's turn, [`refused`](Self::refused) is
+/// called instead. This holds even when the caller drops the call. A method fails if it panics or
+/// exceeds the catalog's time limit.
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Interceptor: Send + Sync + 'static {
@@ -18,8 +19,8 @@ pub trait Interceptor: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Runs in reverse order, with what the caller is about to get. An error takes the place of
-    /// that outcome, in a message that says whether the call ran.
+    /// Runs in the reverse order of registration, with the outcome that the caller is about to get.
+    /// An error replaces that outcome, and its message then says whether the call ran.
     async fn after(
         &self,
         attempt: &Attempt<'_>,
@@ -28,8 +29,9 @@ pub trait Interceptor: Send + Sync + 'static {
         Ok(())
     }
 
-    /// An earlier interceptor refused the call, or its inputs could not be taken in. Inputs past
-    /// the limits on size or nesting are given as `null`. An error is added to the refusal.
+    /// Runs if an earlier interceptor refused the call, or if the inputs were unreadable or past a
+    /// limit. Inputs past the limits on size or nesting are given as `null`. The message of an
+    /// error is added to the refusal.
     async fn refused(
         &self,
         attempt: &Attempt<'_>,
@@ -39,7 +41,8 @@ pub trait Interceptor: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Whether lists and suggestions show the entry called `name`. Hiding does not refuse calls.
+    /// Whether lists and suggestions show the entry called `name`. Hiding an entry does not refuse
+    /// calls to it.
     fn lists(&self, name: &str) -> bool {
         true
     }
@@ -56,7 +59,7 @@ pub struct Attempt<'a> {
 }
 
 impl<'a> Attempt<'a> {
-    /// Tells this call from the catalog's others, to pair `before` with `after`.
+    /// A number that is unique among this catalog's calls. Use it to pair `before` with `after`.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -71,7 +74,7 @@ impl<'a> Attempt<'a> {
         self.spec
     }
 
-    /// Whose bearer token the call came with, if it came over HTTP with one.
+    /// The caller whose bearer token came with the call, if the call came over HTTP with a token.
     pub fn caller(&self) -> Option<&'a str> {
         self.caller
     }

@@ -8,15 +8,15 @@ use serde::Serialize;
 pub struct LoadReport {
     /// Entries in the catalog.
     pub entries: usize,
-    /// Entries that the load before did not have.
+    /// Entries that the previous load did not have.
     pub added: usize,
-    /// Entries whose spec or location differs from the load before.
+    /// Entries whose spec or location differs from the previous load.
     pub changed: usize,
-    /// Entries that only the load before had.
+    /// Entries that only the previous load had.
     pub removed: usize,
     /// Specs and mounts that were left out, and why.
     pub problems: Vec<Problem>,
-    /// Paths that were not read: hidden ones, and files whose ending is not that of a spec.
+    /// Paths that were not read: hidden ones, and files whose extension is not that of a spec.
     pub ignored: Vec<String>,
 }
 
@@ -24,7 +24,7 @@ pub struct LoadReport {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
-    /// The file, or whatever else its source calls it.
+    /// The file's path, or the location that another kind of source gave.
     pub location: String,
     /// The line, from 1, if the fault is on one.
     pub line: Option<usize>,

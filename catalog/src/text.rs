@@ -1,4 +1,4 @@
-//! Text as editors save it, and text cut to size.
+//! Decodes text files in the forms that editors save, and shortens text for messages.
 
 use std::borrow::Cow;
 
@@ -58,8 +58,9 @@ pub(crate) fn without_place(error: &serde_json::Error) -> String {
 
 /// Decodes a file saved as UTF-8 or UTF-16, with or without a byte-order mark.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    // Specs in UTF-16 without a mark have been released, so they stay readable. A spec starts with
-    // an ASCII character, whose zero byte gives the order.
+    // UTF-16 without a byte-order mark stays readable, because release 0.1 accepted it. A spec
+    // starts with an ASCII character, so the position of that character's zero byte gives the byte
+    // order.
     let unmarked = match bytes {
         [_, 0, ..] => UTF_16LE,
         [0, _, ..] => UTF_16BE,
@@ -82,7 +83,8 @@ pub(crate) fn without_comments(json: &str) -> Result<String, Fault> {
         .map_err(|_| Fault::new(None, "a `/` outside a string starts no comment"))?;
     // The line breaks inside comments are put back, so that the parser's errors name the right line.
     memchr::memchr_iter(b'\n', json.as_bytes()).for_each(|at| bytes[at] = b'\n');
-    // So is a comma that follows no value, which is a mistake for the parser to report.
+    // A comma directly after `{` or `[` is put back too. It is a mistake, which the parser should
+    // report.
     for at in memchr::memchr_iter(b',', json.as_bytes()) {
         let is_first = |text: &[u8]| matches!(text[..at].trim_ascii_end(), [.., b'{' | b'[']);
         if is_first(json.as_bytes()) && is_first(&bytes) {
@@ -133,7 +135,7 @@ pub(crate) fn shorten(mut text: String, max_bytes: usize) -> String {
     text
 }
 
-/// A name chosen by a caller, fit to stand in a message.
+/// Quotes a name that a caller chose, and cuts it to a length that suits a message.
 pub(crate) fn quoted(name: &str) -> String {
     format!("{:?}", shorten(name.chars().take(300).collect(), 256))
 }

@@ -13,7 +13,7 @@ use crate::log::Log;
 use crate::store::Query;
 use crate::tree::{ConsistencyProof, InclusionProof};
 
-/// A new handle goes on where the last one stopped.
+/// A new handle continues the chain where the last handle stopped.
 pub fn reopening_continues_the_chain<P: Place>() {
     let place = P::fresh();
     let first = place.open().append(event(0)).unwrap();
@@ -24,7 +24,7 @@ pub fn reopening_continues_the_chain<P: Place>() {
     assert_eq!(place.reader().verify().unwrap().to_string(), "valid: 2 entries");
 }
 
-/// A store with no entries is no log.
+/// A store with no entries does not verify, and cannot be signed.
 pub fn an_empty_log_is_not_valid_and_is_not_signed<P: Place>() {
     let place = P::fresh();
     let kind = || place.reader().verify().unwrap().fault().unwrap().kind();
@@ -35,7 +35,8 @@ pub fn an_empty_log_is_not_valid_and_is_not_signed<P: Place>() {
     assert!(log.checkpoint(&key()).unwrap_err().is_not_found());
 }
 
-/// Writers are put in order, and each acknowledgement is true.
+/// Concurrent writers make one chain without gaps, and each acknowledgement matches what was
+/// stored.
 pub fn threads_and_handles_make_one_gapless_chain<P: Place>() {
     let place = P::fresh();
     let write = |log: Log, writer: u64| {
@@ -60,7 +61,7 @@ pub fn threads_and_handles_make_one_gapless_chain<P: Place>() {
     assert_eq!(acknowledged, stored);
 }
 
-/// A read ends, and holds only whole lines, while others append.
+/// While others append, a read still ends, and returns only whole lines.
 pub fn verifying_works_while_others_write<P: Place>() {
     let place = P::fresh();
     let (log, reader) = (place.open(), place.reader());
@@ -97,14 +98,14 @@ pub fn reading_starts_at_any_entry<P: Place>() {
     }
 }
 
-/// The store knows where it ends.
+/// Reading from the end gives the same entries as reading forwards, in reverse order.
 pub fn reading_from_the_end_is_reading_in_reverse<P: Place>() {
     let place = P::fresh();
     let (log, reader) = (place.open(), place.reader());
     assert!(reader.entries_from_end(Query::new()).next().is_none());
     let actor = |n: u64| if n.is_multiple_of(7) { "rare" } else { "common" };
     log.append_batch((0..400).map(|n| Event::new(actor(n), "act", Outcome::Success))).unwrap();
-    // More large entries than are held in memory at once.
+    // These entries are together larger than a reader from the end holds in memory.
     let large = event(0).detail("x".repeat(MAX_ENTRY_BYTES - 1000));
     log.append_batch(std::iter::repeat_n(large, 5)).unwrap();
     for query in [Query::new(), Query::new().start(123).actor("rare"), Query::new().start(405)] {
@@ -173,7 +174,7 @@ pub fn awkward_and_large_entries_come_back_whole<P: Place>() {
     assert!(proof.verify(&key.verifier_key()).unwrap().entry() == &entries[5]);
 }
 
-/// Checkpoints are kept, and a tree cache changes no proof.
+/// Proofs and earlier checkpoints verify at every size of the log, with or without a tree cache.
 pub fn proofs_hold_at_every_size<P: Place>() {
     let (place, key) = (P::fresh(), key());
     let (trusted, mut earlier) = (key.verifier_key(), Vec::new());
@@ -197,13 +198,13 @@ pub fn proofs_hold_at_every_size<P: Place>() {
         assert!(log.prove(size, &key).unwrap_err().is_not_found());
         assert!(log.prove_consistency(size + 1, &key).unwrap_err().is_not_found());
     }
-    // Verification makes its roots from the entries alone, so this checks the cached tree.
+    // Verification computes its roots from the entries alone, so this checks the cached tree.
     for old in &earlier {
         assert!(place.reader().verification().checkpoint(old).threads(2).run().unwrap().is_valid());
     }
 }
 
-/// Lines of another log are stored as they are, and only after the head that they follow.
+/// Lines copied from another log are stored unchanged, and a log that has diverged refuses them.
 pub fn a_log_moves_with_its_root_and_origin<P: Place>() {
     let (places, key) = ([P::fresh(), P::fresh(), P::fresh()], key());
     let [home, away, back] = places.each_ref().map(P::open);

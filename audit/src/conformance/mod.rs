@@ -2,7 +2,7 @@
 //!
 //! Implement [`Place`] for somewhere that a test can keep a log, and call
 //! [`store_tests!`](crate::store_tests) in a test module. Each test panics if the store breaks the
-//! contract. None cuts the power, so durability is for you to test.
+//! contract. No test simulates a power cut, so you must test durability yourself.
 //!
 //! ```
 //! use kumiki_audit::conformance::Place;
@@ -59,7 +59,8 @@ macro_rules! store_tests {
     };
 }
 
-/// As [`store_tests!`](crate::store_tests), for a store that has [`Retention`](crate::Retention).
+/// Like [`store_tests!`](crate::store_tests), but for a store that implements
+/// [`Retention`](crate::Retention).
 #[macro_export]
 macro_rules! retention_tests {
     ($place:ty $(, #[$attribute:meta])?) => {

@@ -10,11 +10,12 @@ pub trait Place: Sync {
     /// A new place, which holds nothing.
     fn fresh() -> Self;
 
-    /// Opens the log here with `builder`, through a store that shares no memory with earlier
-    /// ones, as another process would. Segments, if it has them, should be under 100 kB.
+    /// Opens the log at this place with `builder`. The store must share no memory with stores that
+    /// were opened earlier, as if it were in another process. If it has segments, they should be
+    /// under 100 kB.
     fn open_with(&self, builder: LogBuilder) -> Log;
 
-    /// A reader of the log here, which must not create it.
+    /// A reader of the log at this place. Opening the reader must not create the log.
     fn reader(&self) -> Reader;
 
     /// Opens the log here with the default settings.

@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::format::FaultKind;
 use crate::store::Query;
 
-/// Entries before the start are gone, and say so. The rest are read, verified and continued.
+/// Reading an entry before the start fails as pruned. The remaining entries can be read and
+/// verified, and the chain continues after them.
 pub fn a_pruned_log_goes_on_from_its_signed_start<P: Place>() {
     let (place, key) = (P::fresh(), key());
     let log = place.open();
@@ -70,7 +71,7 @@ pub fn pruning_changes_nothing_that_is_signed<P: Place>() {
     assert!(log.prove(0, &key).unwrap_err().is_pruned());
 }
 
-/// What is archived verifies alone and with the rest, and a pruned log can be copied.
+/// An archive verifies both alone and joined to its log, and a pruned log can be copied.
 pub fn archives_verify_and_join_the_rest<P: Place>() {
     let (places, key) = ([P::fresh(), P::fresh(), P::fresh(), P::fresh()], key());
     let ([log, first, second, copy], trusted) =

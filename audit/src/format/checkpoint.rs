@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 
 /// A log's size and root, as a key that you trust has signed them.
 ///
-/// The only way to get one is to verify a [`SignedCheckpoint`] or a proof.
-/// Two are equal if they have the same origin, size and root.
+/// The only way to get a `Checkpoint` is to verify a [`SignedCheckpoint`] or a proof. Two
+/// checkpoints are equal if they have the same origin, size and root.
 #[derive(Clone, Debug, Serialize)]
 pub struct Checkpoint {
     #[serde(flatten)]
@@ -34,7 +34,8 @@ impl PartialEq for Checkpoint {
 impl Eq for Checkpoint {}
 
 impl Checkpoint {
-    /// Which log this is: the key's name, a `/`, and half of the hash of the log's first entry.
+    /// The log's identity: the key's name, a `/`, and the first half of the hash of the log's first
+    /// entry.
     ///
     /// If one key signs several logs, demand the one that you expect with [`Policy::origin`].
     pub fn origin(&self) -> &str {
@@ -66,8 +67,8 @@ pub struct SignedCheckpoint {
 }
 
 impl SignedCheckpoint {
-    /// Reads a checkpoint of at most 128 KiB. A byte order mark, CRLF line endings and a lost or
-    /// doubled last newline do no harm. Other signers' lines are kept.
+    /// Reads a checkpoint of at most 128 KiB. A byte order mark, CRLF line endings and a missing or
+    /// doubled final newline are accepted. Other signers' lines are kept.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
         text::tidy(text.as_ref(), MAX_NOTE_BYTES)
             .and_then(|text| Self::parse_exact(&text))

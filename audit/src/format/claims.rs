@@ -44,7 +44,8 @@ impl Claims {
     }
 }
 
-/// Half of the hash of a log's first entry. It goes wherever the log goes, and cannot get lost.
+/// A log's id, which is the first half of the hash of its first entry. It is derived from the
+/// entries, so every copy of the log has the same id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct LogId(String);
 

@@ -16,7 +16,8 @@ const ED25519_LOG: u8 = 1;
 const ED25519_WITNESS: u8 = 4;
 const ML_DSA_44_WITNESS: u8 = 6;
 
-/// A witness's word, verified, that a checkpoint extends every earlier one that it has seen.
+/// A witness's verified statement that a checkpoint extends every earlier checkpoint that the
+/// witness has cosigned for that log.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Cosignature {
     witness: String,
@@ -29,7 +30,8 @@ impl Cosignature {
         &self.witness
     }
 
-    /// When it cosigned, by its own clock. The entries that it covers are no newer.
+    /// When the witness cosigned, by its own clock. The entries that the checkpoint covers existed
+    /// by then.
     pub fn time(&self) -> Timestamp {
         self.time
     }
@@ -37,8 +39,9 @@ impl Cosignature {
 
 /// A witness's public key, written `name+id+key` as in a [`Policy`](crate::Policy).
 ///
-/// It is Ed25519 (type 4), or with the `witness-ml-dsa` feature ML-DSA-44 (type 6). An Ed25519
-/// key has another text as a witness's than as a log's: convert a [`VerifierKey`] with `from`.
+/// It is Ed25519 (type 4), or with the `witness-ml-dsa` feature ML-DSA-44 (type 6). The same
+/// Ed25519 key is written differently for a witness than for a log. `WitnessKey::from` converts a
+/// [`VerifierKey`].
 #[derive(Clone, PartialEq, Eq)]
 pub struct WitnessKey(Algorithm);
 
@@ -81,7 +84,8 @@ impl WitnessKey {
         }
     }
 
-    /// Checks what follows the key's id in a signature line of the checkpoint `text`.
+    /// Verifies a cosignature of the checkpoint `text`. `line` is what follows the key's id in the
+    /// signature line: a time and a signature.
     #[cfg_attr(not(feature = "witness-ml-dsa"), expect(unused_variables))]
     pub(crate) fn verify(&self, line: &[u8], text: &str, claims: &Claims) -> Result<Cosignature> {
         let check = || {
@@ -96,7 +100,8 @@ impl WitnessKey {
                     key.verify_with_context(&message, &[], &signature.try_into().ok()?)
                 }
             };
-            // With no time, a cosigner does not say that this is the latest state that it knows.
+            // A time of 0 is refused, because with it the cosigner does not claim that this is the
+            // latest checkpoint that it knows.
             let time = Timestamp::from_second(seconds.try_into().ok()?).ok()?;
             (holds && seconds > 0).then(|| Cosignature { witness: self.name().to_owned(), time })
         };

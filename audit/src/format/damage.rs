@@ -49,8 +49,9 @@ fn converted_or_newer(line: &[u8]) -> Option<Fault> {
 }
 
 impl Head {
-    /// The head that `line` continues from. A store compares it with the head
-    /// [after](Self::after) the line before, so that it never builds on a repeated or moved entry.
+    /// The head that `line` claims to follow. A store should compare it with the head
+    /// [after](Self::after) the previous line, so that it never appends to a repeated or moved
+    /// entry.
     pub fn before(line: &[u8]) -> Result<Self> {
         parse_alone(line).map(|line| line.before())
     }
@@ -66,9 +67,10 @@ impl Head {
 pub(crate) enum Tail {
     /// A whole entry of this length, followed at most by the zeros of unwritten blocks.
     Whole(usize),
-    /// Less than an entry, so never acknowledged.
+    /// Part of an entry. It was never acknowledged, so it is safe to move aside.
     Torn,
-    /// Something that no crash leaves. Moving it aside could lose an acknowledged entry.
+    /// Bytes that no crash can leave. They must not be moved aside, because they may be an
+    /// acknowledged entry.
     Damaged(Fault),
 }
 
@@ -77,7 +79,8 @@ impl Tail {
         if let Some(fault) = converted_or_newer(bytes) {
             return Self::Damaged(fault);
         }
-        // An unfinished write is never a complete JSON value, whatever its detail imitates.
+        // The bytes are parsed as JSON first. An unfinished write is never a complete JSON value,
+        // even if its detail contains text that looks like the end of an entry.
         let mut values = serde_json::Deserializer::from_slice(bytes).into_iter();
         let len = match values.next() {
             Some(Ok(serde::de::IgnoredAny)) => values.byte_offset(),

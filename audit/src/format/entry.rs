@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 /// A stored event, whose hash has been checked against its bytes.
 ///
-/// It displays as its stored line, and serialises to JSON as the same.
+/// Its `Display` and its JSON form are both the stored line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
     line: String,
@@ -70,7 +70,8 @@ impl Entry {
         self.prev
     }
 
-    /// When it was written, by the writer's clock. Clocks can go back; `seq` is the order.
+    /// When the entry was written, by the writer's clock. Clocks can go back, so use `seq` to order
+    /// entries.
     pub fn time(&self) -> Timestamp {
         self.time
     }

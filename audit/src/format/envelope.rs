@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::keys::Signer;
 use crate::error::Result;
 
-/// A payload that is signed as [DSSE](https://github.com/secure-systems-lab/dsse) lays down, for
-/// tools such as `cosign` to verify with [`VerifierKey::to_pem`](crate::VerifierKey::to_pem).
-/// Its `Display` is its JSON form.
+/// A payload that is signed as [DSSE](https://github.com/secure-systems-lab/dsse) specifies, for
+/// tools such as `cosign` to verify with [`VerifierKey::to_pem`](crate::VerifierKey::to_pem). Its
+/// `Display` is its JSON form.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Envelope {
@@ -22,7 +22,8 @@ pub struct Envelope {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 struct EnvelopeSignature {
-    /// Empty, since each verifier has its own ids and skips a signature that names another.
+    /// Always empty. Each verifier has its own scheme of key ids, and skips a signature with an id
+    /// that it does not recognise.
     keyid: &'static str,
     sig: String,
 }
@@ -30,8 +31,9 @@ struct EnvelopeSignature {
 impl Envelope {
     /// Signs `payload`, whose media type is `payload_type`.
     ///
-    /// A log's key may be used. What is signed begins with `DSSEv1` and a space, and no origin
-    /// that this crate writes has a space, so it never passes for one of the log's checkpoints.
+    /// It is safe to use a log's key, because the signature can never pass for that of a
+    /// checkpoint. The signed bytes begin with `DSSEv1` and a space, and no origin that this crate
+    /// writes has a space.
     pub fn sign(payload_type: &str, payload: &[u8], signer: &dyn Signer) -> Result<Self> {
         let header = format!("DSSEv1 {} {payload_type} {} ", payload_type.len(), payload.len());
         let signature = signer.sign_checked(&[header.as_bytes(), payload].concat())?;

@@ -36,8 +36,8 @@ impl Event {
         self
     }
 
-    /// Fails as appending would if the event is over a limit. One such event refuses a whole
-    /// batch, so this tells which to leave out.
+    /// Returns the error that appending would give if the event is over a limit. A single such
+    /// event fails a whole batch, so use this to find the events to leave out.
     pub fn check(&self) -> Result<()> {
         self.draft().map(drop)
     }
@@ -50,7 +50,7 @@ impl Event {
     }
 }
 
-/// One-line JSON text, or the reason why there is none.
+/// The detail as JSON on one line, or the reason why it could not be serialised.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Detail(Result<String, String>);
 

@@ -9,7 +9,7 @@ use crate::error::Result;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FaultKind {
-    /// There is no log at that place, or it has no entries.
+    /// There is no log at that location, or it has no entries.
     NoLog,
     /// An entry does not match its hash, or the next entry's `prev`.
     Edited,

@@ -19,13 +19,14 @@ impl Head {
         self.size
     }
 
-    /// The hash of the last entry, which is the next one's `prev`. `None` if there is none.
+    /// The hash of the last entry, which is the next entry's `prev`. It is `None` for an empty log.
     pub fn last_hash(&self) -> Option<Hash> {
         self.last
     }
 
-    /// Fails as [damaged](Error::is_damaged) if `log`, whose head this is, has fallen behind a
-    /// head that was `seen` in it. Such a log would use numbers a second time.
+    /// Checks this head of `log` against a head that was `seen` in it earlier. Fails as
+    /// [damaged](Error::is_damaged) if the log is now shorter, or is as long but ends in another
+    /// entry. Appending to such a log would reuse sequence numbers.
     pub fn check_not_behind(self, seen: Self, log: impl Display) -> Result<()> {
         if self.size < seen.size {
             let cause = format!("it had {} entries, and now has {}", seen.size, self.size);

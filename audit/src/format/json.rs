@@ -42,7 +42,8 @@ impl Write for Bounded {
     }
 }
 
-/// Counts depth while serialising, so that a runaway value is refused before it fills the stack.
+/// A formatter that writes compact JSON. It counts the depth as it goes, so that an endlessly
+/// nested value is refused before it overflows the stack.
 struct OneLine {
     depth: usize,
 }
@@ -80,7 +81,8 @@ impl Formatter for OneLine {
         self.close(out, b'}')
     }
 
-    /// JSON allows these three line breaks in a string, but many tools split lines at them.
+    /// Escapes U+0085, U+2028 and U+2029. JSON allows them in a string, but many tools split lines
+    /// at them.
     fn write_string_fragment<W: Write + ?Sized>(
         &mut self,
         out: &mut W,

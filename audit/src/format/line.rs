@@ -17,7 +17,7 @@ pub(crate) const OPENING: &str = r#"{"v":1,"seq":"#;
 pub(crate) const HASH_KEY: &[u8] = br#","hash":""#;
 /// The length of `,"hash":"…"}`.
 pub(crate) const SEAL_BYTES: usize = HASH_KEY.len() + 64 + 2;
-/// The most that the members before `actor` can take.
+/// The most bytes that the members before `actor` can take.
 const MAX_HEADER_BYTES: usize = 146;
 
 /// The members of an entry that do not depend on its place in the chain. Callers prepare them,
@@ -71,12 +71,13 @@ impl Draft {
     }
 }
 
-/// The leaf hash of a body, which is a leaf without its closing brace.
+/// The leaf hash of a line's body. The body is the line up to its `hash` member, so it is the leaf
+/// without the closing brace.
 fn hash_body(body: &[u8]) -> Hash {
     Hash::of(&[&[0], body, b"}"])
 }
 
-/// Completes a body to a line.
+/// Appends the `hash` member and the closing brace, which turn a body into a line.
 pub(crate) fn seal(hash: Hash, out: &mut Vec<u8>) {
     out.extend_from_slice(HASH_KEY);
     out.extend_from_slice(&hash.to_hex());
@@ -103,7 +104,7 @@ pub(crate) fn claimed_seq(line: &[u8]) -> Option<u64> {
     decimal(&rest[..rest.iter().take(21).position(|&byte| byte == b',')?])
 }
 
-/// A number with no sign and no leading zero.
+/// Parses a decimal number that has no sign and no leading zero.
 pub(crate) fn decimal(digits: &[u8]) -> Option<u64> {
     if matches!(digits, [] | [b'0', _, ..]) {
         return None;
@@ -189,7 +190,8 @@ impl<'a> Cursor<'a> {
         Some(taken)
     }
 
-    /// Numbers stop at 2⁶³ − 1, which every store can hold and nothing can overflow from.
+    /// Reads the sequence number. It may be at most 2⁶³ − 1, so that every store can hold it and
+    /// adding to it cannot overflow.
     fn seq(&mut self) -> Option<u64> {
         self.skip(OPENING)?;
         let digits = self.take(self.0.bytes().take_while(u8::is_ascii_digit).count())?;
@@ -242,7 +244,7 @@ pub(crate) fn is_json(text: &str) -> bool {
 
 const USUAL_TIME: &[u8; 29] = br#""0000-00-00T00:00:00.000000Z""#;
 
-/// Reads the one spelling that this crate writes, much faster than a general parser can.
+/// Parses a time in the form that this crate writes, which is much faster than a general parser.
 fn usual_time(text: &[u8; 29]) -> Option<Timestamp> {
     let fits = |(&byte, &model): (&u8, &u8)| {
         (byte == model) | ((model == b'0') & (byte.wrapping_sub(b'0') < 10))

@@ -15,7 +15,7 @@ const DASH: &str = "\u{2014} ";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Note {
-    /// Ends in an LF. It proves nothing until [`Note::verify`] has passed.
+    /// The signed text, which ends in an LF. Do not trust it until [`Note::verify`] has passed.
     pub(crate) text: String,
     pub(crate) signatures: Vec<SignatureLine>,
 }
@@ -54,7 +54,7 @@ impl Note {
         Ok(Self { text: format!("{text}\n"), signatures })
     }
 
-    /// What follows the key's id, in each line by the key with this name and id.
+    /// The signatures by the key with this name and id, each without the leading id.
     pub(crate) fn signatures_by<'a>(
         &'a self,
         name: &'a str,
@@ -68,7 +68,8 @@ impl Note {
         self.signatures_by(key.name(), key.id()).next().is_some()
     }
 
-    /// Lines by other keys are skipped. Every line by this key must hold, and there must be one.
+    /// Checks that there is at least one signature by `key`, and that all of them are valid.
+    /// Signatures by other keys are skipped.
     pub(crate) fn verify(&self, key: &VerifierKey) -> Result<()> {
         let name = key.name();
         let mut own = self.signatures_by(name, key.id()).peekable();

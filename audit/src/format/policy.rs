@@ -15,7 +15,8 @@ use crate::error::{Error, Result};
 const MAX_POLICY_BYTES: usize = 1 << 20;
 const MAX_LOGS: usize = 256;
 const MAX_GROUPS: usize = 256;
-/// A checkpoint must have room for them all beside the log's own signature.
+/// The most witnesses in a policy. A checkpoint must have room for all their signatures and the
+/// log's own.
 const MAX_WITNESSES: usize = MAX_SIGNATURES - 1;
 
 /// Which logs are trusted, and which witnesses must have cosigned their checkpoints.
@@ -63,7 +64,7 @@ impl Policy {
     const EMPTY: Self = Self { logs: Vec::new(), origin: None, parties: Vec::new(), quorum: None };
 
     /// Reads a policy of at most 1 MiB, 256 logs, 99 witnesses and 256 groups. A byte order mark
-    /// and CRLF line endings do no harm.
+    /// and CRLF line endings are accepted.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
         Self::parse_bytes(text.as_ref()).map_err(|error| error.during("read the policy"))
     }
@@ -78,7 +79,8 @@ impl Policy {
             .map_err(|error| error.during(format_args!("read the policy {}", path.display())))
     }
 
-    /// Trusts only `key` to sign checkpoints. If the policy lists logs, it must be one of them.
+    /// Trusts only `key` to sign checkpoints. It is an error if the policy lists logs and `key` is
+    /// not among them.
     pub fn key(mut self, key: VerifierKey) -> Result<Self> {
         if !self.logs.is_empty() && !self.logs.contains(&key) {
             return Err(Error::invalid(format_args!("the policy has no line \"log {key}\"")));
@@ -87,10 +89,11 @@ impl Policy {
         Ok(self)
     }
 
-    /// Demands this origin, and so this one log.
+    /// Accepts only checkpoints with this origin, and so only this one log.
     ///
-    /// The default takes any log that a trusted key signs under its own name. A log that is
-    /// written anew from its first entry has a new origin, so name it wherever you know it.
+    /// By default, any log is accepted that a trusted key signs under its own name. Set the origin
+    /// whenever you know it, because a log that is rewritten from its first entry gets a new origin
+    /// and would otherwise be accepted too.
     #[must_use]
     pub fn origin(mut self, origin: impl Into<String>) -> Self {
         self.origin = Some(origin.into());
@@ -128,7 +131,8 @@ impl Policy {
         Err(Error::unverified(cause))
     }
 
-    /// The cosignatures of the policy's witnesses, if they all hold and make a quorum.
+    /// Verifies the cosignatures of the policy's witnesses, and returns them. It is an error if any
+    /// is invalid, or if they do not meet the quorum.
     pub(crate) fn quorum_of(&self, note: &Note, claims: &Claims) -> Result<Vec<Cosignature>> {
         let (mut cosignatures, mut absent) = (Vec::new(), Vec::new());
         let mut has_witnessed: Vec<bool> = Vec::new();
@@ -165,7 +169,7 @@ impl Policy {
         if bytes.len() > MAX_POLICY_BYTES {
             return Err(text::too_large(MAX_POLICY_BYTES));
         }
-        // The format allows any bytes in a comment.
+        // The text is decoded lossily, because the format allows any bytes in a comment.
         let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
         let (mut policy, mut quorums) = (Self::EMPTY, 0);
         for (line, number) in text.split(['\n', '\r']).zip(1..) {
@@ -178,7 +182,9 @@ impl Policy {
             read.map_err(|cause| Error::invalid(format_args!("line {number}: {cause}")))?;
         }
         if quorums == 0 {
-            return Err(Error::invalid("it has no quorum line; \"quorum none\" needs no witness"));
+            return Err(Error::invalid(
+                "it has no quorum line; write \"quorum none\" if no witness is needed",
+            ));
         }
         Ok(policy)
     }
@@ -232,7 +238,8 @@ impl Policy {
         let needed =
             needed.filter(|needed| (1..=names.len()).contains(needed)).ok_or_else(|| {
                 Error::invalid(
-                    "a group has members, and needs all, any or from 1 to that many of them",
+                    "a group has members, and the count that it requires must be all, any or a \
+                     number from 1 to that many members",
                 )
             })?;
         let mut members = Vec::new();

@@ -8,14 +8,15 @@ use super::note::{MAX_NOTE_BYTES, Note};
 use super::text;
 use crate::error::{Error, Result};
 
-/// No checkpoint can begin so, since the line after it is not a number.
+/// The first line of the statement. The statement can never be read as a checkpoint, because its
+/// second line is not a number.
 const HEADER: &str = "kumiki-audit/log-start@v1";
 
 /// The signed statement of where a pruned log now starts, not yet checked. Its `Display` and its
 /// JSON form are the signed note.
 ///
-/// It holds what the dropped entries are still needed for: the log's origin, the hash that the
-/// first entry that is kept must follow, and the roots of the Merkle subtrees before it.
+/// The statement replaces the dropped entries. It holds the log's origin, the hash that the first
+/// kept entry must follow, and the roots of the Merkle subtrees before that entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignedStart {
     pub(crate) note: Note,
@@ -33,8 +34,8 @@ impl SignedStart {
             .map_err(|error| error.during("read the statement of the log's start"))
     }
 
-    /// The head that the first entry that is kept follows. Its size is that entry's number.
-    /// Only [`verify`](Self::verify) shows it to be true.
+    /// The head that the first kept entry follows. Its size is that entry's number. Do not trust it
+    /// until [`verify`](Self::verify) has passed.
     pub fn claimed_head(&self) -> Head {
         self.head
     }
@@ -78,7 +79,7 @@ impl SignedStart {
             (Some(_), Some(subtrees)) if subtrees.len() == size.count_ones() as usize => {
                 Ok(Self { log_id, head: Head { size, last }, subtrees, note })
             }
-            _ => Err(Error::invalid("it does not have the hashes that its start calls for")),
+            _ => Err(Error::invalid("its hashes are malformed, missing or too many for its start")),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The text that keys, notes and proofs are written in, and how people save it.
+//! Reads and writes the text of keys, notes and proofs, and undoes the changes that editors make to
+//! it.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -34,14 +35,15 @@ pub(crate) fn decode_text(bytes: &[u8]) -> Result<String> {
 /// Undoes what editors, shells and mail do to a saved checkpoint or proof: a byte order mark,
 /// CRLF or CR, padded lines, and white space lost or added around the whole.
 ///
-/// None of these can be part of a valid one, and signatures are checked on the result, so this
-/// admits no text that was not signed.
+/// None of these can occur in a valid checkpoint or proof, and signatures are checked on the
+/// result. So no text is accepted that was not signed.
 pub(crate) fn tidy(bytes: &[u8], limit: usize) -> Result<String> {
     if bytes.len() > limit {
         return Err(too_large(limit));
     }
     let mut text = decode_text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
-    // A signed line may end in a space, but a signature line never does.
+    // Lines are trimmed only if the last signature line is padded. A signed line may really end in
+    // a space, but a signature line never does.
     let signature = text.lines().rfind(|line| !line.trim().is_empty());
     if signature.is_some_and(|line| line.ends_with([' ', '\t'])) {
         text = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();

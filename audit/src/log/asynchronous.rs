@@ -33,7 +33,7 @@ impl LogBuilder {
 }
 
 impl Log {
-    /// [`append`](Self::append) for async code. It takes no thread of the runtime's.
+    /// [`append`](Self::append) for async code. It uses no thread of the runtime while it waits.
     ///
     /// Once the future has been polled, the entry is written whether or not it is dropped. So
     /// cancelling never leaves half an entry, and never holds up other writers.
@@ -41,8 +41,8 @@ impl Log {
         Ok(self.committer.submit_async(vec![event.draft()?]).await?[0])
     }
 
-    /// [`append_batch`](Self::append_batch) for async code, cancelled as
-    /// [`append_async`](Self::append_async) is.
+    /// [`append_batch`](Self::append_batch) for async code. Cancelling it works as for
+    /// [`append_async`](Self::append_async).
     pub async fn append_batch_async(
         &self,
         events: impl IntoIterator<Item = Event>,
@@ -172,11 +172,13 @@ type Source = Box<dyn Iterator<Item = Result<Entry>> + Send>;
 #[must_use]
 pub struct AsyncEntries {
     page: VecDeque<Result<Entry>>,
-    /// A page grows, so that a caller who wants one entry does not wait for many.
+    /// The size of the next page. It starts small and grows, so that a caller who wants one entry
+    /// does not wait for many.
     page_bytes: usize,
-    /// `None` during a read, and at the end.
+    /// The iterator, while no read is using it. It is also `None` after the last entry.
     idle: Option<Source>,
-    /// Kept here, so that a read outlives a cancelled call and the next call gets its entries.
+    /// The read in progress. It is kept here so that it outlives a cancelled call, and the next
+    /// call gets its entries.
     reading: Option<JoinHandle<(Source, VecDeque<Result<Entry>>)>>,
 }
 
@@ -187,7 +189,8 @@ impl AsyncEntries {
         Self { page: VecDeque::new(), page_bytes: 1, idle: Some(source), reading: None }
     }
 
-    /// The next entry, or `None` at the end. Cancelling loses none. An error is the last item.
+    /// The next entry, or `None` at the end. Cancelling the call loses no entry. An error is the
+    /// last item.
     pub async fn next(&mut self) -> Option<Result<Entry>> {
         if self.page.is_empty()
             && let Some(source) = self.idle.take()
@@ -233,13 +236,15 @@ impl fmt::Debug for AsyncEntries {
 #[must_use]
 pub struct AsyncFollow {
     idle: Option<Follow>,
-    /// Kept here, so that a read outlives a cancelled call and the next call gets its entry.
+    /// The read in progress. It is kept here so that it outlives a cancelled call, and the next
+    /// call gets its entry.
     reading: Option<JoinHandle<(Follow, Result<Option<Entry>>)>>,
     pause: bool,
 }
 
 impl AsyncFollow {
-    /// The next entry. Cancelling loses none. After an error, the next call tries again.
+    /// The next entry. Cancelling the call loses no entry. After an error, the next call tries
+    /// again.
     pub async fn next(&mut self) -> Result<Entry> {
         loop {
             if std::mem::take(&mut self.pause) {

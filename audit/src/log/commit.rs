@@ -1,8 +1,8 @@
-//! Group commit: callers that arrive during one write share the next.
+//! Group commit: callers that arrive during one write are all served by the next write.
 //!
-//! A caller that finds the log idle commits on its own thread, so a lone writer pays for no
-//! hand-over. A queue that forms meanwhile is drained by a thread that lives only as long as
-//! the queue does. Nothing depends on a caller staying to hear its answer.
+//! A caller that finds the log idle commits on its own thread, so a single writer never waits for
+//! another thread. Callers that arrive meanwhile form a queue, which a background thread drains
+//! before it ends. A caller may leave without its answer, and its entries are still written.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -35,9 +35,9 @@ pub(crate) struct Committer {
 #[derive(Debug, Default)]
 struct Queue {
     groups: VecDeque<Group>,
-    /// Some thread is committing, and will see to whatever is waiting.
+    /// Whether some thread is committing. That thread also takes care of the waiting groups.
     busy: bool,
-    /// How many more callers the next commit would like to wait for.
+    /// How many more callers the next commit waits for. See [`Committer::gather`].
     expected: usize,
 }
 
@@ -50,7 +50,8 @@ struct Group {
     reply: Arc<Reply>,
 }
 
-/// Shared by a group, so that one system call wakes all of its threads.
+/// The answer to one commit. All callers in the group share it, so that one system call wakes them
+/// all.
 #[derive(Debug, Default)]
 struct Reply {
     answer: OnceLock<Answer>,
@@ -100,7 +101,8 @@ impl Committer {
         if !was_busy {
             self.drain_in_background();
         }
-        // Made before looking, so that an answer between the two is not missed.
+        // The future is created before the answer is checked, so that an answer in between is not
+        // missed.
         let answered = reply.tasks.notified();
         if reply.answer.get().is_none() {
             answered.await;
@@ -132,7 +134,7 @@ impl Committer {
         place
     }
 
-    /// Gives up the log unless callers are waiting.
+    /// Clears `busy` unless callers are waiting, and returns whether it is still set.
     fn keep_busy(&self) -> bool {
         let mut queue = lock(&self.queue);
         queue.busy = !queue.groups.is_empty();
@@ -165,15 +167,17 @@ impl Committer {
         }
     }
 
-    /// Busy callers come straight back. Committing without them would split them into two
-    /// groups that take turns, each waiting out the other's fsync.
+    /// Waits up to `limit` for the callers of the last commit to submit again, as busy writers do
+    /// at once. Without this wait, the writers would split into two groups that take turns, and
+    /// each would wait for the other's fsync.
     fn gather(&self, limit: Duration) {
         let missing = |queue: &mut Queue| queue.expected > 0;
         let waited = self.gathered.wait_timeout_while(lock(&self.queue), limit, missing);
         waited.unwrap_or_else(PoisonError::into_inner).0.expected = 0;
     }
 
-    /// Stores and clocks can be users' code. If one panics, the queue must still be answered.
+    /// Writes one group. Panics are caught, because the store and the clock can be the user's code
+    /// and the waiting callers must still be answered.
     fn commit(&self, drafts: Vec<Draft>) -> Answer {
         let count = drafts.len();
         let mut batch = Batch::new(drafts, self.clock.clone());
@@ -181,7 +185,10 @@ impl Committer {
             .unwrap_or_else(|_| Err(Error::outcome_unknown("the store or the clock panicked")))?;
         let appended = batch.into_appended();
         if appended.len() != count {
-            return Err(Error::other(format_args!("{} did not chain the batch", self.store)));
+            return Err(Error::other(format_args!(
+                "{} reported success without calling Batch::chain",
+                self.store
+            )));
         }
         Ok(appended)
     }
@@ -191,7 +198,8 @@ impl Committer {
             && let Some(first) = appended.first()
         {
             let added = first.seq..first.seq + appended.len() as u64;
-            // The entries are safe, and the next proof makes up for a cache that fell behind.
+            // A failure is ignored. The entries are already stored, and the next proof brings the
+            // cache up to date.
             let _ = catch_unwind(AssertUnwindSafe(|| Tree::keep_up(&self.store, added)));
         }
     }

@@ -10,12 +10,13 @@ const BATCH_BYTES: usize = 4 << 20;
 impl Log {
     /// Appends the entries of `source` that this log lacks, byte for byte, and returns how many.
     ///
-    /// This moves a log between stores with its root, its origin and its last checkpoint. This
-    /// log must be empty or hold the beginning of `source`, so a copy that was interrupted can
-    /// be run again, and a mirror kept up to date. Each entry is checked on the way.
+    /// Use this to move a log between stores. The copy keeps the root, the origin and the last
+    /// checkpoint. This log must be empty or hold the beginning of `source`, so you can repeat the
+    /// call to finish an interrupted copy or to update a mirror. Each entry is checked as it is
+    /// copied.
     ///
-    /// An empty log takes over the start of a source that was pruned. An archive that is given
-    /// its log as the source becomes the whole log again.
+    /// If `source` was pruned and this log is empty, this log gets the same signed start. If this
+    /// log is the archive of `source`, it becomes the whole log again.
     pub fn copy_from(&self, source: &Reader) -> Result<u64> {
         let (from, to) = (&source.store, &self.reader.store);
         let checkpoint = from.last_checkpoint()?;
@@ -59,7 +60,7 @@ impl Log {
                 return Ok(head.size - first);
             }
             to.append(&mut Batch::copied(head, lines))?;
-            // The next proof makes up for a cache that fell behind.
+            // A failure is ignored, because the next proof brings the cache up to date.
             let _ = Tree::keep_up(to, head.size..entries.head().size);
             head = entries.head();
         }
@@ -68,7 +69,8 @@ impl Log {
     fn take_over_start(&self, source: &Reader, start: &SignedStart) -> Result<()> {
         let (from, to) = (source.store.prunable()?, self.reader.store.prunable()?);
         for batch in crate::tree::pruned::batches(0..start.seq()) {
-            // The source's owner may have deleted these hashes, and is free to.
+            // Missing hashes are not an error, because the source's owner is allowed to delete
+            // them.
             let Ok(hashes) = from.kept_hashes(batch.clone()) else { break };
             to.keep_hashes(batch.start, &hashes)?;
         }
@@ -76,7 +78,8 @@ impl Log {
     }
 }
 
-/// Whether `source` passes through `head`. Entries are chained, so one link shows it.
+/// Whether `source` begins with the entries that lead to `head`. Entries are chained, so it is
+/// enough to compare one hash.
 fn continues(source: &Reader, head: Head) -> Result<bool> {
     let is_past_the_end = |error: &Error| error.is_not_found() && !error.is_pruned();
     match source.entry(head.size) {

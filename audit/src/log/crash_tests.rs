@@ -16,7 +16,7 @@ use crate::store::{Appended, Clock, Query};
 
 const DIR: &str = "/var/app/log";
 
-/// What callers were told, and so what must be true ever after.
+/// What callers were told, which must stay true after any failure.
 #[derive(Clone, Debug, Default)]
 struct Promises {
     acknowledged: Vec<Appended>,
@@ -29,14 +29,15 @@ struct Promises {
 struct Simulation {
     key: SignerKey,
     fsync: bool,
-    /// Disks that passed, with how much had been promised. Many steps leave the same one.
+    /// The disk states that have passed the check, each with how much had been promised. Many steps
+    /// leave the same state, which is then checked only once.
     passed: HashSet<(Files, usize, Option<u64>)>,
     repairs: usize,
 }
 
-type Verdict = Result<(), Box<dyn std::error::Error>>;
+pub(super) type Verdict = Result<(), Box<dyn std::error::Error>>;
 
-fn require(holds: bool, complaint: &str) -> Verdict {
+pub(super) fn require(holds: bool, complaint: &str) -> Verdict {
     if holds { Ok(()) } else { Err(complaint.into()) }
 }
 
@@ -123,7 +124,7 @@ impl Simulation {
         require(set_aside.is_empty(), "a repair was not logged")
     }
 
-    /// Meets `trouble` at each step of the work in turn, and returns how many there are.
+    /// Injects `trouble` at each step of the work in turn, and returns the number of steps.
     fn at_every_step(
         &mut self,
         (start, promised): (&SimulatedDisk, &Promises),
@@ -157,7 +158,7 @@ fn power_cuts(fsync: bool, forgotten_sync: Option<&'static str>) -> Result<Simul
     Ok(simulation)
 }
 
-/// Meets `trouble` at every step of recovering from each kind of torn tail.
+/// Injects `trouble` at every step of recovering from each kind of torn tail.
 fn troubled_recoveries(
     trouble: Trouble,
     forgotten_sync: Option<&'static str>,

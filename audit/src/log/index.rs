@@ -1,9 +1,9 @@
-//! Finds entries by a key of the caller's, without reading the log.
+//! Finds entries by a key that the caller defines, without reading the whole log.
 //!
 //! Each entry with a key has a record of 16 bytes in one of 256 bucket files: part of the key's
 //! hash, and the entry's number. A manifest says how far the log is indexed, and holds each
-//! bucket's length and checksum. Buckets are never synced: an index that does not match its manifest,
-//! or a manifest that does not match the log, is built again.
+//! bucket's length and checksum. Buckets are never synced to disk. Instead, the index is rebuilt if
+//! a bucket does not match the manifest or the manifest does not match the log.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -20,9 +20,11 @@ use crate::store::{Appended, Query};
 
 const MANIFEST: &str = "manifest";
 const MAX_MANIFEST_BYTES: usize = 64 << 10;
-/// Fewer new entries than this are cheaper to read again than to write down.
+/// The index is saved only after this many new entries. Fewer are cheaper to read again than to
+/// save.
 const SAVE_AFTER: u64 = 32;
-/// Bounds the memory that indexing a long log takes, and the work that a crash loses.
+/// The index is saved at least once per this many entries. That bounds the memory for indexing a
+/// long log, and the work that a crash loses.
 const SAVE_AT_LATEST: u64 = 1 << 18;
 
 type Record = [u8; 16];
@@ -43,9 +45,9 @@ type KeyOf = dyn Fn(&Entry) -> Option<String> + Send + Sync;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 ///
-/// The index is a cache, which any number of processes may share. If it is lost, garbled or
-/// cannot be written, the answers are the same and cost a reading of the log. Whoever can write
-/// to it on purpose can hide an entry, so guard it as you guard the log.
+/// The index is a cache, which any number of processes may share. If it is lost, garbled or cannot
+/// be written, `find` gives the same answers but reads the whole log. An attacker who can write to
+/// the index can hide an entry, so protect it as you protect the log.
 #[derive(Clone)]
 pub struct Index {
     reader: Reader,
@@ -55,7 +57,8 @@ pub struct Index {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {
-    /// The last entry that is indexed. Entries are chained, so it vouches for those before.
+    /// The last entry that is indexed. Entries are chained, so if the log still has this entry, the
+    /// entries before it are unchanged too.
     last: Option<Appended>,
     buckets: BTreeMap<u8, Bucket>,
 }
@@ -77,7 +80,7 @@ impl Bucket {
     }
 }
 
-/// Where a key's records are, and how they begin.
+/// The bucket that holds a key's records, and the 8 bytes that each of those records starts with.
 fn locate(key: &str) -> (u8, [u8; 8]) {
     let Hash(hash) = Hash::of(&[key.as_bytes()]);
     (hash[0], std::array::from_fn(|at| hash[at + 1]))
@@ -90,8 +93,8 @@ fn bucket_name(bucket: u8) -> String {
 impl Index {
     /// An index of `reader`'s log that is kept in `dir`. Nothing is read or written yet.
     ///
-    /// `key_of` gives an entry's key, if it has one. It must always give the same, so use
-    /// another directory when it changes.
+    /// `key_of` returns an entry's key, if it has one. It must always return the same key for the
+    /// same entry, so use a new directory if you change the function.
     pub fn open(
         reader: &Reader,
         dir: impl AsRef<Path>,
@@ -109,7 +112,8 @@ impl Index {
         let (mut manifest, mut found) = self.look_up(key).unwrap_or_default();
         let mut can_save = lock.is_ok();
 
-        // Beginning with the last indexed entry checks the link from it.
+        // Reading starts at the last indexed entry, so that the link from that entry to the next is
+        // checked.
         let query = Query::new().start(manifest.last.map_or(0, |last| last.seq));
         let new_entries = self.reader.entries(query).skip(usize::from(manifest.last.is_some()));
         let (mut records, mut unsaved) = (BTreeMap::<u8, Vec<Record>>::new(), 0);
@@ -132,13 +136,14 @@ impl Index {
             }
         }
         if can_save && unsaved >= SAVE_AFTER {
-            // An index that cannot be written costs only time.
+            // A failure to save is ignored. It only makes the next search slower.
             let _ = self.save(&mut manifest, &records);
         }
         Ok(found)
     }
 
-    /// The manifest and the entries that it covers, or `None` if the index cannot be believed.
+    /// The manifest and the indexed entries that have `key`, or `None` if the index is missing,
+    /// damaged or for another log.
     fn look_up(&self, key: &str) -> Option<(Manifest, Vec<Entry>)> {
         let saved = self.dir.read(MANIFEST, MAX_MANIFEST_BYTES).ok()??;
         let (checksum, json) = saved.split_first_chunk::<32>()?;

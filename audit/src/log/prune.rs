@@ -36,10 +36,10 @@ pub struct Pruning {
 impl Log {
     /// Drops entries before number `before` for good, and signs where the log now starts.
     ///
-    /// Files are dropped as whole segments, and the last entry is always kept, so the log may
-    /// start earlier than `before`. Others may append meanwhile. The time is in proportion to
-    /// what is dropped, all of which is checked first: damage is an error, and is never pruned
-    /// away. After any error or crash the log is whole, and the call can be made again.
+    /// Files are dropped as whole segments, and the last entry is always kept, so the log may start
+    /// earlier than `before`. Others may append meanwhile. Every entry is checked before it is
+    /// dropped, so the time grows with their number. A damaged entry is an error, and is never
+    /// pruned away. After any error or crash the log is still intact, and the call can be repeated.
     pub fn prune(&self, before: u64, signer: &dyn Signer) -> Result<Pruned> {
         self.pruning(before).run(signer)
     }
@@ -54,15 +54,17 @@ impl Pruning {
     /// Copies the entries to `archive`, and reads them back from it, before they are dropped.
     /// The default is none.
     ///
-    /// An archive is a log like any other, in any store. It must be empty, or have been this
-    /// log's archive up to now. [`Reader::with_archive`](crate::Reader::with_archive) joins them.
+    /// An archive is a log like any other, in any store. It must be empty, or have been this log's
+    /// archive up to now. [`Reader::with_archive`](crate::Reader::with_archive) reads an archive
+    /// and its log as one.
     pub fn archive(mut self, archive: &Log) -> Self {
         self.archive = Some(archive.clone());
         self
     }
 
-    /// Also trusts this key to have signed the log's present start, which is then signed anew
-    /// even if nothing is dropped. The default trusts only the signer's own key.
+    /// Accepts a current start that `key` signed, for use after the log's key has changed. The
+    /// start is then signed with the new key, even if nothing is dropped. By default, only the
+    /// signer's own key is accepted.
     pub fn previous_key(mut self, key: &VerifierKey) -> Self {
         self.previous_key = Some(key.clone());
         self
@@ -87,15 +89,16 @@ impl Pruning {
         prune().map_err(|error: Error| error.during("prune the log"))
     }
 
-    /// Does all that must come before the drop, and returns the statement of the new start.
-    /// There is none for a log that still starts at entry 0.
+    /// Does everything that must precede the drop, and returns the statement of the new start.
+    /// Returns `None` if the log still starts at entry 0.
     fn prepare(
         &self,
         old: Option<&SignedStart>,
         signer: &dyn Signer,
     ) -> Result<Option<SignedStart>> {
         let store = &self.log.reader.store;
-        // Signing a later start would otherwise make a forged one good.
+        // The old start is verified first. Otherwise, signing a later start would make a forged
+        // start look genuine.
         if let Some(old) = old {
             let previous = self.previous_key.clone().filter(|key| old.note.names(key));
             old.verify(&previous.unwrap_or_else(|| signer.verifier_key()))?;
@@ -115,7 +118,8 @@ impl Pruning {
             self.archive.as_ref().filter(|_| cut > old.map_or(0, SignedStart::seq))
         {
             self.fill(archive, old, head)?;
-            // With a checkpoint of its own, an archive that loses its tail does not verify.
+            // The archive gets its own checkpoint, so that verification notices if it loses its
+            // tail.
             let checkpoint =
                 SignedCheckpoint::sign(whole.origin.clone(), cut, dropped.root(), signer)?;
             archive.reader.store.save_checkpoint(&checkpoint)?;
@@ -126,7 +130,7 @@ impl Pruning {
     fn choose_cut(&self, old: Option<&SignedStart>) -> Result<u64> {
         let store = &self.log.reader.store;
         let (before, size) = (self.before, store.sync()?.size);
-        // A mistyped number must not cost nearly the whole log.
+        // A number past the end is refused, so that a typo cannot drop nearly the whole log.
         if before > size {
             let cause = format!("{before} is past the end of {store}, which has {size} entries");
             return Err(Error::invalid(cause));
@@ -136,7 +140,8 @@ impl Pruning {
         Ok(cut.max(old.map_or(0, SignedStart::seq)))
     }
 
-    /// Checks the entries before `cut` and keeps their hashes. Returns the head and the tree there.
+    /// Checks the entries before `cut` and keeps their hashes. Returns the head and the tree at
+    /// `cut`.
     fn keep_hashes(&self, old: Option<&SignedStart>, cut: u64) -> Result<(Head, Frontier)> {
         let store = &self.log.reader.store;
         let from = old.map_or(Head::EMPTY, SignedStart::claimed_head);
@@ -155,7 +160,8 @@ impl Pruning {
     /// Makes sure that `archive` durably holds the entries from the old start to `cut`.
     fn fill(&self, archive: &Log, old: Option<&SignedStart>, cut: Head) -> Result<()> {
         let store = &archive.reader.store;
-        // The log itself would pass for an archive that has every entry, until they are dropped.
+        // An archive with entries past the cut is refused, because it may be the log itself. The
+        // log would pass every check below, and then lose the entries.
         if store.sync()?.size > cut.size {
             return Err(Error::invalid(format_args!(
                 "the archive at {store} has entry {}, which is to be kept: it is the log itself, \

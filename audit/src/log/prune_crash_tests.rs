@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 
+use super::crash_tests::{Verdict, require};
 use super::handle::Log;
 use crate::disk::{Files, Loss, SimulatedDisk, Trouble};
 use crate::error::Result;
@@ -18,12 +19,6 @@ use crate::store::{Appended, Clock, Query};
 const LOG: &str = "/var/log";
 const ARCHIVE: &str = "/var/archive";
 const SECOND_ARCHIVE: &str = "/var/second";
-
-type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;
-
-fn require(holds: bool, complaint: &str) -> Verdict {
-    if holds { Ok(()) } else { Err(complaint.into()) }
-}
 
 fn open(disk: &SimulatedDisk, dir: &str) -> Result<Log> {
     let now = || Timestamp::UNIX_EPOCH;
@@ -37,7 +32,7 @@ fn event() -> Event {
     Event::new("sim", "act", Outcome::Success)
 }
 
-/// What callers were told, and so what must be true ever after.
+/// What callers were told, which must stay true after any failure.
 #[derive(Clone, Default)]
 struct Promises {
     acknowledged: Vec<Appended>,
@@ -51,7 +46,8 @@ struct Simulation {
     promises: Promises,
     /// Signed when the log had two entries, so it is older than any start.
     old_checkpoint: Checkpoint,
-    /// Disks that passed, with how much had been promised. Many steps leave the same one.
+    /// The disk states that have passed the check, each with how much had been promised. Many steps
+    /// leave the same state, which is then checked only once.
     passed: HashSet<(Files, usize, u64)>,
 }
 
@@ -147,7 +143,7 @@ fn the_simulation_fails_when_an_fsync_of_pruning_is_removed() {
         ("pruned.hashes", "hashes that were kept"),
         (ARCHIVE, "archive"),
     ] {
-        // Only the end is needed, where everything has been promised.
+        // It is enough to cut the power after the last step, when every promise has been made.
         let mut simulation = Simulation::new(Some(forgotten)).unwrap();
         let disk = simulation.disk.restarted(None);
         let promises = simulation.work(&disk);

@@ -46,7 +46,8 @@ impl Reader {
     }
 
     /// The entries that match `query`, the newest first, back as far as its
-    /// [`start`](Query::start). The cost is that of the entries passed, however long the log is.
+    /// [`start`](Query::start). The time depends on how many entries are read, not on the length of
+    /// the log.
     pub fn entries_from_end(&self, query: Query) -> EntriesFromEnd {
         EntriesFromEnd::new(Arc::clone(&self.store), query)
     }
@@ -62,8 +63,8 @@ impl Reader {
         self.store.start()
     }
 
-    /// The origin of the checkpoints that `key` signs of this log, which a witness has to be
-    /// told. The log must have its first entry.
+    /// The origin of this log's checkpoints when `key` signs them. A witness must be configured
+    /// with this origin. It is an error if the log has never had an entry.
     pub fn origin(&self, key: &VerifierKey) -> Result<String> {
         Ok(self.store.despite_pruning(|start| self.log_id(start))?.origin(key))
     }
@@ -77,8 +78,8 @@ impl Reader {
 
     /// This log with its pruned entries read from `archive`, as one log. Nothing is copied.
     ///
-    /// Verifying it checks the archive, this log, and that the one leads to the other. If the
-    /// archive does not begin with entry 0, join the one before it in turn.
+    /// Verifying the result checks the archive, this log, and the link between them. If the archive
+    /// does not begin with entry 0, call this again on the result with the next older archive.
     #[must_use]
     pub fn with_archive(&self, archive: &Self) -> Self {
         Self::new(Joined { archive: Arc::clone(&archive.store), rest: Arc::clone(&self.store) })
@@ -91,9 +92,9 @@ impl Reader {
 
     /// Checks every entry and every link, and the log's own last checkpoint, on one core.
     ///
-    /// A chain alone cannot show that its tail was cut off or that all of it was written anew.
-    /// That takes a checkpoint that was kept elsewhere: see [`Verification::checkpoint`].
-    /// A pruned log is valid only to one who has its key: see [`Verification::key`].
+    /// A chain alone cannot show that its tail was cut off or that the whole log was rewritten. To
+    /// detect those, use a checkpoint that was kept elsewhere: see [`Verification::checkpoint`]. A
+    /// pruned log is reported as valid only if its key is given: see [`Verification::key`].
     pub fn verify(&self) -> Result<Report> {
         self.verification().run()
     }

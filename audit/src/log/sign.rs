@@ -19,9 +19,9 @@ impl Log {
     /// Entries are synced first. It is an error if the log is empty, or no longer extends the
     /// last checkpoint that it signed.
     ///
-    /// The time does not grow with the log, because old entries are not read again: the root
-    /// covers them as they were appended. Only [`Reader::verify`](crate::Reader::verify) finds
-    /// an old entry that was edited in place.
+    /// The time does not grow with the log, because old entries are not read again. The root covers
+    /// those entries as they were when they were appended, so only
+    /// [`Reader::verify`](crate::Reader::verify) finds an old entry that was edited in place.
     pub fn checkpoint(&self, signer: &dyn Signer) -> Result<SignedCheckpoint> {
         Ok(self.sign(&Claim::Nothing, signer)?.checkpoint)
     }
@@ -70,7 +70,8 @@ impl Log {
         signer: &dyn Signer,
     ) -> Result<HashPath> {
         let store = &self.reader.store;
-        // In this order, the last checkpoint cannot be newer than the size.
+        // The last checkpoint is read before the size, so that it cannot cover entries that were
+        // appended after the size was read.
         let last = store.last_checkpoint()?;
         let last = last.as_ref().map(SignedCheckpoint::claims);
         let size = store.sync()?.size;
@@ -87,7 +88,8 @@ impl Log {
             return Err(Error::not_found(message));
         }
 
-        // A start that an earlier key signed cannot be checked here. Verification does that.
+        // The start is checked only if the current key signed it. A start that an earlier key
+        // signed is left to verification.
         let key = signer.verifier_key();
         if let Some(start) = start.filter(|start| start.note.names(&key)) {
             start.verify(&key).map_err(|cause| Error::damaged(store, cause))?;
@@ -110,7 +112,8 @@ impl Log {
         let store = &self.reader.store;
         match Tree::cached(store, start, size).and_then(|tree| self.checked_root(tree, last, claim))
         {
-            // The cache may be what is wrong, so only the entries themselves can condemn the log.
+            // The fault may be in the cache, so the tree is rebuilt from the entries before the log
+            // is called damaged.
             Err(error) if !error.is_pruned() => {
                 self.checked_root(Tree::rebuilt(store, start, size)?, last, claim)
             }
@@ -118,7 +121,7 @@ impl Log {
         }
     }
 
-    /// The root and the claim's proof, after checking both as an outsider would.
+    /// Computes the root and the claim's proof, and verifies both as an outsider would.
     fn checked_root(
         &self,
         mut tree: Tree<'_>,

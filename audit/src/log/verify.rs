@@ -28,8 +28,8 @@ impl<'a> Verification<'a> {
         Self { store, checkpoint: None, key: None, threads: 1, progress: Box::new(|_| ()) }
     }
 
-    /// Also requires that the log begins with the entries that `checkpoint` covers. The default
-    /// is none. The key that signed it is also trusted as [`key`](Self::key) is.
+    /// Also requires that the log begins with the entries that `checkpoint` covers. The default is
+    /// none. The key that signed it is also trusted as if it were passed to [`key`](Self::key).
     pub fn checkpoint(mut self, checkpoint: &Checkpoint) -> Self {
         self.checkpoint = Some(checkpoint.clone());
         self
@@ -42,8 +42,8 @@ impl<'a> Verification<'a> {
         self
     }
 
-    /// How many threads work, the caller's included: at most 64, and 0 for one on each core.
-    /// The default is 1.
+    /// How many threads to use, including the caller's. The most is 64, and 0 means one for each
+    /// core. The default is 1.
     pub fn threads(mut self, threads: usize) -> Self {
         let cores = || thread::available_parallelism().map_or(1, usize::from);
         self.threads = if threads == 0 { cores() } else { threads }.min(MAX_THREADS);
@@ -56,8 +56,10 @@ impl<'a> Verification<'a> {
         self
     }
 
-    /// Reads the whole log. An error means that it could not be read, or that a checkpoint is
-    /// older than anything that is left of a pruned log. Either way nothing is known.
+    /// Reads and checks the whole log. A fault in the log is in the [`Report`].
+    ///
+    /// An error means that there is no verdict. Either the log could not be read, or a checkpoint
+    /// is older than the start of a pruned log and the hashes of the pruned entries are gone.
     #[tracing::instrument(name = "audit.verify", skip_all, fields(log = %self.store))]
     pub fn run(mut self) -> Result<Report> {
         loop {
@@ -68,7 +70,8 @@ impl<'a> Verification<'a> {
                 start => start?,
             };
             let report = self.run_from(start.as_ref());
-            // A prune that overtakes the reading looks like damage.
+            // A concurrent prune can look like damage, so the verification is repeated if the log's
+            // start has moved.
             if report.as_ref().is_ok_and(Report::is_valid)
                 || !self.store.start().is_ok_and(|now| now != start)
             {
@@ -79,7 +82,8 @@ impl<'a> Verification<'a> {
 
     fn run_from(&mut self, start: Option<&SignedStart>) -> Result<Report> {
         let first = start.map_or(0, SignedStart::seq);
-        // Before the entries, so that a checkpoint that is signed meanwhile raises no alarm.
+        // The log's own checkpoint is read before the entries, so that a checkpoint that is signed
+        // meanwhile is not mistaken for lost entries.
         let (own, unreadable) = match self.store.last_checkpoint() {
             Ok(own) => (own, None),
             Err(error) if error.is_not_found() => (None, None),
@@ -93,7 +97,8 @@ impl<'a> Verification<'a> {
             chunks => chunks?,
         };
 
-        // The log's own checkpoint needs no key, since it can only make the verdict stricter.
+        // The signature of the log's own checkpoint is not checked. A forged checkpoint can only
+        // make a valid log fail, never the reverse.
         let given = self.checkpoint.as_ref().map(|given| (given.claims.clone(), "the checkpoint"));
         let own = own.map(|own| (own.claims().clone(), "its own last checkpoint"));
         let checkpoints: Vec<_> = given.into_iter().chain(own).collect();
@@ -115,7 +120,8 @@ impl<'a> Verification<'a> {
     fn judge_start(&self, start: &SignedStart) -> Option<Fault> {
         let keys = self.key.iter().chain(self.checkpoint.as_ref().map(|signed| &*signed.key));
         let mut cause = format!(
-            "the log says that it was pruned and starts at entry {}; give the key that signed that",
+            "the log says that it was pruned and starts at entry {}; give the key that \
+             signed this start",
             start.seq()
         );
         for key in keys {

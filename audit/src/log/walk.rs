@@ -1,9 +1,9 @@
 //! Follows the chain on several threads.
 //!
-//! Workers take chunks in turn and check each on its own, trusting its first entry's `seq` and
-//! `prev`. The results are joined in order, which settles that trust. A chunk that is flawed or
-//! does not join is walked again with the true head, so the fault that is reported is the same
-//! for any number of threads.
+//! Workers take chunks in turn. Each checks its chunk alone, and assumes that the first entry's
+//! `seq` and `prev` are right. The results are then joined in order, which checks that assumption.
+//! A chunk that has a flaw or does not join is checked again from the true head, so the same fault
+//! is reported for any number of threads.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, PoisonError};
@@ -19,7 +19,7 @@ use crate::tree::Frontier;
 /// How many checked chunks may wait for a slower one before them.
 const MAX_WAITING: usize = 16;
 
-/// How far the chain held.
+/// The result of a walk: how far the chain is intact, and the fault that ended it, if any.
 pub(super) struct Walked {
     pub(super) progress: Progress,
     pub(super) fault: Option<Fault>,
@@ -38,7 +38,7 @@ pub(super) fn walk(
     let run = Run::new(chunks, start, sizes);
     thread::scope(|scope| {
         for _ in 1..threads {
-            // With fewer threads than asked for, the work only takes longer.
+            // A failure to start a thread is ignored, because it only makes the work take longer.
             let _ = thread::Builder::new().spawn_scoped(scope, || run.work(&mut |_| ()));
         }
         run.work(report);
@@ -163,7 +163,8 @@ impl Joined {
 
     fn join(&mut self, chunk: &Chunk, span: Option<Span>) -> Result<(), Fault> {
         self.chain.enter(chunk)?;
-        // A span's subtrees cannot give the root at a size inside it.
+        // If a root is wanted at a size inside the span, the chunk is walked entry by entry. The
+        // span's subtrees cannot give that root.
         let hides_a_root = |span: &Span| {
             self.sizes.iter().any(|size| (span.before.size + 1..span.after.size).contains(size))
         };

@@ -43,7 +43,7 @@ pub struct Batch {
 #[derive(Debug)]
 enum Source {
     Events(Vec<Draft>, Clock),
-    /// Lines of another log, which fit only after this head.
+    /// Lines copied from another log. They can be stored only directly after this head.
     Copied(Head),
 }
 
@@ -52,7 +52,7 @@ impl Batch {
         Self { source: Source::Events(drafts, clock), lines: Vec::new(), appended: Vec::new() }
     }
 
-    /// A batch of one event, for a store that reports a repair of its own.
+    /// A batch of one event. A store uses it to log a repair that it has made.
     pub fn of(event: Event) -> Result<Self> {
         Ok(Self::new(vec![event.draft()?], Clock::default()))
     }
@@ -61,15 +61,16 @@ impl Batch {
         Self { source: Source::Copied(after), lines, appended: Vec::new() }
     }
 
-    /// Whether the lines are another log's. A store must never report the repair of such a write
-    /// with an entry, which would fork the copy from its source.
+    /// Whether the lines are copied from another log. If a store has to repair such a write, it
+    /// must not log the repair, because the extra entry would fork the copy from its source.
     pub fn is_copy(&self) -> bool {
         matches!(self.source, Source::Copied(_))
     }
 
-    /// The lines that follow `head`, each ended by an LF.
+    /// Links the entries to `head`, and returns the lines to store, each ended by an LF.
     ///
-    /// A store that has to try again calls this again. The last call counts.
+    /// A store that retries its write must call this again. Callers are acknowledged with the
+    /// numbers and hashes of the last call.
     pub fn chain(&mut self, mut head: Head) -> Result<&[u8]> {
         match &self.source {
             Source::Copied(after) if *after == head => {}

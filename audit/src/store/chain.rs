@@ -9,7 +9,8 @@ use crate::format::{Fault, FaultKind, Head, Line, MAX_ENTRY_BYTES, Tail, damage,
 pub(crate) struct Chain {
     /// How far the chain has been followed.
     pub(crate) head: Head,
-    /// False at a start in mid-log, where the first entry's `prev` has to be taken on trust.
+    /// Whether the next entry's `prev` can be checked. It is false when reading starts in the
+    /// middle of the log, until the first entry has been read.
     anchored: bool,
 }
 
@@ -22,7 +23,8 @@ impl Chain {
         Self { head, anchored: true }
     }
 
-    /// Checks the name of the segment that `chunk` opens, if it opens one.
+    /// If `chunk` is the start of a segment, checks that the segment's name matches the next
+    /// sequence number.
     pub(crate) fn enter(&self, chunk: &Chunk) -> Result<(), Fault> {
         let expected = self.head.size;
         let Some(segment) = chunk.segment.as_ref().filter(|segment| segment.at_start) else {

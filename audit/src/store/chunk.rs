@@ -12,7 +12,7 @@ pub type Chunks = Box<dyn Iterator<Item = Result<Chunk>> + Send>;
 pub struct Chunk {
     pub(crate) bytes: Vec<u8>,
     pub(crate) segment: Option<Segment>,
-    /// What the store found wrong, after these lines, with the way they are filed.
+    /// A fault in how the lines are stored, which the store found after these lines.
     pub(crate) misfiled: Option<Fault>,
 }
 
@@ -22,15 +22,15 @@ impl Chunk {
         Self { bytes: lines, segment: None, misfiled: None }
     }
 
-    /// Says which file the lines came from, so that a fault names its file and line, and a
-    /// missing file is told from a removed entry. The default is none.
+    /// Says which file the lines came from. A fault can then name its file and line, and a missing
+    /// file can be told apart from a removed entry. The default is none.
     #[must_use]
     pub fn in_segment(self, segment: Segment) -> Self {
         Self { segment: Some(segment), ..self }
     }
 
-    /// Reports what is wrong, after these lines, with the way that lines are filed. It must be
-    /// the last chunk. The default is none.
+    /// Reports a fault in how the lines are stored, such as a stray file or a misnumbered row,
+    /// which comes after these lines. This must be the last chunk. The default is none.
     ///
     /// Verification stops at any such fault. Reading does too, except at
     /// [`FaultKind::UnexpectedFile`](crate::FaultKind::UnexpectedFile).
@@ -55,8 +55,8 @@ impl Segment {
         Self { path: path.into(), first_seq, at_start: offset == 0, is_last: false }
     }
 
-    /// Whether this is the log's last file. Only there is an unfinished line a torn tail, and
-    /// not an edit. The default is `false`.
+    /// Whether this is the log's last file. An unfinished line counts as a torn tail in the last
+    /// file, and as an edit in any other. The default is `false`.
     #[must_use]
     pub fn last(self, is_last: bool) -> Self {
         Self { is_last, ..self }

@@ -8,9 +8,9 @@ use crate::format::{Hash, Head, SignedCheckpoint, SignedStart, line};
 
 /// Where a log's lines are kept.
 ///
-/// A store keeps bytes and puts writers in order. Hashing, verifying and proving are done
-/// above it, by the same code for every store. Its `Display` names it in messages, so it must
-/// hold no secret. Every method may block.
+/// A store only keeps bytes and puts writers in order. This crate does the hashing, verifying and
+/// proving, with the same code for every store. A store's `Display` names it in messages, so it
+/// must hold no secret. Every method may block.
 pub trait Store: Debug + Display + Send + Sync + 'static {
     /// Shuts out all other writers, passes the log's head to [`Batch::chain`], and stores those
     /// lines durably.
@@ -26,8 +26,8 @@ pub trait Store: Debug + Display + Send + Sync + 'static {
 
     /// The stored lines from entry `from` on, without scanning those before.
     ///
-    /// It must change nothing, and must end even while others append. If there is no log at
-    /// this place, the error is [`Error::not_found`](crate::Error::not_found).
+    /// This must change nothing, and the iterator must end even while others append. If there is no
+    /// log at this location, the error is [`Error::not_found`](crate::Error::not_found).
     fn read(&self, from: u64) -> Result<Chunks>;
 
     /// One more than the number of the last stored line, unchecked. It must change nothing.
@@ -70,7 +70,8 @@ impl dyn Store {
         self.retention().ok_or_else(cause)
     }
 
-    /// Does `work` from the log's start, and again if it failed because a prune overtook it.
+    /// Runs `work` with the log's start. If it fails and a concurrent prune has moved the start, it
+    /// is run again.
     pub(crate) fn despite_pruning<T>(
         &self,
         mut work: impl FnMut(Option<&SignedStart>) -> Result<T>,
@@ -91,26 +92,28 @@ impl dyn Store {
 
 /// What a [`Store`] needs so that its log can be [pruned](crate::Log::prune).
 ///
-/// The entries are checked, archived and signed for above it, by the same code for every store.
+/// This crate checks and archives the entries and signs the new start, with the same code for every
+/// store.
 pub trait Retention {
     /// The statement of where the log starts, or `None` if it starts at entry 0. One that cannot
     /// be parsed is [`Error::damaged`](crate::Error::damaged).
     fn start(&self) -> Result<Option<SignedStart>>;
 
-    /// The last place where the log can be cut so that entry `seq` is kept. The default is `seq`.
+    /// The highest sequence number, at most `seq`, at which the store can make the log start. For
+    /// files, that is the start of a segment. The default is `seq`.
     fn cut_before(&self, seq: u64) -> Result<u64> {
         Ok(seq)
     }
 
-    /// Keeps `start` durably, unless a later one is kept. Only then it drops the entries before
-    /// the one that is kept, including any that an earlier call left behind.
+    /// Saves `start` durably, unless a later start is already saved. Only after that does it drop
+    /// the entries before the saved start, including any that an earlier call left behind.
     ///
-    /// It is also called on an empty store that is to take a copy of a pruned log. Until that
-    /// has an entry, its head is [`SignedStart::claimed_head`].
+    /// It is also called on an empty store that is about to receive a copy of a pruned log. Until
+    /// that store has an entry, its head is [`SignedStart::claimed_head`].
     fn start_at(&self, start: &SignedStart) -> Result<()>;
 
-    /// Durably keeps the hashes of the entries from `first` on, which are about to be dropped.
-    /// Calls may overlap, and then give the same hashes.
+    /// Durably keeps the hashes of the entries from `first` on, which are about to be dropped. The
+    /// ranges of two calls may overlap, and then have the same hashes where they do.
     fn keep_hashes(&self, first: u64, hashes: &[Hash]) -> Result<()>;
 
     /// The hashes that were kept for these entries. It is an error if one is missing.
@@ -120,7 +123,8 @@ pub trait Retention {
 /// One record of a [`TreeCache`]. Its content is private, and checked whenever it is read.
 pub type TreeRecord = [u8; 40];
 
-/// An array of records that makes proofs fast. Losing or garbling it costs only time.
+/// An array of records that makes proofs fast. If it is lost or damaged, proofs are slower but
+/// still correct.
 pub trait TreeCache {
     /// How many records there are.
     fn count(&self) -> Result<u64>;

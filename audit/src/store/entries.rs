@@ -10,14 +10,15 @@ use crate::format::{Entry, Fault, FaultKind, Hash, Head, Line, Tail, line};
 
 /// An iterator over a log's entries.
 ///
-/// Every entry that it passes, matching or not, is checked against its hash and the entry
-/// before. The first failure is the last item. An unfinished last line is not an entry.
+/// Every entry that it reads is checked against its hash and the previous entry, whether or not it
+/// matches the query. The iterator ends after its first error. An unfinished last line is not an
+/// entry.
 #[must_use]
 pub struct Entries {
     store: Arc<dyn Store>,
     query: Query,
     chain: Chain,
-    /// Reading is to begin wherever the log starts, and has not begun.
+    /// True until the first read if reading is to begin wherever the log starts.
     from_start: bool,
     chunks: Option<Chunks>,
     chunk: Chunk,
@@ -77,7 +78,8 @@ impl Entries {
         &mut self,
         visit: impl FnOnce(&Query, &Line<'_>) -> T,
     ) -> Result<Option<T>> {
-        // To a reader, entries that were pruned look like entries that were lost.
+        // Pruned entries look like lost entries while reading, so after an error the log's start is
+        // checked to tell which it is.
         self.step(visit).map_err(|error| match self.store.start() {
             Ok(Some(start)) if start.seq() > self.chain.head.size => {
                 Error::pruned(&self.store, self.chain.head.size, start.seq())
@@ -88,7 +90,8 @@ impl Entries {
 
     fn step<T>(&mut self, visit: impl FnOnce(&Query, &Line<'_>) -> T) -> Result<Option<T>> {
         while self.offset == self.chunk.bytes.len() {
-            // A stray file is no reason to withhold entries, but a misfiled row ends them.
+            // A stray file does not stop the reading, but any other fault in how the lines are
+            // stored does.
             if let Some(fault) =
                 self.chunk.misfiled.take_if(|f| f.kind != FaultKind::UnexpectedFile)
             {
@@ -111,7 +114,8 @@ impl Entries {
         let completed;
         let line = match self.chain.step(raw, &self.chunk) {
             Err(fault) if fault.kind == FaultKind::TornTail => {
-                // The next writer keeps a whole entry, so it counts as one.
+                // A whole entry that lacks only its LF is returned, because the next writer will
+                // keep it.
                 let Tail::Whole(len) = Tail::of(raw) else { return Ok(None) };
                 completed = [&raw[..len], b"\n"].concat();
                 self.chain.step(&completed, &self.chunk)

@@ -40,7 +40,8 @@ impl Follow {
     }
 
     pub(crate) fn poll(&mut self) -> Result<Option<Entry>> {
-        // A read that began earlier ends where the log ended then.
+        // A read that is under way ends where the log ended when it began. When it runs out, a new
+        // read is started.
         let under_way = self.entries.is_under_way();
         let next = under_way.then(|| self.entries.next()).flatten().or_else(|| {
             self.entries.resume();

@@ -1,4 +1,5 @@
-//! Reads a log backwards, by reading forwards in windows that each end where the last began.
+//! Reads a log backwards in windows. Each window is read forwards, and ends where the previously
+//! read window began.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -13,18 +14,20 @@ use crate::format::{Entry, Head};
 /// Windows start small, for callers that want the last few entries.
 const FIRST_WINDOW: u64 = 16;
 const FULL_WINDOW: u64 = 4096;
-/// A window of large entries gives up its oldest, to be read again with the next.
+/// If a window's entries exceed this size, the oldest are dropped and read again with the next
+/// window.
 const WINDOW_BYTES: usize = 16 << 20;
 
 /// An iterator over a log's entries, the newest first.
 ///
-/// Every entry that it passes, matching or not, is checked against its hash and the entry after.
-/// The first failure is the last item.
+/// Every entry that it reads is checked against its hash and the following entry, whether or not it
+/// matches the query. The iterator ends after its first error.
 #[must_use]
 pub struct EntriesFromEnd {
     store: Arc<dyn Store>,
     query: Query,
-    /// What the next window must end in. `None` before the first, which runs to the log's end.
+    /// The head that the next window must end at. It is `None` before the first window, which runs
+    /// to the end of the log.
     unread: Option<Head>,
     window_len: u64,
     /// The matching entries of the present window, with the head before each.

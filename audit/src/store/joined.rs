@@ -36,7 +36,8 @@ impl Store for Joined {
         Err(self.read_only())
     }
 
-    /// An archive may hold later entries too. They are left out, so that the log's own are read.
+    /// The archive is read only up to the log's start. It may hold later entries too, but those are
+    /// read from the log itself.
     fn read(&self, from: u64) -> Result<Chunks> {
         let seam = self.rest.start()?.map_or(0, |start| start.seq());
         let rest = self.rest.read(from.max(seam))?;
@@ -53,7 +54,8 @@ impl Store for Joined {
                 let len = line::lines(&chunk.bytes).take_while(is_archived).map(<[u8]>::len).sum();
                 reached_seam = len < chunk.bytes.len();
                 chunk.bytes.truncate(len);
-                // The log goes on after the archive, so an unfinished line is no torn tail.
+                // The log continues after the archive, so an unfinished line in the archive is not
+                // a torn tail.
                 chunk.segment = chunk.segment.map(|segment| segment.last(false));
                 chunk
             }))

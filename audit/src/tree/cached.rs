@@ -4,9 +4,9 @@
 //! of each complete subtree above, in the order in which they become known. Hashes inside a
 //! tile are made from its entries.
 //!
-//! The cache is believed only if each record passes its checksum and the last tile's root
-//! matches the log. Entries are chained, so that one tile vouches for the history before it.
-//! Records of subtrees that were wholly pruned are never read, and may be missing.
+//! The cache is trusted only if each record passes its checksum and the root of its last tile
+//! matches the log. Entries are chained, so a match in that tile shows that the cache belongs to
+//! this history. Records of subtrees that were wholly pruned are never read, and may be missing.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -64,8 +64,8 @@ pub(crate) struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Extends the cache after a commit. The work is in proportion to the commit, so a lost cache
-    /// comes back little by little and never stalls a writer.
+    /// Extends the cache after a commit. The work is bounded by the size of the commit, so a lost
+    /// cache is rebuilt gradually and never stalls a writer.
     pub(crate) fn keep_up(store: &Arc<dyn Store>, added: Range<u64>) -> Result<()> {
         let Some(cache) = store.tree_cache() else { return Ok(()) };
         if added.start / UPKEEP_INTERVAL == added.end / UPKEEP_INTERVAL {
@@ -99,7 +99,8 @@ impl<'a> Tree<'a> {
         Ok(tree)
     }
 
-    /// The same tree from the entries alone. It replaces the cache if it can.
+    /// Builds the same tree from the entries alone, and replaces the cache if the store allows
+    /// that.
     pub(crate) fn rebuilt(
         store: &'a Arc<dyn Store>,
         start: Option<&'a SignedStart>,
@@ -190,7 +191,7 @@ impl<'a> Tree<'a> {
     fn grow(&mut self) -> Result<()> {
         let known = tiles_within(self.cached);
         let mut entries = if known * TILE > self.first_kept() {
-            // One entry earlier, so that the link to the tile before is checked too.
+            // Reading starts one entry early, so that the link to the previous tile is checked too.
             let mut entries = Entries::at(self.store, known * TILE - 1);
             entries.take_hashes(1)?;
             entries
@@ -224,7 +225,7 @@ impl<'a> Tree<'a> {
     fn save(&self) {
         if let Some(cache) = self.store.tree_cache().filter(|_| !self.fresh.is_empty()) {
             let records = (self.cached..).zip(&self.fresh).map(|(at, &hash)| to_record(at, hash));
-            // A cache that cannot be written costs only time.
+            // A failure to save is ignored. It only makes the next proof slower.
             let _ = cache.put(self.cached, &records.collect::<Vec<_>>());
         }
     }

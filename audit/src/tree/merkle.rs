@@ -49,7 +49,7 @@ impl Frontier {
     }
 }
 
-/// The root over complete subtrees of falling size.
+/// Combines the roots of complete subtrees, given largest first, into the root of the whole tree.
 pub(crate) fn fold(subtrees: impl DoubleEndedIterator<Item = Hash>) -> Hash {
     let root = subtrees.rev().reduce(|right, left| Hash::node(&left, &right));
     root.unwrap_or_else(|| Hash::of(&[]))
@@ -118,7 +118,8 @@ pub(crate) fn includes(index: u64, leaf: Hash, proof: &[Hash], size: u64, root: 
     path.len() == proof.len() && path.iter().zip(proof).fold(leaf, climb) == root
 }
 
-/// The RFC defines no proof from an empty tree, so this accepts none.
+/// Verifies a consistency proof. It returns false if the old tree is empty, because the RFC defines
+/// no proof for that case.
 pub(crate) fn extends(old: u64, old_root: Hash, proof: &[Hash], size: u64, root: Hash) -> bool {
     if old == 0 || old > size {
         return false;

@@ -13,7 +13,7 @@ use crate::format::{
 };
 
 const HEADER: &str = "c2sp.org/tlog-proof@v1";
-/// Room for the largest entry in base64, and that in UTF-16.
+/// This is enough for the largest entry in base64, even in a file that was saved as UTF-16.
 const MAX_PROOF_BYTES: usize = 3 * MAX_ENTRY_BYTES;
 const MAX_HASHES: usize = 65;
 
@@ -28,8 +28,8 @@ pub struct InclusionProof {
 
 /// An entry that a trusted key has vouched for.
 ///
-/// That says the entry was recorded, not that it is good news: look at its
-/// [`result`](Entry::result).
+/// The proof shows only that the entry was recorded. To learn whether the action succeeded, look at
+/// its [`result`](Entry::result).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Proven {
     entry: Entry,
@@ -197,7 +197,7 @@ impl fmt::Display for ConsistencyProof {
 
 text::text_form!(ConsistencyProof);
 
-/// How both proofs end: hashes, an empty line and a checkpoint.
+/// The part that both kinds of proof end with: hashes, an empty line and a checkpoint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct HashPath {
     pub(crate) hashes: Vec<Hash>,

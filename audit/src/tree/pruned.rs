@@ -1,7 +1,7 @@
 //! The part of the tree whose entries were dropped.
 //!
-//! The statement of the log's start has all that new checkpoints and proofs need. Only a
-//! checkpoint from before the start calls for the hashes that the store kept of each entry.
+//! The log's signed start has everything that new checkpoints and proofs need. The kept hashes of
+//! the pruned entries are needed only to check a checkpoint that is older than the start.
 
 use std::ops::Range;
 
@@ -30,7 +30,8 @@ impl PrunedTree<'_> {
         Ok(frontier.root())
     }
 
-    /// The root that the log had at `size`, from kept hashes that lead to the signed start.
+    /// The root that the log had at `size`. It is computed from the kept hashes, which are checked
+    /// against the signed start.
     pub(crate) fn root_at(&self, size: u64) -> Result<Hash> {
         let mut frontier = Frontier::starting_at(0);
         self.push_kept(0..size, &mut frontier)?;

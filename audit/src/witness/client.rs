@@ -14,16 +14,18 @@ use crate::log::Log;
 use crate::mutex::lock;
 use crate::tree::InclusionProof;
 
-/// How often a witness may ask for a proof from another size, while other clients move it on.
+/// The most requests to one witness for one checkpoint. A witness asks for a new proof each time
+/// that another client has advanced its size.
 const MAX_REQUESTS: usize = 8;
-/// How often a newer checkpoint is signed because another client overtook this one.
+/// The most checkpoints that one call signs. It signs again when another client has had a later
+/// checkpoint cosigned first.
 const MAX_SIGNINGS: usize = 4;
 /// How much of a witness's own complaint is quoted.
 const MAX_QUOTED_CHARS: usize = 200;
 
 /// Gets checkpoints cosigned by the witnesses of a [`Policy`]. Clones are cheap.
 ///
-/// It holds nothing of the log while it waits, so a witness that is down delays only this call.
+/// It holds no lock on the log while it waits, so a witness that is down delays only this call.
 #[derive(Clone)]
 pub struct Witnesses {
     policy: Arc<Policy>,
@@ -50,8 +52,8 @@ pub struct Witnessed<T> {
 pub struct WitnessFailure {
     /// The witness's name in the policy.
     pub witness: String,
-    /// The cause. It [is damaged](Error::is_damaged) if the witness says that it has cosigned
-    /// another history of this log, which someone should look into.
+    /// The cause. [`Error::is_damaged`] is true if the witness says that it has cosigned a
+    /// different history of this log. Investigate that even if the quorum is met.
     pub error: Error,
 }
 
@@ -100,7 +102,7 @@ impl Witnesses {
 
     /// Signs a [checkpoint](Log::checkpoint) of `log`, and has it cosigned.
     ///
-    /// Without a quorum it is an [error](Error::is_unverified) that gives each witness's reason.
+    /// If the quorum is not met, the [error](Error::is_unverified) gives each witness's reason.
     pub fn checkpoint(
         &self,
         log: &Log,
@@ -151,7 +153,8 @@ impl Witnesses {
                     }
                 }
             }
-            // The checkpoint is judged as an outsider would: read from its text, by the policy.
+            // The result is verified as an outsider would verify it: parsed from its text, and
+            // checked against the policy.
             match SignedCheckpoint::parse_exact(&checkpoint.to_string())?.verify_with(&policy) {
                 Ok(_) => return Ok(Witnessed { cosigned, failures }),
                 Err(_) if was_overtaken && signings < MAX_SIGNINGS && Instant::now() < deadline => {

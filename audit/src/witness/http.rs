@@ -1,4 +1,5 @@
-//! The default transport. It goes only to the URL that it is given: by no proxy and no redirect.
+//! The default transport. It connects only to the URL that it is given, uses no proxy and follows
+//! no redirect.
 
 use std::time::Duration;
 
@@ -38,7 +39,8 @@ impl WitnessTransport for Http {
 fn system_trust() -> ureq::tls::TlsConfig {
     use ureq::tls::{Certificate, TlsConfig};
 
-    // Named here, because the default provider is state of the whole process.
+    // The crypto provider is passed explicitly, because installing a default would affect the whole
+    // process.
     #[allow(deprecated, reason = "its successor adds a large C build for post-quantum keys")]
     let provider = rustls::crypto::ring::default_provider();
     let roots = rustls_native_certs::load_native_certs().certs;

@@ -19,9 +19,9 @@ use crate::tree::{ConsistencyProof, merkle};
 
 /// A witness for logs that are kept elsewhere, with its state in a directory. Clones are cheap.
 ///
-/// It is the whole of the protocol but the socket: pass the body of each
-/// `POST …/add-checkpoint` to [`add_checkpoint`](Self::add_checkpoint), and send back the answer.
-/// Any number of threads and processes may share the directory.
+/// It implements the protocol but opens no socket. Pass the body of each `POST …/add-checkpoint` to
+/// [`add_checkpoint`](Self::add_checkpoint), and send back the answer. Any number of threads and
+/// processes may share the directory.
 #[derive(Clone)]
 pub struct Witness {
     dir: Dir,
@@ -43,8 +43,8 @@ impl Witness {
 
     /// Opens the witness whose state is in `dir`, which is created if need be. It knows no log yet.
     ///
-    /// The state is all that stops it from cosigning two histories. If it is lost, or restored
-    /// from an old copy, give the witness a new key.
+    /// If the state is lost or restored from an old copy, give the witness a new key. The state is
+    /// all that stops it from cosigning two different histories.
     pub fn open(dir: impl AsRef<Path>, signer: impl Signer + 'static) -> Result<Self> {
         Self::open_on(Arc::new(OsDisk { group_readable: false }), dir.as_ref(), Arc::new(signer))
     }
@@ -59,8 +59,8 @@ impl Witness {
     /// Witnesses the log with this [origin](crate::Reader::origin), when `key` has signed for it.
     /// A log may have several keys.
     ///
-    /// A key alone would not do: a log that is written anew has a new origin, and would be
-    /// cosigned as if it had no past.
+    /// The origin is required as well as the key. A log that is rewritten from its first entry gets
+    /// a new origin, and would otherwise be cosigned as if it had no past.
     #[must_use]
     pub fn log(mut self, origin: impl Into<String>, key: VerifierKey) -> Self {
         Arc::make_mut(&mut self.logs).entry(origin.into()).or_default().push(key);
@@ -124,14 +124,17 @@ impl Witness {
                 "it is not signed by the log's key",
             ));
         }
-        // Anyone can add lines to a checkpoint, until the state would be too large to read back.
+        // Other signature lines are dropped. Anyone can add lines to a checkpoint, and enough of
+        // them would make the saved state too large to read back.
         let own_line = |key: &&VerifierKey| {
             let signature = note.signatures_by(key.name(), key.id()).next()?;
             Some(SignatureLine::new(key.name(), key.id(), signature))
         };
         note.signatures = signers.iter().filter_map(own_line).collect();
         if proof.old_size > proof.checkpoint().claimed_size() {
-            return Err(malformed(Error::invalid("the old size is over the checkpoint's")));
+            return Err(malformed(Error::invalid(
+                "the old size is larger than the checkpoint's size",
+            )));
         }
         Ok(proof)
     }
@@ -139,7 +142,8 @@ impl Witness {
     fn advance(&self, proof: &ConsistencyProof) -> Result<SignatureLine, Refusal> {
         let failed = |cause| refusal(WitnessResponse::FAILED, cause);
         let origin = &proof.checkpoint().claims().origin;
-        // Two requests that were both checked against one state could move it backwards.
+        // The lock covers the check and the save. Two requests that were checked against the same
+        // state could otherwise move it backwards.
         let _lock = self.dir.lock(true).map_err(failed)?;
         let old = match self.latest(origin).map_err(failed)? {
             Some(latest) => latest.claims().clone(),
@@ -162,7 +166,8 @@ impl Witness {
 
         checkpoint.note.signatures.push(line.clone());
         let state = checkpoint.to_string();
-        // A state that could not be read back would stop this log's witnessing for good.
+        // The state is parsed before it is saved, because an unreadable state would permanently
+        // stop the witnessing of this log.
         SignedCheckpoint::parse_exact(&state)?;
         self.dir.replace(&state_name(&checkpoint.claims().origin), state.as_bytes())?;
         self.dir.sync()?;

@@ -47,8 +47,8 @@ impl WitnessResponse {
 
 /// Carries requests to witnesses. Implement it to use a proxy, or an HTTP client of your own.
 ///
-/// It need not be trusted, since every cosignature is verified. Any closure with the arguments
-/// of [`post`](Self::post) is one.
+/// The transport need not be trusted, because every cosignature is verified. Any closure with the
+/// signature of [`post`](Self::post) implements this trait.
 pub trait WitnessTransport: Send + Sync + 'static {
     /// Posts `body` to `url`, and returns the answer whatever its status. It must give up after
     /// `timeout`.

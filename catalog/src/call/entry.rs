@@ -17,7 +17,8 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    /// A schema that does not compile is an error, unless a mounted server will check the inputs.
+    /// Compiles the entry's schema. A schema that does not compile is an error, except for a
+    /// mounted tool, whose server checks the inputs itself.
     pub(crate) fn new(
         spec: Spec,
         handler: Option<Arc<Registered>>,
@@ -67,8 +68,9 @@ impl Prepared {
 
 /// Compiles an `inputSchema`, or says where it is faulty.
 pub(crate) fn compile(schema: &Value) -> Result<Validator, String> {
-    // `offline` holds even if another crate in the build turns on jsonschema's retrievers.
-    // Drafts differ on whether `format` is checked; here it never is.
+    // `offline` prevents remote `$ref`s from being fetched, even if another crate in the build
+    // turns on jsonschema's retrievers. `format` is never checked, because the drafts disagree on
+    // whether it should be.
     let options = jsonschema::options().offline().should_validate_formats(false);
     options.build(schema).map_err(|error| format!("inputSchema{}: {error}", error.instance_path()))
 }

@@ -10,7 +10,8 @@ use crate::spec::Spec;
 use crate::text::{quoted, shorten};
 
 const MAX_VIOLATIONS: usize = 8;
-/// The validator gathers every violation at once, so of larger inputs only the first is sought.
+/// For inputs larger than this, only the first violation is reported. Asking for more makes the
+/// validator collect all of them in memory.
 const MAX_SEARCHED_BYTES: usize = 16 << 10;
 const MAX_SHOWN_INPUT_BYTES: usize = 80;
 const MAX_SHOWN_SCHEMA_BYTES: usize = 1000;
@@ -40,7 +41,7 @@ fn describe(error: &ValidationError<'_>, schema: &Value, depth: usize) -> String
     let path = error.instance_path();
     let given = shorten(error.instance().to_string(), MAX_SHOWN_INPUT_BYTES);
     let shown = |part: &Value| shorten(part.to_string(), MAX_SHOWN_SCHEMA_BYTES);
-    // The properties beside the keyword that failed.
+    // The `properties` of the schema object that holds the failed keyword.
     let properties = || {
         let (parent, _keyword) = error.schema_path().as_str().rsplit_once('/')?;
         schema.pointer(parent)?.get("properties")?.as_object()

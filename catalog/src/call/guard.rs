@@ -1,4 +1,5 @@
-//! The boundary around code that is not ours: catches its panics, and marks the calls it makes.
+//! The boundary around the host's handlers and interceptors. It catches their panics, and tracks
+//! how deeply their calls into the catalog are nested.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -18,7 +19,7 @@ pub(super) fn depth() -> u32 {
     DEPTH.get()
 }
 
-/// Runs `code` for a call made at `depth`.
+/// Runs `code` for a call made at nesting level `depth`, and turns a panic into a failure.
 #[inline]
 pub(super) fn guarded<T>(depth: u32, code: impl FnOnce() -> T) -> Result<T, Failure> {
     let outside = DEPTH.replace(depth + 1);

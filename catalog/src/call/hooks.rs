@@ -14,7 +14,8 @@ pub(super) struct Hooks<'a> {
     pub(super) attempt: Attempt<'a>,
     limit: Duration,
     depth: u32,
-    /// How many interceptors let the call pass. Only they are told how it ended.
+    /// How many interceptors let the call pass. Only those interceptors are told how the call
+    /// ended.
     agreed: usize,
 }
 
@@ -28,7 +29,8 @@ impl<'a> Hooks<'a> {
         Self { interceptors, attempt, limit, depth, agreed: 0 }
     }
 
-    /// Asks each interceptor in turn until the call is refused, and tells the rest of the refusal.
+    /// Asks each interceptor in turn until one refuses the call. The remaining interceptors are
+    /// told of the refusal. If `consent` is already an error, all of them are told.
     pub(super) async fn before(
         &mut self,
         inputs: &Value,
@@ -61,7 +63,8 @@ impl<'a> Hooks<'a> {
         outcome
     }
 
-    /// Runs one method of an interceptor. A panic or a hang is an error, never consent.
+    /// Runs one method of an interceptor. A panic or a timeout is an error, so it never lets a call
+    /// pass.
     async fn hook<'w>(&self, start: impl FnOnce() -> Work<'w, ()>) -> Result<(), Failure> {
         let limit = self.limit;
         let late = |_| {
@@ -71,7 +74,8 @@ impl<'a> Hooks<'a> {
     }
 }
 
-/// A caller who is not told that the call ran would repeat it.
+/// The failure to return when an interceptor's `after` or `refused` fails. The message says whether
+/// the call ran, because the caller might otherwise repeat it.
 fn after_failed(ran: bool, failure: Option<&Failure>, error: &Failure) -> Failure {
     let cause = error.message();
     match failure {

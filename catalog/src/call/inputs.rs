@@ -1,5 +1,5 @@
-//! Taking in a call's inputs: measuring them, decoding them as clients really send them, and
-//! validating them.
+//! Accepts a call's inputs: measures them, undoes the extra encoding that some clients apply, and
+//! validates them.
 
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -10,10 +10,11 @@ use crate::failure::Failure;
 use crate::json::{self, Excess, MAX_DEPTH, Measure, Raw, raw};
 use crate::text::shorten;
 
-/// Built inputs may take this many times the limit on their text.
+/// Once parsed into a `Value`, inputs may use this many times `max_input_bytes` of memory.
 const BUILT_PER_LIMIT: usize = 8;
-/// A mounted server checks its own inputs, so they are built only if that takes no more than this
-/// many times their text, or no more than `ALWAYS_BUILT_BYTES`.
+/// Inputs for a mounted server are parsed only if the `Value` would be at most this many times the
+/// size of their text, or at most `ALWAYS_BUILT_BYTES`. Skipping the parse is safe, because the
+/// server checks its own inputs.
 const BUILT_PER_BYTE: usize = 4;
 const ALWAYS_BUILT_BYTES: usize = 256 << 10;
 
@@ -23,7 +24,7 @@ pub(crate) struct Inputs {
     value: Value,
     /// What a mounted server gets, if the inputs came as text.
     text: Option<Raw>,
-    /// Whether the schema accepts them, or `None` if they have not been validated.
+    /// Whether the schema accepts the inputs, or `None` if they have not been validated.
     valid: Option<bool>,
 }
 
@@ -50,8 +51,8 @@ impl Inputs {
         (self.value, self.text)
     }
 
-    /// Enforces the limits and decodes. If `watched`, an interceptor will look at the value, so it
-    /// must say just what the text does.
+    /// Enforces the limits and decodes the inputs. `watched` means that an interceptor will see the
+    /// parsed value, so that value must mean exactly what the text means.
     #[inline]
     pub(super) fn take_in(
         &mut self,
@@ -103,7 +104,8 @@ impl Inputs {
                 raw(&self.value)
             }
         };
-        // A loop, because some clients encode twice. Each round shortens the text.
+        // This is a loop because some clients encode the inputs twice. It ends because each round
+        // shortens the text.
         while !asks_for("string")
             && let Some(inner) = unquote(&text)?
         {
@@ -123,7 +125,7 @@ impl Inputs {
         Ok(())
     }
 
-    /// Measures `text`, and only then builds and validates it.
+    /// Checks `text` against the limits first, and then parses and validates it.
     fn adopt(
         &mut self,
         text: Raw,
@@ -181,8 +183,8 @@ pub fn parse_exact(json: &str) -> Result<Value, Failure> {
 fn build(text: &RawValue, measure: &Measure<'_>, budget: usize) -> Result<Value, String> {
     if measure.built_bytes > budget {
         return Err(format!(
-            "too large: so many small values would take {} bytes of memory, over the limit of \
-             {budget}; send fewer at a time",
+            "too large: once parsed, they would take {} bytes of memory, over the limit of \
+             {budget}; send fewer values at a time",
             measure.built_bytes
         ));
     }
@@ -192,7 +194,8 @@ fn build(text: &RawValue, measure: &Measure<'_>, budget: usize) -> Result<Value,
     serde_json::from_str(text.get()).map_err(|error| error.to_string())
 }
 
-/// The JSON inside `text`, if that is a string which holds some. A blank string holds `null`.
+/// If `text` is a JSON string that itself contains JSON, returns the inner JSON. A blank string
+/// counts as `null`.
 fn unquote(text: &RawValue) -> Result<Option<Raw>, Failure> {
     if !text.get().starts_with('"') {
         return Ok(None);

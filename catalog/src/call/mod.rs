@@ -1,5 +1,5 @@
-//! The way of one call: take in the inputs, ask the interceptors, validate, wait for a place, run,
-//! and tell the interceptors.
+//! The steps of one call: accept the inputs, ask the interceptors, validate, wait for a free slot,
+//! run the handler, and tell the interceptors the outcome.
 
 mod entry;
 mod explain;
@@ -44,7 +44,8 @@ impl Pipeline {
         self.interceptors.iter().all(|interceptor| interceptor.lists(name))
     }
 
-    /// Takes a call to its end. Interceptors hear even of one whose `entry` was not found.
+    /// Runs one call from start to finish. Interceptors are told of the call even if `entry` was
+    /// not found.
     pub(crate) async fn call(
         &self,
         name: &str,
@@ -66,7 +67,8 @@ impl Pipeline {
             Box::new(Hooks::new(&self.interceptors, attempt, self.limits.timeout, caller.depth))
         });
 
-        // Paths that few calls take are boxed, which keeps this future small and cheap to move.
+        // The futures of rarely taken paths are boxed, which keeps this future small and cheap to
+        // move.
         let consent = match &mut hooks {
             Some(hooks) => Box::pin(hooks.before(inputs.value(), taken)).await,
             None => taken,

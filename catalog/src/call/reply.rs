@@ -11,11 +11,11 @@ use crate::spec::{REPLY_SOURCE, Spec};
 /// The version of the reply's format.
 const REPLY_VERSION: &str = "0.1";
 
-/// What a call gave.
+/// The result of a successful call.
 #[derive(Clone)]
 pub(super) enum Output {
     Own(Value),
-    /// A mounted server's whole result, and its `Value` once somebody has asked for that.
+    /// A mounted server's whole result as text, and its `Value`, which is parsed on first use.
     Forwarded(Box<(Raw, OnceLock<Value>)>),
 }
 
@@ -31,7 +31,8 @@ impl Output {
         }
     }
 
-    /// A reply is a success by being there, so a mounted result's `isError` is left out.
+    /// The result as JSON text. A mounted result's `isError` is left out, because a `Reply` always
+    /// means success.
     fn text(&self) -> Raw {
         match self {
             Self::Own(value) => raw(value),

@@ -22,13 +22,16 @@ use crate::spec::Spec;
 
 /// How long an async handler has to wind down once told to stop.
 const GRACE: Duration = Duration::from_millis(100);
-/// Handlers calling handlers deeper than this are taken to be in a loop.
+/// Calls from handlers that are nested deeper than this are assumed to be an endless recursion.
 const MAX_NESTING: u32 = 16;
-/// What a main thread usually has, so that a handler behaves as it would there.
+/// The stack size of a handler's thread. It matches the usual size of a main thread, so that a
+/// handler behaves as it would there.
 const STACK_BYTES: usize = 8 << 20;
-/// However low the limit on calls in flight, a few hung calls do not shut a handler off.
+/// A handler may have at least this many stuck threads before its calls are refused. Without this
+/// floor, a low `max_in_flight` would let a few hung calls shut the handler off.
 const MIN_ABANDONED: usize = 64;
-/// A client is given a large result in pages, so for it the limit is only what can be kept.
+/// The size limit for a result that goes to an MCP client. Such a client gets a large result in
+/// pages, so the limit only bounds the memory that holds it.
 const MAX_PAGED_BYTES: usize = 64 << 20;
 
 type Outcome = Result<Value, Failure>;
@@ -42,7 +45,7 @@ pub(crate) struct Limits {
     pub(crate) isolate: bool,
 }
 
-/// What differs between callers.
+/// The facts about a call that depend on who makes it.
 #[derive(Clone, Copy)]
 pub(crate) struct Caller<'a> {
     pub(crate) cancel: Option<&'a CancellationToken>,
@@ -90,7 +93,7 @@ impl<'a> Caller<'a> {
 pub(crate) enum Body {
     Async(Box<dyn Handler>),
     Blocking(Box<dyn Fn(Value, Call) -> Outcome + Send + Sync>),
-    /// A mounted server. It has places of its own, so that a slow one holds up no other.
+    /// A mounted server. It has its own slots, so that a slow server delays no other handler.
     Forwarded(Arc<dyn Gateway>, Places),
 }
 
@@ -162,10 +165,12 @@ impl Registered {
         let limit = self.timeout.unwrap_or(limits.timeout);
         let mut result = match &self.body {
             Body::Async(body) if !limits.isolate && caller.client.is_none() => {
-                // A `Box` is a handler too, and calling that one would box the future twice.
+                // `Box<dyn Handler>` implements `Handler` too. Calling through that implementation
+                // would box the future twice, so this calls the inner handler.
                 let body = body.as_ref();
                 let mut work = Guarded::start(caller.depth, || body.call(inputs, call.clone()))?;
-                // A handler that answers at once needs no timer, which would cost more than the rest.
+                // The handler is polled once before a timer is set. Most handlers answer at once,
+                // and a timer would cost more than the rest of the call.
                 match poll_fn(|context| Poll::Ready(Pin::new(&mut work).poll(context))).await {
                     Poll::Ready(outcome) => outcome?,
                     Poll::Pending => Box::pin(supervise(work, &call, limit, GRACE, caller)).await?,
@@ -173,7 +178,8 @@ impl Registered {
             }
             _ => {
                 let work = on_thread(self.clone(), inputs, call.clone(), caller.depth);
-                // Longer than the grace that the thread gives, so that clean-up precedes the answer.
+                // This waits twice as long as the thread's own grace period, so that the handler's
+                // clean-up ends before the caller is answered.
                 Box::pin(supervise(work, &call, limit, GRACE * 2, caller)).await?
             }
         };
@@ -181,7 +187,8 @@ impl Registered {
         Ok(result)
     }
 
-    /// Has a mounted server run the call. The gateway keeps the time, since it sees the progress.
+    /// Sends the call to a mounted server. The gateway enforces the time limit, because only it
+    /// sees the progress notifications that extend the limit.
     pub(super) async fn forward(
         &self,
         gateway: &dyn Gateway,
@@ -207,13 +214,14 @@ fn too_much(excess: Excess) -> Failure {
     Failure::handler_failed(format_args!("the call ran, but its result is {excess}"))
 }
 
-/// The places among the calls in flight.
+/// The slots for calls in flight. A running call holds one [`Place`].
 pub(crate) struct Places {
     free: Semaphore,
     most: usize,
 }
 
-/// A nested call shares its parent's place, since waiting for another could wait for the parent.
+/// One slot. A nested call shares the slot of the call that made it and holds no permit, because
+/// waiting for a second slot could deadlock.
 pub(super) struct Place<'a> {
     _permit: Option<SemaphorePermit<'a>>,
 }
@@ -223,7 +231,7 @@ impl Places {
         Self { free: Semaphore::new(most.min(Semaphore::MAX_PERMITS)), most }
     }
 
-    /// Gives a place if the call can start now, and `None` if it must go through `admit`.
+    /// Returns a slot if the call can start now, or `None` if the call must wait in `admit`.
     #[inline]
     pub(super) fn try_admit(
         &self,
@@ -233,7 +241,8 @@ impl Places {
         if caller.cancel.is_some_and(|token| token.is_cancelled()) {
             return Err(cancelled());
         }
-        // A hung thread gives up its place, so that other handlers go on; this bounds such threads.
+        // A hung thread gives up its slot, so that other handlers can go on. This check bounds the
+        // number of such threads.
         let abandoned = handler.abandoned.load(Relaxed);
         if abandoned >= self.most.max(MIN_ABANDONED) {
             return Err(Failure::handler_failed(format_args!(
@@ -250,8 +259,8 @@ impl Places {
         }
     }
 
-    /// Waits for a place, and then for the client to read its replies, so that a client which does
-    /// not read cannot make results pile up.
+    /// Waits for a free slot, and then for the client to read its pending replies. The second wait
+    /// stops results from piling up for a client that does not read.
     pub(super) async fn admit(
         &self,
         wait: Duration,
@@ -276,7 +285,8 @@ impl Places {
     }
 }
 
-/// Waits for `work`, and tells the handler if the wait ends in any other way.
+/// Waits for `work`. If the call times out, is cancelled or is dropped first, the handler is told
+/// through `call`.
 async fn supervise(
     mut work: impl Future<Output = Outcome> + Unpin,
     call: &Call,
@@ -297,7 +307,7 @@ async fn supervise(
         )),
     };
     drop(stop);
-    // Whatever it answers now comes too late.
+    // The handler gets the grace period to clean up. Any answer that it gives now is discarded.
     let _ = timeout(grace, &mut work).await;
     // Dropping the future runs the handler's destructors, which can panic too.
     let _ = guarded(caller.depth, || drop(work));
@@ -312,8 +322,8 @@ impl Drop for CancelOnDrop<'_> {
     }
 }
 
-/// Runs the handler on a new thread. Tokio's blocking pool would not do: a runtime waits for
-/// that pool when it shuts down, so one hung handler would keep the program from ending.
+/// Runs the handler on a new thread. Tokio's blocking pool is not used, because a runtime waits for
+/// that pool when it shuts down, and one hung handler would keep the program from ending.
 fn on_thread(
     handler: Arc<Registered>,
     inputs: Value,
@@ -343,7 +353,8 @@ fn on_thread(
     Box::pin(waiting.outcome(started.map(drop)))
 }
 
-/// The caller's end of a handler's thread, which counts the thread as abandoned if dropped early.
+/// The caller's end of a handler's thread. Dropping it before the answer arrives counts the thread
+/// as abandoned.
 struct Waiting {
     receiver: oneshot::Receiver<Outcome>,
     handler: Arc<Registered>,
@@ -365,7 +376,8 @@ impl Waiting {
 impl Drop for Waiting {
     fn drop(&mut self) {
         if !self.answered {
-            // Counted before the channel closes, so that the thread's subtraction comes second.
+            // The count is raised before the channel is closed, so that the thread cannot lower it
+            // first.
             self.handler.abandoned.fetch_add(1, Relaxed);
             self.receiver.close();
             if self.receiver.try_recv().is_ok() {

@@ -1,4 +1,5 @@
-//! Objects and arrays that arrive as strings of JSON, which some clients make of nested arguments.
+//! Decodes objects and arrays that arrive as strings of JSON. Some clients send nested arguments
+//! that way.
 
 use std::borrow::Cow;
 
@@ -7,13 +8,17 @@ use serde_json::value::RawValue;
 
 use crate::json::{self, MAX_DEPTH, Object, Raw, raw};
 
-/// Longer arrays are data that a program wrote, not arguments that a model did.
+/// Longer arrays are not searched for such strings. They are data from a program rather than
+/// arguments from a model.
 const MAX_ITEMS: usize = 10_000;
-/// How many schemas may describe one place, which also ends a circle of `$ref`s.
+/// How many schemas are considered for one position in the inputs. The limit also ends a cycle of
+/// `$ref`s.
 const MAX_ALTERNATIVES: usize = 256;
 
-/// `inputs` with such a string decoded wherever `schema` wants what it holds and takes no string.
-/// Everything else keeps its text. Gives `None` if there is nothing to decode.
+/// Returns `inputs` with strings of JSON decoded, or `None` if there is nothing to decode.
+///
+/// A string is decoded only where `schema` accepts the object or array inside it and does not
+/// accept a string. Everything else keeps its text.
 pub(super) fn decode(inputs: &RawValue, schema: &Value) -> Option<Raw> {
     Place::new(schema, vec![schema]).decode(inputs, MAX_DEPTH)
 }
@@ -25,7 +30,7 @@ struct Place<'a> {
 }
 
 impl<'a> Place<'a> {
-    /// Adds to `schemas` those that they refer to or combine.
+    /// Collects `schemas` and all the schemas that they refer to or combine.
     fn new(root: &'a Value, mut schemas: Vec<&'a Value>) -> Self {
         let mut next = 0;
         while next < schemas.len().min(MAX_ALTERNATIVES) {
@@ -98,7 +103,8 @@ impl<'a> Place<'a> {
             if let Some(named) = schema["properties"].get(key) {
                 schemas.push(named);
             } else {
-                // The patterns are not matched, so a string stays if any of them takes one.
+                // The key is not matched against the patterns, so a string is left alone if the
+                // schema of any pattern accepts a string.
                 schemas.extend(
                     schema["patternProperties"]
                         .as_object()

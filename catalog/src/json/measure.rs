@@ -1,9 +1,11 @@
-//! What a JSON text would cost to build, found in one pass that builds nothing.
+//! Estimates what it would cost to parse a JSON text into a `Value`, in one pass that parses
+//! nothing.
 
 use serde_json::value::RawValue;
 use serde_json::{Number, Value};
 
-/// One node of the B-tree behind an object, which holds up to 11 members and splits in half.
+/// The size of one node of the B-tree that stores an object. A node holds up to 11 members, and
+/// splits in half when it is full.
 const NODE_BYTES: usize = 640;
 const NODE_MEMBERS: usize = 11;
 /// What the allocator adds to a small allocation, at most.
@@ -18,15 +20,15 @@ pub(crate) struct Measure<'a> {
     /// The length without white space.
     pub(crate) bytes: usize,
     pub(crate) depth: usize,
-    /// About how much memory a `Value` of it takes.
+    /// Roughly how much memory the text takes as a `Value`.
     pub(crate) built_bytes: usize,
-    /// The members of all its objects.
+    /// The total number of members in all objects.
     pub(crate) members: usize,
-    /// The first integer that a `Value` would hold as another number.
+    /// The first integer that a `Value` would round.
     pub(crate) rounded: Option<&'a str>,
-    /// Where each escape is that stands for half of a surrogate pair.
+    /// The offset of each `\u` escape that is an unpaired surrogate.
     pub(crate) half_pairs: Vec<usize>,
-    /// Whether a key is one that serde_json takes for an instruction to itself.
+    /// Whether any key starts with `$serde_json::private::`, which serde_json treats specially.
     pub(crate) reserved_key: bool,
 }
 
@@ -109,7 +111,8 @@ impl<'a> Measure<'a> {
     }
 }
 
-/// JavaScript writes the float 1e20 as an integer, and reading that back loses nothing.
+/// Whether `number` is an integer that parsing would change. An integer that a float holds exactly
+/// as written does not count, because JavaScript writes floats such as 1e20 that way.
 fn is_rounded(number: &str) -> bool {
     let same = |read: Number| {
         read.to_string() == number || read.as_f64().is_some_and(|float| float.to_string() == number)

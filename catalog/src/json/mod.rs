@@ -1,8 +1,9 @@
-//! JSON that is measured before it is built, and passed on without being built at all.
+//! Measures JSON before it is parsed, and passes JSON on without parsing it.
 //!
-//! A `serde_json::Value` sorts keys, rounds long integers and can take a hundred times the size of
-//! its text. The features of serde_json that mend the first two would change every other use of it
-//! in the host program, so whatever must arrive unchanged travels as text.
+//! Whatever must arrive unchanged travels as text. A `serde_json::Value` sorts keys, rounds long
+//! integers and can take a hundred times the memory of its text. serde_json has features that fix
+//! the sorting and the rounding, but they would change every other use of serde_json in the host
+//! program.
 
 mod measure;
 mod object;
@@ -19,15 +20,15 @@ pub(crate) use self::size::{Excess, MAX_DEPTH, enforce, json_bytes};
 /// The text of one JSON value, known to be well formed.
 pub(crate) type Raw = Box<RawValue>;
 
-/// `value` as text. It is for this crate's own types, all of which JSON can hold.
+/// Serialises `value`. Use it only for this crate's own types, whose serialisation cannot fail.
 pub(crate) fn raw(value: &(impl Serialize + ?Sized)) -> Raw {
     serde_json::value::to_raw_value(value).unwrap_or_else(|_| RawValue::NULL.to_owned())
 }
 
-/// The nearest `Value` to `json`, for code that only looks at it.
+/// The `Value` that is closest to `json`, for code that only inspects it.
 ///
-/// JavaScript leaves half of a surrogate pair where it cuts a string, and that becomes U+FFFD.
-/// What no `Value` can hold, such as the number 1e999, is given as a string of the whole text.
+/// An unpaired surrogate, which JavaScript leaves when it cuts a string, becomes U+FFFD. If no
+/// `Value` can hold the JSON, as with the number 1e999, the whole text is returned as a string.
 pub(crate) fn nearest_value(json: &RawValue) -> Value {
     serde_json::from_str(json.get()).unwrap_or_else(|_| {
         let mut text = json.get().to_owned();

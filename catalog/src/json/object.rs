@@ -7,10 +7,11 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-/// Splitting takes several times the size of a text that is nothing but tiny members.
+/// Larger objects are not split, because the list of many tiny members would take several times the
+/// memory of their text.
 const MAX_MEMBERS: usize = 10_000;
 
-/// The members of an object, in their order. Of two with one key, the later counts.
+/// The members of an object, in their order. If a key appears twice, the later member counts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Object<'a>(Vec<(String, Cow<'a, RawValue>)>);
 

@@ -5,9 +5,10 @@ use std::{fmt, io};
 use serde::Serialize;
 use serde_json::Value;
 
-/// Leaves room for the envelopes of a reply under the 128 levels that JSON readers often allow.
+/// The deepest nesting that is accepted. Many JSON readers allow 128 levels, and the difference
+/// leaves room for the envelopes around a result.
 pub(crate) const MAX_DEPTH: usize = 100;
-/// No number, `true`, `false` or `null` is longer, with its comma.
+/// An upper bound on the length of a number, `true`, `false` or `null`, including its comma.
 const SCALAR_BYTES: usize = 32;
 /// The longest that one byte of a string can become: `\u0000`.
 const ESCAPE_BYTES: usize = 6;
@@ -31,7 +32,8 @@ impl fmt::Display for Excess {
 /// Checks `value` against the limits, and replaces it by `null` if it is past one.
 #[inline]
 pub(crate) fn enforce(value: &mut Value, limit: usize) -> Result<(), Excess> {
-    // Nearly every value is so far under the limit that it need not be written out to be sure.
+    // A cheap upper bound is tried first. Nearly every value is so far under the limit that it need
+    // not be serialised to be measured.
     let excess = match most_bytes(value, MAX_DEPTH) {
         Some(most) if most <= limit => return Ok(()),
         Some(_) => match json_bytes(value) {
@@ -91,7 +93,7 @@ pub(crate) fn json_bytes(value: &impl Serialize) -> usize {
     serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }
 
-/// Drops `value` without recursion, which a deep enough one would turn into a stack overflow.
+/// Drops `value` without recursion, because a deeply nested value would overflow the stack.
 fn dismantle(value: Value) {
     let mut pending = vec![value];
     while let Some(value) = pending.pop() {

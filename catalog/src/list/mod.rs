@@ -23,7 +23,7 @@ const DEFAULT_LIMIT: usize = 20;
 const MAX_LIMIT: usize = 1000;
 const MAX_QUERY_BYTES: usize = 64 * 1024;
 const MAX_DOMAINS: usize = 100;
-/// Ends the cursor of a search that was ranked by meaning too.
+/// The last character of a cursor whose search was ranked by meaning as well as by keywords.
 const HYBRID_MARK: char = 'h';
 
 /// The entries as they are at one moment, and all that is needed to list them.
@@ -75,7 +75,8 @@ impl<'a> Lister<'a> {
                     cursor(request, format_args!("{shown}{HYBRID_MARK}"))
                 }
                 Some(_) => cursor(request, shown),
-                // A name, unlike a count, stays right when a reload adds or removes entries.
+                // The cursor holds a name rather than a count, so it stays right when a reload adds
+                // or removes entries.
                 None => cursor(request, &last.name),
             });
         Ok(Page {
@@ -119,7 +120,8 @@ impl<'a> Lister<'a> {
         servers
     }
 
-    /// Whether lists show some entry of `server`, or would show any that it had.
+    /// Whether lists may mention `server`: either one of its entries is listed, or the interceptors
+    /// would list any name under it.
     pub(crate) fn shows(&self, server: &str) -> bool {
         let mut headers = self.index.records.iter().map(|record| &record.header);
         self.pipeline.is_listed(&format!("{server}."))
@@ -154,7 +156,8 @@ impl<'a> Lister<'a> {
             )));
         }
         let index = self.index;
-        // Later pages are ranked as the first was, or they would repeat some entries and skip others.
+        // Later pages use the same ranking as the first page. Otherwise they would repeat some
+        // entries and skip others.
         let place: Option<String> = resume(request)?;
         let by_meaning = place.as_ref().is_none_or(|place| place.ends_with(HYBRID_MARK));
         let skipped =
@@ -231,10 +234,12 @@ fn shown_members(mut members: Map<String, Value>, request: &ListRequest) -> Map<
         members.insert("inputSchema".into(), json!({"type": "object"}));
     }
     if !request.detail {
-        // A client approves only `catalog_execute`, so the model must see which tools destroy.
+        // A search hit keeps its `annotations`, so that the model can see which tools are
+        // destructive. The client cannot warn of that, since it approves only `catalog_execute`.
         members.retain(|key, _| key == "inputSchema" || key == "annotations");
     }
-    // A spec's own `path` or `hasHandler` must neither pose as ours nor be lost.
+    // A spec's own `path` or `hasHandler` is renamed, so that it is neither lost nor mistaken for
+    // the member that the catalog adds.
     for (ours, theirs) in [("path", "specPath"), ("hasHandler", "specHasHandler")] {
         if let Some(value) = members.remove(ours) {
             members.entry(theirs).or_insert(value);
@@ -244,7 +249,8 @@ fn shown_members(mut members: Map<String, Value>, request: &ListRequest) -> Map<
     members
 }
 
-/// A cursor is a digest of the filters, and where to go on from.
+/// Makes a cursor: a digest of the query and the filters, followed by the position to continue
+/// from.
 fn cursor(request: &ListRequest, place: impl std::fmt::Display) -> String {
     let mut hasher = DefaultHasher::new();
     let ListRequest { domain, step, name_substring, only_registered, query, .. } = request;

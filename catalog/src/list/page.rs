@@ -14,7 +14,8 @@ pub struct Page {
     pub total: usize,
     /// The entries on this page.
     pub entries: Vec<Entry>,
-    /// For [`ListRequest::cursor`](crate::ListRequest::cursor), unless this page is the last.
+    /// The value to pass to [`ListRequest::cursor`](crate::ListRequest::cursor) for the next page.
+    /// It is `None` on the last page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     pub(super) source: &'static str,
@@ -23,7 +24,8 @@ pub struct Page {
     /// How a query was ranked, if the catalog has an embedder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ranking: Option<Ranking>,
-    /// If nothing matches: the domains that exist, largest first, to browse or search instead.
+    /// The domains that exist, largest first, so that the caller can browse one instead. It is
+    /// empty unless nothing matched.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub domains: Vec<Domain>,
     /// The mounted servers that cannot be called now, and the instructions of those that have
@@ -49,8 +51,9 @@ pub struct Entry {
     pub path: String,
     /// Whether it can be executed.
     pub has_handler: bool,
-    /// With a query, `inputSchema` and `annotations`; with detail, every other member of the spec. If the spec can
-    /// no longer be read, `error` instead. In JSON these stand beside the members above.
+    /// Further members of the spec. A query adds `inputSchema` and `annotations`, and a request for
+    /// detail adds every other member. If the spec can no longer be read, this holds `error`
+    /// instead. In JSON these members stand beside the fields above.
     #[serde(flatten)]
     pub members: Map<String, Value>,
 }

@@ -7,8 +7,8 @@ use crate::text::quoted;
 
 /// The arguments of [`Catalog::list`](crate::Catalog::list). Filters combine with AND.
 ///
-/// As JSON, through [`TryFrom`] or serde, it is the arguments of `catalog_list`. There `null` and
-/// blank strings count as absent, and numbers and booleans may come as strings.
+/// It can be read from the JSON arguments of `catalog_list`, through [`TryFrom`] or serde. In JSON,
+/// `null` and blank strings count as absent, and numbers and booleans may be given as strings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Value")]
 #[must_use]
@@ -30,7 +30,7 @@ impl ListRequest {
         Self::default()
     }
 
-    /// Only entries of this domain, in any case. Default: all.
+    /// Only entries of this domain, ignoring case. Default: all.
     pub fn domain(self, domain: impl AsRef<str>) -> Self {
         Self { domain: given(domain.as_ref()).map(str::to_lowercase), ..self }
     }
@@ -40,7 +40,7 @@ impl ListRequest {
         Self { step: Some(step), ..self }
     }
 
-    /// Only entries whose name holds this text, in any case. Default: all.
+    /// Only entries whose name holds this text, ignoring case. Default: all.
     pub fn name_substring(self, text: impl AsRef<str>) -> Self {
         Self { name_substring: given(text.as_ref()).map(str::to_lowercase), ..self }
     }
@@ -72,8 +72,8 @@ impl ListRequest {
     }
 
     /// Ends the page early once its entries pass this size as JSON, so that a few large schemas
-    /// cannot fill a model's context. It always has one entry, and the cursor gives the rest.
-    /// Default: the catalog's limit on results.
+    /// cannot fill a model's context. A page always has at least one entry if any matches, and its
+    /// cursor leads to the rest. Default: the catalog's limit on results.
     pub fn max_bytes(self, limit: usize) -> Self {
         Self { max_bytes: Some(limit), ..self }
     }
@@ -93,7 +93,8 @@ impl ListRequest {
             "detail" => self.detail(flag()?),
             "limit" => self.limit(as_integer(value)?.try_into().map_err(|_| "must be at least 1")?),
             "cursor" => self.cursor(text()?),
-            // Ignoring a misspelt filter would pass off the whole catalog as its matches.
+            // An unknown argument is an error. If a misspelt filter were ignored, the whole catalog
+            // would seem to match it.
             _ => {
                 return Err("is not an argument; they are query, domain, step, nameSubstring, \
                             onlyRegistered, detail, limit and cursor");

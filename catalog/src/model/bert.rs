@@ -29,14 +29,16 @@ pub(super) struct Bert {
     width: usize,
     heads: usize,
     words: Vec<f32>,
-    /// With the vector of the first sentence already added, since a text is never a pair.
+    /// The position embeddings, with the token-type embedding of the first sentence already added.
+    /// A text is never a pair of sentences, so that embedding is the same for every token.
     positions: Vec<f32>,
     norm: Norm,
     layers: Vec<Layer>,
 }
 
 struct Layer {
-    /// The queries, keys and values side by side, which makes one product of three.
+    /// The query, key and value projections side by side, so that one matrix product computes all
+    /// three.
     attention: Linear,
     attention_output: Linear,
     attention_norm: Norm,
@@ -216,7 +218,8 @@ impl Weights<'_> {
         Ok(tensor.data().as_chunks().0.iter().map(|&float| f32::from_le_bytes(float)).collect())
     }
 
-    /// The layers called `names`, each with this many inputs and outputs, as one.
+    /// Joins the linear layers called `names` into one layer. Each has this many inputs and
+    /// outputs.
     fn linear(&self, names: &[String], inputs: usize, outputs: usize) -> Result<Linear, String> {
         let (mut weights, mut bias) = (Vec::new(), Vec::new());
         for name in names {

@@ -15,8 +15,8 @@ const MAX_FILE_BYTES: u64 = 2 << 30;
 const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_DOWNLOAD: Duration = Duration::from_secs(3600);
 
-/// The folder under `cache` that has these files of the model `name`. Those that it lacks are
-/// downloaded, and each takes its name only once it is whole.
+/// Returns the folder under `cache` that holds these files of the model `name`. Missing files are
+/// downloaded, and each is renamed into place only once it is complete.
 pub(super) fn fetch(name: &str, files: &[&str], cache: &Path) -> Result<PathBuf, String> {
     let (owner, model) = name.split_once('/').unwrap_or(("sentence-transformers", name));
     let is_plain = |part: &str| {
@@ -24,7 +24,7 @@ pub(super) fn fetch(name: &str, files: &[&str], cache: &Path) -> Result<PathBuf,
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     if !is_plain(owner) || !is_plain(model) {
-        return Err("a model's name is OWNER/NAME".to_owned());
+        return Err("a model's name must be NAME or OWNER/NAME".to_owned());
     }
     let folder = cache.join(owner).join(model);
     for file in files.iter().filter(|file| !folder.join(file).exists()) {

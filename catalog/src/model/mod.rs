@@ -20,7 +20,8 @@ const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
 const WEIGHTS: &str = "model.safetensors";
 const POOLING: &str = "1_Pooling/config.json";
-/// These models are trained on texts of this many tokens, and the time grows with each.
+/// Texts are cut to this many tokens. These models are trained on that length, and each further
+/// token costs time.
 const MAX_TOKENS: usize = 128;
 /// More threads than this do not speed up one short text.
 const MAX_THREADS: usize = 4;
@@ -31,7 +32,8 @@ pub struct SentenceModel {
     id: String,
     tokenizer: WordPiece,
     bert: Bert,
-    /// Its own, since starting rayon's global pool would change the whole process.
+    /// The model has its own thread pool, because starting rayon's global pool would affect the
+    /// whole process.
     threads: rayon::ThreadPool,
 }
 

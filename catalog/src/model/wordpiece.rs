@@ -1,4 +1,5 @@
-//! BERT's tokenizer: text to the numbers of the longest pieces that its vocabulary has.
+//! BERT's tokenizer. It splits text into the longest pieces that its vocabulary has, and returns
+//! their ids.
 
 use std::collections::HashMap;
 
@@ -6,7 +7,7 @@ use serde::Deserialize;
 use unicode_categories::UnicodeCategories;
 use unicode_normalization::UnicodeNormalization;
 
-/// A longer word is unknown as a whole.
+/// A longer word becomes a single `[UNK]` token.
 const MAX_WORD_CHARS: usize = 100;
 
 /// What is needed of a `tokenizer.json`.
@@ -57,7 +58,8 @@ impl WordPiece {
         })
     }
 
-    /// The first tokens of `text`, between the two that frame it; `most` in all.
+    /// The first tokens of `text` between `[CLS]` and `[SEP]`. There are at most `most`, counting
+    /// those two.
     pub(super) fn tokens(&self, text: &str, most: usize) -> Vec<usize> {
         let text = self.normalize(text);
         let pieces =
@@ -69,7 +71,8 @@ impl WordPiece {
             .collect()
     }
 
-    /// Evens out the text, and puts spaces around what is a word by itself.
+    /// Applies the model's rules for case and accents, and puts spaces around punctuation and Han
+    /// characters, which each count as a word.
     fn normalize(&self, text: &str) -> String {
         let mut text = text.to_owned();
         if self.strip_accents {
@@ -90,7 +93,8 @@ impl WordPiece {
         spaced
     }
 
-    /// Takes the longest known piece again and again. One that continues a word starts with `##`.
+    /// Splits `word` by repeatedly taking the longest known piece. In the vocabulary, a piece that
+    /// continues a word starts with `##`.
     fn split(&self, word: &str) -> Option<Vec<usize>> {
         if word.chars().count() > MAX_WORD_CHARS {
             return None;

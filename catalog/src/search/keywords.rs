@@ -12,7 +12,8 @@ use crate::index::Record;
 use crate::parallel::map_chunks;
 use crate::spec::Spec;
 
-/// How soon repeats of a term stop counting, and how much length counts: BM25's usual values.
+/// BM25's usual parameters. `K1` sets how soon repeats of a term stop counting, and `B` how much a
+/// field's length counts.
 const K1: f32 = 1.2;
 const B: f32 = 0.75;
 
@@ -21,11 +22,12 @@ const DESCRIPTION: usize = 1;
 const PARAMETERS: usize = 2;
 const FIELD_WEIGHTS: [f32; 3] = [2.0, 1.0, 0.5];
 
-/// A query word that no entry has may be the start of one: `temp` of `temperature`.
+/// A query word that no entry has is matched as a prefix, such as `temp` for `temperature`, if its
+/// stem is at least this long.
 const MIN_PREFIX_BYTES: usize = 4;
 const PREFIX_WEIGHT: f32 = 0.5;
-/// It may also be a slip of the finger. In a whole sentence it is more often a name or a place,
-/// and the other words say enough, so only queries of a few words are corrected.
+/// Typos are corrected only in queries of at most this many words. In a whole sentence, an unknown
+/// word is more often a name or a place, and the other words are enough.
 const MAX_CORRECTED_QUERY_WORDS: usize = 6;
 const TYPO_WEIGHT: f32 = 0.8;
 
@@ -102,7 +104,8 @@ impl Keywords {
             wanted.retain(|word| !is_stop_word(word));
         }
         let mut wanted: Vec<_> = wanted.iter().map(|word| (stem(word), word)).collect();
-        // Sorted, so that the sums and their rounding do not depend on the order of the words.
+        // The terms are sorted, so that the rounding of the sums does not depend on the order of
+        // the words.
         wanted.sort_unstable();
         wanted.dedup_by(|a, b| a.0 == b.0);
 
@@ -119,7 +122,8 @@ impl Keywords {
         scores
     }
 
-    /// The postings of `term`, or else of the terms that start with it, and what they count for.
+    /// The postings of `term`, or else those of the terms that start with it, and the weight to
+    /// give them.
     fn matches(&self, term: &str) -> (Vec<&Postings>, f32) {
         let from = &self.terms[self.terms.partition_point(|(known, _)| **known < *term)..];
         let (count, weight) = match from.first() {
@@ -145,7 +149,8 @@ impl Keywords {
 /// Term counts for a run of entries.
 #[derive(Default)]
 struct Tally {
-    /// Each word's term number and whether it is a stop word, since stemming is the slow part.
+    /// Each word's term number and whether it is a stop word. They are cached because stemming is
+    /// slow.
     words: AHashMap<Box<str>, (usize, bool)>,
     terms: AHashMap<Box<str>, usize>,
     /// By term number: the entries that have the term, and how often in each field.

@@ -18,11 +18,12 @@ const BATCH: usize = 32;
 /// Models read only the start of a text, so no more is sent.
 const MAX_TEXT_BYTES: usize = 2000;
 
-/// An embedder and what it has computed, which outlasts reloads.
+/// An embedder and the vectors that it has computed. Both are kept across reloads.
 pub(crate) struct Meaning {
     embedder: Box<dyn Embedder>,
     file: Option<VectorFile>,
-    /// Its lock is held through a build, so that the next one finds this one's work.
+    /// The vectors by the digest of their text. The lock is held while entries are embedded, so
+    /// that the next load reuses that work.
     known: Mutex<AHashMap<Key, Vector>>,
 }
 
@@ -39,7 +40,7 @@ impl Meaning {
         Self { embedder, file, known: Mutex::default() }
     }
 
-    /// Embeds the entries that are in no cache, for as long as the result `is_wanted`.
+    /// Embeds the entries whose vectors are not cached. It gives up once `is_wanted` returns false.
     #[tracing::instrument(name = "catalog.embed", skip_all)]
     pub(super) fn vectors(
         &self,
@@ -73,7 +74,11 @@ impl Meaning {
             let texts: Vec<_> = batch.iter().map(|(_, text)| text.as_str()).collect();
             let vectors = guarded(|| self.embedder.embed(&texts))?;
             if vectors.len() != texts.len() {
-                return Err(format!("it gave {} vectors for {} texts", vectors.len(), texts.len()));
+                return Err(format!(
+                    "the embedder gave {} vectors for {} texts",
+                    vectors.len(),
+                    texts.len()
+                ));
             }
             let keyed =
                 batch.iter().zip(vectors).map(|((key, _), vector)| Ok((**key, unit(vector)?)));
@@ -86,7 +91,7 @@ impl Meaning {
 
         let each: Vec<_> = keys.iter().map(|key| known[key].clone()).collect();
         if each.iter().any(|vector| vector.len() != each[0].len()) {
-            return Err("its vectors differ in length; a new model needs a new id".to_owned());
+            return Err("the vectors differ in length; a new model needs a new id".to_owned());
         }
         Ok(Vectors { each, cache_fault })
     }
@@ -96,13 +101,13 @@ impl Meaning {
         let query = &query[..query.floor_char_boundary(MAX_TEXT_BYTES)];
         let query = unit(guarded(|| self.embedder.embed_query(query))?)?;
         if vectors.each.first().is_some_and(|first| first.len() != query.len()) {
-            return Err("a query's vector is of another length than the entries'".to_owned());
+            return Err("the query's vector differs in length from the entries' vectors".to_owned());
         }
         Ok(vectors.each.iter().map(|vector| dot(vector, &query)).collect())
     }
 }
 
-/// What stands for an entry: its name and description, and those of its parameters.
+/// The text that is embedded for an entry: its name and description, and those of its parameters.
 fn text(index: &Index, record: &Record) -> String {
     let mut text = format!("{}: {}", spelt_out(&record.header.name), record.header.description);
     let spec = index.read(record).ok();
@@ -119,20 +124,22 @@ fn text(index: &Index, record: &Record) -> String {
 }
 
 fn guarded<T>(embed: impl FnOnce() -> std::io::Result<T>) -> Result<T, String> {
-    let outcome = catch_unwind(AssertUnwindSafe(embed)).map_err(|_| "it panicked".to_owned())?;
+    let outcome =
+        catch_unwind(AssertUnwindSafe(embed)).map_err(|_| "the embedder panicked".to_owned())?;
     outcome.map_err(|error| error.to_string())
 }
 
-/// `vector` at unit length. One of zeros stays so, and is near nothing.
+/// Scales `vector` to unit length. A vector of zeros stays zero, and so is similar to nothing.
 fn unit(vector: Vec<f32>) -> Result<Vector, String> {
     let length = dot(&vector, &vector).sqrt();
     if vector.is_empty() || !length.is_finite() {
-        return Err("it gave a vector that is empty or not finite".to_owned());
+        return Err("the embedder gave a vector that is empty or not finite".to_owned());
     }
     Ok(vector.iter().map(|part| part / length.max(f32::MIN_POSITIVE)).collect())
 }
 
-/// Summed in lanes, which the compiler can turn into SIMD although floats are not associative.
+/// The dot product. It is summed in separate lanes, so that the compiler can use SIMD without
+/// reordering float additions.
 fn dot(a: &[f32], b: &[f32]) -> f32 {
     const LANES: usize = 16;
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());

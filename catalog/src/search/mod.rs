@@ -19,8 +19,8 @@ use crate::sync::lock;
 
 /// What the best keyword match adds to an entry's cosine, at most.
 const KEYWORD_WEIGHT: f32 = 1.0;
-/// The keyword score at which it adds half of that. A best match that scores little, as when the
-/// query is a paraphrase, is mostly chance.
+/// The keyword score at which the best match adds half of `KEYWORD_WEIGHT`. Low scores add little,
+/// because they are mostly chance, as when the query is a paraphrase.
 const HALF_WEIGHT_SCORE: f32 = 12.0;
 /// An entry that shares no word with the query matches only if its cosine is at least this.
 const MIN_SIMILARITY: f32 = 0.15;
@@ -70,8 +70,8 @@ impl Searcher {
         }
     }
 
-    /// Each entry's score, which is 0 if it does not match. The ranking is `None` without an
-    /// embedder, and by keywords alone unless `by_meaning`.
+    /// Each entry's score, which is 0 if the entry does not match, and the ranking that was used.
+    /// The ranking is `None` without an embedder. If `by_meaning` is false, only keywords are used.
     pub(crate) fn scores(
         &self,
         index: &Index,
@@ -115,13 +115,14 @@ impl Searcher {
     }
 }
 
-/// Adds scores, not ranks, so that a clear keyword match counts for more than a faint one.
+/// Combines keyword scores with cosines. It adds scores rather than ranks, so that a strong keyword
+/// match counts for more than a weak one.
 fn fuse(keyword_scores: &[f32], similarities: &[f32]) -> Vec<f32> {
     let best = keyword_scores.iter().copied().fold(0.0, f32::max);
     let weight = KEYWORD_WEIGHT / (best + HALF_WEIGHT_SCORE);
     let fused = |(&keywords, &similarity): (&f32, &f32)| {
         let matches = keywords > 0.0 || similarity >= MIN_SIMILARITY;
-        // A cosine can be as low as -1, and a match must score above 0.
+        // The offset of 2 keeps every match above 0, since a cosine can be as low as -1.
         if matches { 2.0 + similarity + weight * keywords } else { 0.0 }
     };
     keyword_scores.iter().zip(similarities).map(fused).collect()

@@ -11,9 +11,10 @@ const MAX_WORD_CHARS: usize = 64;
 
 /// Calls `emit` with each word of `text`, in lower case.
 ///
-/// Identifiers are split at punctuation, changes of case and digits; one that was split by case
-/// or digits is also given whole, so that `GitHub` is found by `github`. Scripts written without
-/// spaces give each character and each pair of neighbours, which needs no dictionary.
+/// Identifiers are split at punctuation, changes of case and digits. An identifier that was split
+/// by case or digits is also emitted whole, so that `github` finds `GitHub`. For scripts without
+/// spaces, each pair of neighbouring characters and each Han character is emitted, which needs no
+/// dictionary.
 pub(super) fn words(text: &str, mut emit: impl FnMut(&str)) {
     let text = fold(text);
     let mut lower = String::new();
@@ -56,7 +57,7 @@ pub(super) fn spelt_out(name: &str) -> String {
     text
 }
 
-/// Evens out width, ligatures and accents: `ｶﾀｶﾅ` is `カタカナ`, and `café` is `cafe`.
+/// Normalises width, ligatures and accents: `ｶﾀｶﾅ` is `カタカナ`, and `café` is `cafe`.
 fn fold(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return text.into();

@@ -1,8 +1,8 @@
 //! The words that a misspelt one may stand for.
 
-/// One slip in a shorter word makes too many other words.
+/// Shorter words are not corrected, because too many other words are one typo away from them.
 const MIN_LETTERS: usize = 4;
-/// A word this long may have two slips.
+/// A word of this length or more may have two typos.
 const LONG_WORD_LETTERS: usize = 9;
 
 /// Every word of the entries, with the set of its letters.
@@ -16,15 +16,16 @@ impl Vocabulary {
         Self(words.into_iter().map(|word| (letters(&word), word)).collect())
     }
 
-    /// The words that the fewest slips would turn into `word`. A slip adds, drops or changes a
-    /// letter, or swaps two.
+    /// The known words that are the fewest typos away from `word`. A typo adds, drops or changes a
+    /// letter, or swaps two letters.
     pub(super) fn nearest(&self, word: &str) -> Vec<&str> {
         if !is_correctable(word) {
             return Vec::new();
         }
         let most = if word.chars().count() < LONG_WORD_LETTERS { 1 } else { 2 };
         let wanted = letters(word);
-        // A slip changes at most two members of the set, which rules out nearly every word at once.
+        // One typo changes at most two members of a word's set of letters. That cheap test rules
+        // out nearly every word.
         let candidates = self.0.iter().filter(|(set, _)| (set ^ wanted).count_ones() <= 2 * most);
         let near: Vec<_> = candidates
             .map(|(_, known)| (strsim::osa_distance(word, known), &**known))

@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-/// Past this size, the file is begun again if most of it is of no use to the catalog that reads it.
+/// A file larger than this is rewritten with only the vectors that the reading catalog needs, if
+/// those are less than half of it.
 const MAX_IDLE_BYTES: usize = 256 << 20;
 const CHECKSUM_BYTES: usize = 8;
 

@@ -10,12 +10,12 @@ use std::time::Duration;
 use super::{Scan, Source};
 use crate::spec::{Format, MAX_SPEC_BYTES};
 
-/// File systems round modification times, by as much as this, so a newer file can change again
-/// without a trace.
+/// File systems round modification times by up to this much. A file that was modified more recently
+/// than this can change again and keep the same time.
 const TIMESTAMP_GRAIN: Duration = Duration::from_secs(2);
 
 pub(crate) struct Directory {
-    /// As the user wrote it, which is how locations begin.
+    /// The path as the user wrote it. Every location starts with it.
     root: PathBuf,
     /// The working directory at set-up, so that a later change of it does not move `root`.
     base: PathBuf,
@@ -36,7 +36,8 @@ impl Directory {
         for (name, mut kind) in entries {
             let path = dir.join(&name);
             let shown = || path.display().to_string();
-            // Version control, editor locks and settings, and macOS's `._` companions.
+            // Hidden names are skipped. They belong to version control, editors' locks and
+            // settings, and macOS's `._` files.
             if name.as_encoded_bytes().starts_with(b".") {
                 scan.ignored.push(shown());
                 continue;
@@ -88,7 +89,7 @@ impl Source for Directory {
     }
 
     fn read(&self, location: &str) -> io::Result<Vec<u8>> {
-        // Most specs fit, which saves asking for the size.
+        // Most specs fit in this capacity, which saves a system call for the file's size.
         let mut bytes = Vec::with_capacity(8192);
         let file = File::open(self.base.join(location))?;
         file.take(MAX_SPEC_BYTES as u64 + 1).read_to_end(&mut bytes)?;
@@ -107,7 +108,8 @@ impl Source for Directory {
                 return None;
             }
             (location, metadata.len(), modified).hash(&mut hasher);
-            // Copying tools preserve the modification time, but cannot preserve this one.
+            // The change time is included, because copying tools can preserve the modification time
+            // but not the change time.
             #[cfg(unix)]
             {
                 use std::os::unix::fs::MetadataExt;

@@ -12,17 +12,17 @@ use crate::report::Problem;
 /// The catalog keeps only a few members of each spec and reads it again when it needs the rest.
 /// The methods may block, and are called from several threads at once.
 pub trait Source: Send + Sync + 'static {
-    /// Tells `scan` the location of every spec. Of two specs with one name, the first wins.
+    /// Tells `scan` the location of every spec. If two specs have the same name, the first wins.
     ///
     /// An error fails the whole load. Report a fault in one part with [`Scan::problem`].
     fn scan(&self, scan: &mut Scan) -> io::Result<()>;
 
-    /// The spec at `location`, as UTF-8 or UTF-16 text. It is JSON, unless the location ends as
-    /// a TOML or YAML file does and that feature is on.
+    /// The spec at `location`, as UTF-8 or UTF-16 text. It is JSON, in which comments and trailing
+    /// commas are allowed, unless the location has a TOML or YAML extension and that feature is on.
     fn read(&self, location: &str) -> io::Result<Vec<u8>>;
 
-    /// A number that differs whenever any spec does, so that polling can skip a reload.
-    /// The default, `None`, means "cannot tell", and every poll reloads.
+    /// A number that changes whenever any spec changes, so that polling can skip a reload. The
+    /// default, `None`, means that the source cannot tell, and then every poll reloads.
     fn revision(&self) -> Option<u64> {
         None
     }
@@ -37,12 +37,12 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// There is a spec at `location`, which clients see as the entry's `path`.
+    /// Reports a spec at `location`. Clients see the location as the entry's `path`.
     pub fn found(&mut self, location: impl Into<String>) {
         self.locations.push(location.into().into());
     }
 
-    /// Something at `location` should have given specs and did not.
+    /// Reports that something at `location` should have provided specs but could not be used.
     pub fn problem(&mut self, location: impl Into<String>, cause: impl std::fmt::Display) {
         self.problems.push(Problem::new(location.into(), None, cause.to_string()));
     }

@@ -1,4 +1,4 @@
-//! The notations that a spec may be written in. Each is turned into JSON, and read as that.
+//! The formats that a spec may be written in. Each is converted to JSON before it is read.
 
 use std::path::Path;
 
@@ -14,7 +14,7 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// The format that the ending of `path` names, if this build reads it.
+    /// The format that the extension of `path` names, if this build can read it.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
             "json" => Some(Self::Json),
@@ -28,7 +28,8 @@ impl Format {
 
     /// `text` as JSON, or `None` if it is JSON already.
     pub(super) fn to_json(self, text: &str) -> Result<Option<String>, Fault> {
-        // A source may give JSON under any name, as a mount does for a tool called `read.yaml`.
+        // Text that looks like JSON is read as JSON whatever its extension. For example, the
+        // location of a mounted tool called `read.yaml` ends in `.yaml`.
         if text
             .trim_start()
             .strip_prefix('{')

@@ -20,7 +20,8 @@ pub(crate) const REPLY_SOURCE: &str = "catalog-executor";
 /// One entry's JSON file: `name`, `description`, and optionally `handler`, `inputSchema`,
 /// `outputShape`, `domain`, `step` and `honestScope`. Other members are kept.
 ///
-/// It is read with [`str::parse`], and displays and serialises as JSON.
+/// It is read with [`str::parse`], which allows comments and trailing commas. It displays and
+/// serialises as JSON.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     header: Header,
@@ -129,7 +130,7 @@ fn read_json<T>(
     }
     match Format::of(Path::new(location)).unwrap_or(Format::Json).to_json(&text)? {
         None => Ok(read(&text::without_comments(&text)?)?),
-        // A place in the converted text would mean nothing to whoever wrote the file.
+        // The error has no line, because a line of the converted JSON would not match the file.
         Some(json) => read(&json).map_err(|error| Fault::new(None, text::without_place(&error))),
     }
 }
@@ -157,7 +158,8 @@ pub(crate) fn claimed_name(location: &str, bytes: &[u8]) -> Option<String> {
     }
 
     let mut name = None;
-    // The spec is known to be broken; all that matters is whether the name came before the break.
+    // The error is ignored, since the spec is known to be broken. The name is found if it comes
+    // before the fault.
     let _ = read_json(location, bytes, |json| {
         serde_json::Deserializer::from_str(json).deserialize_map(FirstName(&mut name))
     });
@@ -239,7 +241,8 @@ fn as_text(value: Value) -> Result<Box<str>, &'static str> {
     }
 }
 
-/// Text that is matched exactly, where a stray space would be an invisible mistake.
+/// Reads a string that is matched exactly. It is trimmed, because a stray space would be a mistake
+/// that nobody can see.
 fn as_label(value: Value) -> Result<Box<str>, &'static str> {
     as_text(value)
         .map(|text| if text.trim().len() == text.len() { text } else { text.trim().into() })
@@ -254,7 +257,7 @@ fn as_name(value: Value) -> Result<Box<str>, &'static str> {
     }
 }
 
-/// An integer, also as people and models write one: `7.0` or `"7"`.
+/// Reads an integer. It also accepts the forms `7.0` and `"7"`, which people and models write.
 pub(crate) fn as_integer(value: &Value) -> Result<i64, &'static str> {
     const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
     let whole = |float: f64| (float.fract() == 0.0 && float.abs() < EXACT).then_some(float as i64);

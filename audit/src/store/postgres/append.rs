@@ -1,9 +1,10 @@
 //! One group commit: a transaction of two round trips, under the log's advisory lock.
 //!
-//! Unlike a row or table lock, an advisory lock needs no right beyond INSERT and SELECT. It also
-//! settles a commit whose answer was lost: once the writer holds the lock again, its earlier
-//! transaction has ended, and its rows are either there or never will be. Rows that
-//! are there are acknowledged only after a later commit has waited for the standbys.
+//! An advisory lock is used because, unlike a row or table lock, it needs no privilege beyond
+//! INSERT and SELECT. The lock also resolves a commit whose answer was lost. Once the writer holds
+//! the lock again, its earlier transaction has ended, so that transaction's rows are either there
+//! or never will be. Rows that are found this way are acknowledged only after a further commit has
+//! waited for the standbys.
 
 use std::sync::atomic::Ordering;
 
@@ -48,14 +49,15 @@ pub(super) fn append(database: &Database, batch: &mut Batch) -> Result<()> {
     })
 }
 
-/// Writers commit synchronously, so a row that can be seen is on the server's disk. If this
-/// store left one in doubt, it also waits for the standbys.
+/// Returns the head. Writers commit synchronously, so every visible row is already on the server's
+/// disk. If an append of this store ended with its outcome unknown, this also waits for the
+/// standbys.
 pub(super) fn sync(database: &Database) -> Result<Head> {
     let find_head = |connection: &Connection| {
         head_of(database, connection, &database.query_on(connection, LAST_ROWS, &[])?)
     };
     if database.has_doubt.load(Ordering::Relaxed) {
-        // No append of this store's can fall into doubt meanwhile.
+        // Holding this lock keeps this store's appends out, so none can set `has_doubt` meanwhile.
         let _seen = lock(&database.seen);
         let settle = |connection: &Connection| database.await_standbys(connection, Probe::Entries);
         database.transaction("sync", Some(database.lock_key()), settle)?;
@@ -64,7 +66,8 @@ pub(super) fn sync(database: &Database) -> Result<Head> {
     database.server.run(find_head).map_err(|failure| database.failed("query", failure))
 }
 
-/// Returns the head after the batch.
+/// Makes one attempt to store the batch, and returns the head after it. `in_doubt` holds the commit
+/// of an earlier attempt whose answer was lost.
 fn attempt(
     database: &Database,
     connection: &Connection,
@@ -137,7 +140,7 @@ fn head_of(database: &Database, connection: &Connection, rows: &[Row]) -> Attemp
     let follows = match rows.get(1).map(link).transpose()? {
         Some((_, after)) => after == before,
         None if before == Head::EMPTY => true,
-        // The start may have moved on since the row was read.
+        // A later start is accepted too, because a prune may have moved it since the row was read.
         None => start().map(|start| start == before || start.size > before.size)?,
     };
     if !follows {

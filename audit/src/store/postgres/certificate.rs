@@ -102,7 +102,8 @@ impl Certificate {
                     && issuer.may_issue(below)
                     && issuer.has_issued(subject, algorithms)
             };
-            // Version 1 cannot mark an authority, so it can be one only by the user's choice.
+            // A version 1 certificate cannot be marked as an authority, so it counts as one only if
+            // the user has listed it as a root.
             let mut roots = roots.iter().filter(|root| root.is_authority() || root.is_version_1());
             if roots.any(|root| vouches(&root)) {
                 return Ok(());
@@ -156,7 +157,8 @@ impl Certificate {
             })
     }
 
-    /// The common name counts only if there is no alternative name of the host's own kind.
+    /// Checks that the certificate names the host. The common name is used only if there is no
+    /// alternative name of the host's kind, DNS name or IP address.
     pub(super) fn check_name(&self, expected: &ServerName<'_>) -> Checked {
         let host = expected.to_str();
         let host_is_address = matches!(expected, ServerName::IpAddress(_));

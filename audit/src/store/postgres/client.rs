@@ -1,7 +1,8 @@
-//! Blocking calls to the server, each with a time limit, over connections that mend themselves.
+//! Blocking calls to the server, each with a time limit, which reconnect after a failure.
 //!
-//! The driver's own blocking client has no time limits and panics inside an async runtime. So a
-//! private thread runs the sockets, and callers wait for the driver's futures by parking.
+//! The driver's own blocking client is not used, because it has no time limits and panics inside an
+//! async runtime. Instead, a private thread runs the sockets, and callers park their threads to
+//! wait for the driver's futures.
 
 use std::error::Error as _;
 use std::future::poll_fn;
@@ -34,7 +35,7 @@ pub(super) struct Server {
 }
 
 impl Server {
-    /// Connects once, with no second try, so that a wrong address or password is told at once.
+    /// Connects once without retrying, so that a wrong address or password is reported at once.
     pub(super) fn connect(config: Config, tls: Tls, timeout: Duration) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(1)
@@ -50,7 +51,8 @@ impl Server {
         Ok(server)
     }
 
-    /// Runs `attempt`, and again on a new connection for as long as the time limit allows.
+    /// Runs `attempt`. After a temporary failure, it retries on another connection for as long as
+    /// the time limit allows.
     pub(super) fn run<T>(&self, mut attempt: impl FnMut(&Connection) -> Attempt<T>) -> Attempt<T> {
         let mut first_failure: Option<Instant> = None;
         let mut pause = Duration::ZERO;
@@ -133,7 +135,7 @@ fn may_be_about_tls(error: &tokio_postgres::Error) -> bool {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        // The ordinary shutdown waits, which panics inside the caller's own runtime.
+        // An ordinary shutdown blocks, which would panic if the caller is inside its own runtime.
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();
         }
@@ -158,8 +160,9 @@ impl Connection {
 
     /// Waits for a request that ends in `COMMIT`.
     ///
-    /// If its wait for a synchronous standby is cancelled, the server reports success with only
-    /// a warning, in the server's language. So after any warning the commit is still in doubt.
+    /// Any warning leaves the commit in doubt. If the wait for a synchronous standby is cancelled,
+    /// the server reports success with only a warning, and the warning's text cannot be matched
+    /// because it is in the server's language.
     pub(super) fn wait_for_commit<T>(
         &self,
         request: impl Future<Output = Result<T, tokio_postgres::Error>>,
@@ -190,7 +193,8 @@ impl Wake for Unpark {
 
 fn block_on<T>(future: impl Future<Output = T>, limit: Duration) -> Attempt<T> {
     let (start, waker) = (Instant::now(), Waker::from(Arc::new(Unpark(thread::current()))));
-    // A caller inside a Tokio task may have used up its budget, which parking never refills.
+    // Tokio's cooperative budget is turned off. A caller inside a Tokio task may have used it up,
+    // and parking the thread never refills it.
     let mut future = pin!(tokio::task::unconstrained(future));
     loop {
         if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(&waker)) {

@@ -1,4 +1,4 @@
-//! One named log's place in a database, and the statements that every part needs.
+//! The connection to one named log in a database, and the statements that the other modules share.
 
 use std::fmt;
 use std::sync::Mutex;
@@ -14,10 +14,10 @@ use crate::format::{Hash, Head};
 
 const SCHEMA_VERSION: i32 = 1;
 
-/// "kumiki", then zeros.
+/// The key of the advisory lock for creating tables: "kumiki" in ASCII, followed by zeros.
 const SCHEMA_LOCK: i64 = 0x6b75_6d69_6b69_0000;
 
-/// Overrides a server or role that commits lazily, and keeps any stronger setting.
+/// Turns `synchronous_commit` on for this transaction if it is `off`, and keeps any other setting.
 const COMMIT_DURABLY: &str = "SELECT set_config('synchronous_commit', \
     replace(current_setting('synchronous_commit'), 'off', 'on'), true)";
 
@@ -30,7 +30,8 @@ pub(super) struct Database {
     has_schema: AtomicBool,
     /// The head after this store's last commit. The log must never fall behind it.
     pub(super) seen: Mutex<Head>,
-    /// An append ended with its outcome unknown, so its rows may be on no standby.
+    /// Set when an append ends with its outcome unknown. Its rows may then be on the primary but on
+    /// no standby.
     pub(super) has_doubt: AtomicBool,
 }
 
@@ -101,7 +102,7 @@ impl Database {
     }
 
     pub(super) fn create_tables(&self, sql: &str) -> Result<()> {
-        // `IF NOT EXISTS` alone fails when two transactions race.
+        // The lock is needed because `IF NOT EXISTS` alone fails when two transactions race.
         self.transaction("create the tables for", Some(SCHEMA_LOCK), |connection| {
             connection.wait(connection.client.batch_execute(sql))
         })
@@ -130,8 +131,9 @@ impl Database {
 
     /// Makes the open transaction's commit wait until the standbys have all that came before it.
     ///
-    /// A row that can be seen may not have reached them, and only a commit that wrote something
-    /// waits. So a row is written and taken back, which needs no right beyond INSERT.
+    /// A visible row may not have reached the standbys, and a commit waits for them only if it
+    /// wrote something. So this inserts a row and rolls it back, which needs no privilege beyond
+    /// INSERT.
     pub(super) fn await_standbys(&self, connection: &Connection, table: Probe) -> Attempt<()> {
         let row = match table {
             Probe::Entries => {
@@ -161,15 +163,17 @@ pub(super) fn first<T: FromSqlOwned>(rows: &[Row]) -> Result<Option<T>> {
     rows.first().map(|row| row.try_get(0).map_err(Error::from_cause)).transpose()
 }
 
-/// No log comes near 2⁶³ entries, so a larger number may as well be the largest.
+/// Converts to PostgreSQL's `bigint`. A larger number is clamped, which is safe because no log
+/// comes near 2⁶³ entries.
 pub(super) fn bigint(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-/// Begins a transaction that commits durably, and takes the advisory lock if there is one. Only
-/// numbers are put into this text.
+/// The SQL that begins a transaction that commits durably, and takes the advisory lock if one is
+/// given. Only numbers are interpolated, so nothing can be injected.
 pub(super) fn begin(connection: &Connection, lock: Option<i64>) -> String {
-    // A writer that freezes or vanishes with the lock loses it before the others give up.
+    // The server ends an idle transaction after half the time limit. A writer that freezes while it
+    // holds the lock then loses it before the other writers time out.
     let patience = connection.timeout.as_millis() / 2;
     let lock = lock.map(|key| format!(", pg_advisory_xact_lock({key})")).unwrap_or_default();
     // At a stricter isolation level, the snapshot would date from before the lock was granted.

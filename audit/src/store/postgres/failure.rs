@@ -20,7 +20,9 @@ impl From<Error> for Failure {
 
 impl From<tokio_postgres::Error> for Failure {
     fn from(error: tokio_postgres::Error) -> Self {
-        // Connection trouble, a rolled-back transaction, or a server that is stopping or starting.
+        // The SQLSTATE prefixes of temporary failures: connection trouble, a rolled-back
+        // transaction, a server that is stopping or starting, and an idle transaction that timed
+        // out.
         const PASSING: [&str; 6] = ["08", "40", "57P01", "57P02", "57P03", "25P03"];
         let is_passing = error
             .code()

@@ -54,7 +54,8 @@ impl Parameters {
         let rest = url.strip_prefix("postgres://").or_else(|| url.strip_prefix("postgresql://"));
         let rest = rest.ok_or_else(|| Error::invalid("it does not begin with postgres://"))?;
         let (base, query) = rest.split_once('?').unwrap_or((rest, ""));
-        // Part of such a password would be taken for the host, and shown in messages.
+        // A stray `@` is refused, because part of the password would be taken for the host and
+        // shown in messages.
         if base.matches('@').count() > 1 || query.contains('@') {
             return Err(Error::invalid(
                 "write '@' as %40 and '?' as %3F in its password and values",
@@ -104,7 +105,8 @@ impl Parameters {
 
     /// Hands the rest to the driver, which refuses any that it does not know.
     pub(super) fn into_config(mut self) -> Result<Config> {
-        // To ignore one of these could mean less protection than was asked for.
+        // These parameters are refused, because ignoring one could give less protection than the
+        // user asked for.
         for name in ["require_auth", "requirepeer", "service"] {
             if self.take(name).is_some_and(|value| !value.is_empty()) {
                 return Err(complaint(name, "is not supported"));

@@ -95,7 +95,8 @@ impl PostgresStoreBuilder {
         if let Some(password) = self.password {
             parameters.default_to("password", password);
         }
-        // Whoever writes an authority into the URL means the server to be checked against it.
+        // A URL that names an authority defaults to `verify-full`, because its author expects the
+        // server to be checked against that authority.
         if parameters.get("sslrootcert").is_some() {
             parameters.default_to("sslmode", "verify-full");
         }
@@ -203,7 +204,9 @@ impl Store for PostgresStore {
                    RETURNING size";
         let (size, note) = (bigint(checkpoint.claimed_size()), checkpoint.to_string().into_bytes());
         let row: [Parameter<'_>; _] = [(&size, Type::INT8), (&note, Type::BYTEA)];
-        // Entries that a failover could still lose must never be under a signature.
+        // The checkpoint is returned only after a commit has waited for the standbys, so that no
+        // signature covers entries that a failover could lose. If the row exists already, a probe
+        // forces that wait.
         self.0.transaction("save a checkpoint of", None, |connection| {
             if self.0.query_on(connection, sql, &row)?.is_empty() {
                 self.0.await_standbys(connection, Probe::Checkpoints)?;

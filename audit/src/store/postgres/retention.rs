@@ -1,7 +1,8 @@
 //! Drops old rows.
 //!
-//! The first prune creates two more tables. Row 0 goes in the transaction that saves the first
-//! statement, so a log that still has it never needs those tables, or any right to them.
+//! The first prune creates two more tables. Row 0 is deleted in the same transaction that saves the
+//! first signed start. So a log that still has row 0 was never pruned, and needs neither those
+//! tables nor any privilege on them.
 
 use std::ops::Range;
 
@@ -115,6 +116,6 @@ impl Retention for Database {
             }
         }
         let found: Option<_> = found.into_iter().collect();
-        found.ok_or_else(|| Error::other("kumiki_audit_pruned lacks some of them"))
+        found.ok_or_else(|| Error::other("some hashes are missing from kumiki_audit_pruned"))
     }
 }

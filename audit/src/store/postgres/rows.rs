@@ -34,7 +34,8 @@ pub(super) struct Rows {
 impl Rows {
     pub(super) fn new(database: Arc<Database>, from: u64) -> Result<Self> {
         let last = last_seq(&database)?;
-        // A read of everything must also meet a row that was slipped in before the first.
+        // A read from entry 0 includes negative numbers, so that it finds a row that someone
+        // inserted before the first entry.
         let from = if from == 0 { i64::MIN } else { bigint(from) };
         let next = last.and_then(|last| (from <= last).then_some(from));
         Ok(Self { database, next, last: last.unwrap_or(0), page_rows: FIRST_PAGE_ROWS })
@@ -85,7 +86,8 @@ pub(super) fn columns(row: &Row) -> Result<(i64, &[u8])> {
     Ok((row.try_get(0).map_err(Error::from_cause)?, row.try_get(1).map_err(Error::from_cause)?))
 }
 
-/// What can be wrong with a row, and would not show once the rows are joined into lines.
+/// Checks a row for the faults that would be invisible once the rows are joined into lines: a line
+/// feed inside it, or a `seq` column that differs from its entry's.
 pub(super) fn misfiled(seq: i64, line: &[u8]) -> Option<Fault> {
     if memchr::memchr(b'\n', line).is_some() {
         return Some(Fault::new(FaultKind::Edited, format!("row {seq} holds a line feed")));

@@ -1,7 +1,8 @@
 //! Decides whether a server's certificate is accepted.
 //!
-//! rustls decides first, by the rules of the web. PostgreSQL's own manual makes certificates
-//! that libpq accepts and those rules do not, and `certificate` has the rules for them.
+//! Most certificates are checked by rustls, with the rules of the web PKI. The recipes in
+//! PostgreSQL's manual make certificates that libpq accepts and those rules refuse. The
+//! `certificate` module checks such certificates.
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -25,7 +26,8 @@ pub(super) struct Authorities {
 }
 
 impl Authorities {
-    /// The system's. Anyone can get a certificate from them, so its name is always checked.
+    /// The system's authorities. The host name is always checked, because anyone can get a
+    /// certificate from them.
     pub(super) fn public(roots: Vec<CertificateDer<'_>>) -> Result<Self> {
         let mut store = RootCertStore::empty();
         match store.add_parsable_certificates(roots) {
@@ -40,8 +42,8 @@ impl Authorities {
     }
 }
 
-/// Without authorities it accepts any certificate, but still requires that the server holds its
-/// key.
+/// The certificate verifier. Without authorities it accepts any certificate, but still requires the
+/// server to hold that certificate's key.
 #[derive(Debug)]
 pub(super) struct ServerCheck {
     pub(super) algorithms: WebPkiSupportedAlgorithms,
@@ -80,7 +82,8 @@ impl ServerCertVerifier for ServerCheck {
         }
 
         if *checks_name {
-            // rustls holds only alternative names against an authority's name constraints.
+            // libpq's rules for names are used only if no certificate has name constraints. rustls
+            // checks only alternative names against constraints, so a common name could evade them.
             let is_unconstrained = sent.len() == intermediates.len()
                 && private.len() >= store.len()
                 && !sent.iter().chain(private).any(Certificate::constrains_names);

@@ -21,7 +21,7 @@ use crate::error::{Error, Result};
 pub(super) struct Tls {
     pub(super) connector: MakeRustlsConnect,
     pub(super) mode: SslMode,
-    /// What to try if that fails.
+    /// The mode to try if connecting in `mode` fails.
     pub(super) fallback: Option<SslMode>,
 }
 
@@ -57,7 +57,8 @@ impl Tls {
             Some(_) => return Err(complaint("sslcertmode", "must be allow or disable")),
         };
 
-        // Named here, because the default provider is state of the whole process.
+        // The crypto provider is passed explicitly, because installing a default would affect the
+        // whole process.
         #[allow(deprecated, reason = "its successor adds a large C build for post-quantum keys")]
         let provider = Arc::new(crypto::ring::default_provider());
         let check = ServerCheck {
@@ -155,7 +156,8 @@ impl Paths {
         let file = match self.given("sslrootcert") {
             _ if mode == Mode::Disable => return Ok(None),
             Some("system") => None,
-            // A mistyped path must not turn the check off.
+            // The file is read even if it does not exist, so that a mistyped path is an error and
+            // does not turn the check off.
             Some(path) if mode >= Mode::Require => Some(PathBuf::from(path)),
             _ => match self.existing("sslrootcert", "root.crt") {
                 None if mode < Mode::VerifyCa => return Ok(None),
@@ -188,7 +190,8 @@ impl Paths {
             .and_then(|key| provider.key_provider.load_private_key(key).map_err(Error::invalid))
             .map_err(|error| error.during(format_args!("read sslkey {}", path.display())))?;
         let own = CertifiedKey::new(read_certificates("sslcert", &certificate)?, key);
-        // Any other error only means that rustls cannot read a version 1 certificate.
+        // Only a mismatch is an error. Any other failure means that rustls cannot read a version 1
+        // certificate.
         if own.keys_match() == Err(rustls::InconsistentKeys::KeyMismatch.into()) {
             let problem = format!("is not the key of {}", certificate.display());
             return Err(complaint("sslkey", &problem));
@@ -231,7 +234,7 @@ fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
         })
 }
 
-/// OpenSSL skips a byte order mark before PEM.
+/// Removes a byte order mark, which OpenSSL also skips before PEM.
 fn without_mark(bytes: &[u8]) -> &[u8] {
     bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
 }

@@ -18,16 +18,18 @@ use crate::json::{self, Object, Raw, raw};
 use crate::mcp::wire::{self, Message};
 use crate::sync::lock;
 
-/// Progress, and a user who is being asked, extend a call to at most this many times its limit.
+/// Progress notifications and questions to the user extend a call's time limit, up to this many
+/// times the limit in total.
 const MAX_EXTENSION: u32 = 10;
 /// No timer is set further ahead than this.
 const LONGEST_LIMIT: Duration = Duration::from_secs(365 * 24 * 3600);
-/// A stateless server that only says "come again" is asked no more often than this.
+/// The pause before a request is repeated when a stateless server asks for a retry without asking
+/// any question.
 const RETRY_REST: Duration = Duration::from_millis(100);
 const LOG_LEVEL_PATIENCE: Duration = Duration::from_secs(1);
 
-/// Sends a call to `server`. One that the server may have begun is never sent again.
-/// `method` is `None` for a tool, whose name is in the spec.
+/// Sends a call to `server`. A call that the server may have begun is never sent again. `method` is
+/// `None` for a tool call, whose tool is named in the spec.
 pub(super) async fn forward(
     server: &Mounted,
     method: Option<&str>,
@@ -41,10 +43,9 @@ pub(super) async fn forward(
         Some(_) => Object::of(Some(inputs)),
         None => {
             let tool = spec.member(TOOL_MEMBER).and_then(Value::as_str).unwrap_or(spec.name());
-            // A spec of the program's own can name any tool, so the list is not the only check.
-            if !server.config.filter.allows(tool) {
-                return Err(Failure::denied(server.said(&format!("{tool:?} is switched off"))));
-            }
+            // The filter is checked here as well as in the listing, because a spec that the host
+            // program supplies can name any tool.
+            server.check_enabled(tool)?;
             Object::default().with("name", tool).with("arguments", inputs)
         }
     };
@@ -117,7 +118,8 @@ impl Exchange<'_> {
         }
     }
 
-    /// Makes one request. The inner error says why the server never saw it.
+    /// Makes one request. The inner error means that the server never saw the request, and gives
+    /// the reason.
     async fn request(
         &self,
         link: &Arc<Link>,
@@ -202,7 +204,8 @@ impl Exchange<'_> {
         Ok(answers)
     }
 
-    /// A server with a handshake keeps one level, so it is told whenever a caller's differs.
+    /// Sends the caller's log level if it differs from the last one sent. A server with a handshake
+    /// keeps only one level for the whole connection.
     async fn pass_on_log_level(&self, link: &Arc<Link>) {
         if let Some(level) = self.client.and_then(|client| client.log_level())
             && !link.is_stateless()
@@ -265,7 +268,8 @@ async fn ask(client: Option<&Arc<dyn Client>>, method: &str, params: Option<Raw>
     }
 }
 
-/// The reply that a server is waiting for. It gets one even if the call ends first.
+/// The reply to a question from the server. If the call ends before the client answers, dropping
+/// this sends the server an error.
 struct Reply {
     link: Arc<Link>,
     id: Option<Raw>,
@@ -288,7 +292,8 @@ impl Drop for Reply {
     }
 }
 
-/// `result` if it is a tool's success, and otherwise a failure that carries it.
+/// Returns `result` if it is a successful tool result. A result with `isError` becomes a failure
+/// that carries the result.
 fn as_tool_result(server: &Mounted, result: Raw) -> Result<Raw, Failure> {
     let members = Object::of(Some(&result));
     if members.read("isError") != Some(true) {

@@ -192,7 +192,7 @@ impl Listing {
         self
     }
 
-    /// The spec of the entry for `tool`, if the server has that.
+    /// The spec of the entry for `tool`, or `None` if the server does not list that tool.
     pub(super) fn spec(&self, server: &str, tool: &str) -> Option<Raw> {
         let listed = Object::parse(self.get(tool)?)?;
         let description = listed.text("description").or_else(|| listed.text("title"));

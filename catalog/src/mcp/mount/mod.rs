@@ -29,20 +29,22 @@ use crate::text::Fault;
 
 /// How many announcements may wait for a client that is slow to take them.
 const ANNOUNCEMENT_BACKLOG: usize = 1024;
-/// Watching the files rests at least this many times as long as reading them took.
+/// Between two reads of the files, the watcher sleeps for at least this many times as long as the
+/// last read took.
 const WATCH_REST: u32 = 10;
-/// Tells a server which files the gateways above it have mounted. People add the gateway to the
-/// very file that it mounts, and it would then start itself without end.
+/// The environment variable that tells a child server which files its parent gateways have mounted.
+/// People often add the gateway to the same file that it mounts, and without this check it would
+/// start copies of itself without end.
 const MOUNTED_ABOVE: &str = "KUMIKI_MOUNTED_FILES";
 
 /// Other MCP servers, started as child processes or reached over HTTP, whose tools become entries.
 ///
 /// The tool `read_file` of the server `files` is the entry `files.read_file`, in the domain
-/// `files`. A server that is set up wrongly or does not start is a problem in the load report. One
-/// that fails, dies or stops answering is started again.
+/// `files`. A server that is set up wrongly or does not start is a problem in the load report. A
+/// server that fails, dies or stops answering is started again.
 ///
-/// Clones share the servers. [`close`](Self::close) lets them end in good order; otherwise they
-/// are killed when the last clone and the last catalog that uses them are dropped.
+/// Clones share the servers. [`close`](Self::close) shuts them down gracefully. Otherwise they are
+/// killed when the last clone and the last catalog that uses them are dropped.
 #[derive(Clone)]
 pub struct Mounts(Arc<ServerSet>);
 
@@ -67,8 +69,8 @@ impl Mounts {
         }
     }
 
-    /// Ends every server: closes its input, then terminates it, then kills it, a second apart.
-    /// Later calls to their entries fail.
+    /// Ends every server. It closes the server's input, then terminates the process, then kills it,
+    /// waiting up to a second between these steps. Later calls to the servers' entries fail.
     pub async fn close(&self) {
         self.0.closed.cancel();
         self.0.mounted().iter().for_each(|server| server.stop.cancel());
@@ -99,7 +101,8 @@ impl MountsBuilder {
     /// `{"mcpServers": {"files": {"command": "npx", "args": ["..."], "env": {"KEY": "..."}}}}`.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
         let path = path.into();
-        // So that a later change of the working directory does not move the file.
+        // The path is made absolute, so that a later change of the working directory has no effect
+        // on it.
         self.files.configs.push(Config::File(std::path::absolute(&path).unwrap_or(path)));
         self
     }
@@ -110,8 +113,8 @@ impl MountsBuilder {
         self
     }
 
-    /// Gives `${input:ID}` a value, for which VS Code would ask its user. Default: the input's own
-    /// `default`; a server that needs an input without one is a problem in the load report.
+    /// Gives a value to `${input:ID}`, for which VS Code would ask its user. Default: the input's
+    /// own `default`. A server that needs an input with no value is a problem in the load report.
     pub fn input(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
         self.files.inputs.insert(id.into(), value.into());
         self
@@ -124,8 +127,8 @@ impl MountsBuilder {
         self
     }
 
-    /// How long a server has to start and list its tools before it is killed, unless its file
-    /// says otherwise. Default: 2 minutes, since the first start often downloads it.
+    /// How long a server has to start and list its tools before it is killed, unless its file says
+    /// otherwise. Default: 2 minutes, since the first start often downloads the server.
     pub fn start_timeout(mut self, limit: Duration) -> Self {
         self.start_timeout = limit;
         self
@@ -139,9 +142,10 @@ impl MountsBuilder {
         self
     }
 
-    /// Whether to tell servers that they may ask the client's model. They are started before any
-    /// client has said what it supports, and one that counts on sampling fails with a client that
-    /// has none. Default: `false`.
+    /// Whether to tell servers that they may send sampling requests to the client's model. Turn it
+    /// on only if your clients support sampling: servers start before any client has declared its
+    /// capabilities, and a server that relies on sampling fails with a client that lacks it.
+    /// Default: `false`.
     pub fn offer_sampling(mut self, offer: bool) -> Self {
         self.sampling = offer;
         self
@@ -151,8 +155,8 @@ impl MountsBuilder {
     ///
     /// # Errors
     ///
-    /// A configuration cannot be read or has no servers section, or two name the same server.
-    /// A fault of one server is not an error.
+    /// A configuration cannot be read or has no servers section, or two configurations name the
+    /// same server. A fault of one server is not an error.
     pub async fn start(self) -> Result<Mounts> {
         let mut offered = json!({"elicitation": {"form": {}, "url": {}}});
         if self.sampling {
@@ -204,7 +208,7 @@ struct Files {
 #[derive(Default)]
 struct Loaded {
     servers: Vec<(String, ServerConfig)>,
-    /// Each with its file.
+    /// Each problem as the file's location and the cause.
     problems: Vec<(String, String)>,
 }
 
@@ -246,7 +250,8 @@ impl Files {
     }
 }
 
-/// Reads the files whole each time, which also notices an edit of a file that they refer to.
+/// Rereads the files at each interval. It reads their contents rather than their timestamps, so it
+/// also notices an edit of a file that they refer to, such as an `envFile`.
 async fn watch(files: Files, interval: Duration, set: Weak<ServerSet>) {
     let mut rest = interval;
     loop {

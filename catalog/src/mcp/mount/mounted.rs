@@ -17,14 +17,15 @@ use crate::failure::Failure;
 use crate::json::Raw;
 use crate::mcp::wire;
 
-/// How long a call waits for a server that is starting, before it says so instead.
+/// How long a call waits for a server that is starting. After that, the call fails and says that
+/// the server is still starting.
 const START_PATIENCE: Duration = Duration::from_secs(10);
-/// The connection of a client that is the only one, as on stdio.
+/// The connection number of a client that is the only client, as on stdio.
 pub(crate) const SOLE_CONNECTION: u64 = 0;
 
 /// What the servers of one [`Mounts`](super::Mounts) share.
 pub(super) struct Hub {
-    /// Grows whenever what a load would find changes.
+    /// A counter that grows whenever the servers' tools or problems change.
     pub(super) revision: AtomicU64,
     pub(super) announcements: broadcast::Sender<Announcement>,
     pub(super) start_timeout: Duration,
@@ -47,15 +48,16 @@ pub(crate) struct Mounted {
     pub(super) config: ServerConfig,
     pub(super) hub: Arc<Hub>,
     pub(super) state: watch::Sender<State>,
-    /// Kept here and not by a task, so that dropping the mounts ends it there and then.
+    /// The server's process. It is kept here rather than in a task, so that dropping the mounts
+    /// kills it at once.
     pub(super) process: Mutex<Option<Process>>,
     pub(super) last_connection: AtomicU64,
-    /// A caller needs the server.
+    /// Notified when a caller needs the server after it has ended.
     pub(super) wanted: Notify,
-    /// A call to the server has timed out.
+    /// Notified when a call to the server times out.
     pub(super) timed_out: Notify,
     pub(super) stop: CancellationToken,
-    /// Its process has gone for good.
+    /// Cancelled once the server's process has ended and will not be restarted.
     pub(super) ended: CancellationToken,
     mounted_at: Instant,
 }
@@ -64,7 +66,8 @@ pub(crate) struct Mounted {
 pub(super) struct State {
     pub(super) status: Status,
     pub(super) greeting: Greeting,
-    /// By [`Kind`]. They stay while the server is down, since it may come back.
+    /// The server's lists, indexed by [`Kind`]. They are kept while the server is down, since it
+    /// may come back.
     pub(super) lists: [Listed; 4],
     /// The resources whose updates some client has asked for.
     pub(super) subscriptions: BTreeSet<String>,
@@ -91,19 +94,21 @@ pub(super) struct Listed {
     pub(super) listing: Arc<Listing>,
     /// Why the last fetch failed.
     pub(super) failure: Option<String>,
-    /// How often a fetch was asked for, and which of those the listing is at least as new as.
+    /// `asked` counts the requests to fetch this list, and `fetched` is the count at which the last
+    /// finished fetch began. The list is up to date when they are equal.
     pub(super) asked: u64,
     pub(super) fetched: u64,
 }
 
 impl Status {
-    /// What keeps the server from answering, in words that do not change while that lasts.
+    /// Why the server cannot answer, or `None` if it is ready. The text stays the same for as long
+    /// as the status does, so that the load report does not keep changing.
     pub(super) fn trouble(&self) -> Option<String> {
         Some(match self {
             Self::Ready(_) => return None,
             Self::Starting => "the server is still starting".to_owned(),
             Self::Silent(_) => "the server has not answered since a call timed out, and is \
-                                restarted if another does"
+                                restarted if another call times out"
                 .to_owned(),
             Self::Ended(cause) => format!("{cause}; the next call starts it again"),
             Self::Failed { cause, .. } => format!("cannot start the server: {cause}"),
@@ -161,6 +166,14 @@ impl Mounted {
         self.state.borrow().greeting.capabilities.get(capability).is_some_and(|c| !c.is_null())
     }
 
+    /// Denies a call to a tool that the server's configuration switches off.
+    pub(super) fn check_enabled(&self, tool: &str) -> Result<(), Failure> {
+        if !self.config.filter.allows(tool) {
+            return Err(Failure::denied(self.said(&format!("{tool:?} is switched off"))));
+        }
+        Ok(())
+    }
+
     pub(super) fn failure(&self, cause: &str) -> Failure {
         Failure::handler_failed(self.said(cause))
     }
@@ -192,7 +205,7 @@ impl Mounted {
         self.wait_for(left, |state| !matches!(state.status, Status::Starting)).await;
     }
 
-    /// Has a list fetched again.
+    /// Marks a list as out of date, so that it is fetched again.
     pub(crate) fn outdate(&self, kind: Kind) {
         self.state.send_modify(|state| state.lists[kind as usize].asked += 1);
     }
@@ -224,7 +237,7 @@ impl Mounted {
         });
     }
 
-    /// Stores what the fetch number `asked` of a list gave.
+    /// Stores the result of a fetch that began when the list's request count was `asked`.
     pub(super) fn set_listing(&self, kind: Kind, asked: u64, fetched: Result<Listing, String>) {
         let mut changed = false;
         self.state.send_modify(|state| {

@@ -24,14 +24,14 @@ use crate::source::{Scan, Source};
 use crate::spec::Spec;
 use crate::sync::lock;
 
-/// How long a call waits for a list of tools that it may not be in yet.
+/// How long a call to an unknown tool waits for a new list of tools, which may include it.
 const NEW_TOOL_PATIENCE: Duration = Duration::from_secs(5);
-/// How long a call to a known tool waits to learn whether that has changed.
+/// How long a call to a known tool waits for a pending list of tools, which may have changed it.
 const CHANGED_TOOL_PATIENCE: Duration = Duration::from_secs(1);
 /// The member of an unlisted spec that holds the method to send, in place of a tool's name.
 const METHOD_MEMBER: &str = "mcpMethod";
 
-/// Dropping it kills the servers.
+/// The mounted servers. Dropping the set kills them.
 pub(crate) struct ServerSet {
     pub(super) hub: Arc<Hub>,
     servers: Mutex<Vec<Arc<Mounted>>>,
@@ -83,7 +83,8 @@ impl ServerSet {
         }
     }
 
-    /// Starts a server once its predecessor has let go of whatever files and ports it held.
+    /// Starts a server. If it replaces the server `before`, it waits until that one has ended and
+    /// so has released its files and ports.
     fn start(
         &self,
         name: String,
@@ -112,8 +113,9 @@ impl ServerSet {
         }
     }
 
-    /// The server that an entry's name belongs to, and the rest of the name. Names may have dots in
-    /// them, so a server that lists the rest goes first, and then the one with the longest name.
+    /// Splits an entry's name into its server and the rest of the name. Names may contain dots, so
+    /// several servers can match. A server that lists the rest wins, and otherwise the server with
+    /// the longest name.
     pub(crate) fn split<'a>(&self, name: &'a str, kind: Kind) -> Option<(Arc<Mounted>, &'a str)> {
         let servers = lock(&self.servers);
         let owners = servers.iter().rev().filter_map(|server| {
@@ -194,11 +196,10 @@ impl Gateway for ServerSet {
             server.catch_up(Kind::Tools, limit.min(CHANGED_TOOL_PATIENCE)).await;
             return Ok(());
         }
-        if !server.config.filter.allows(tool) {
-            return Err(Failure::denied(server.said(&format!("{tool:?} is switched off"))));
-        }
+        server.check_enabled(tool)?;
         server.link(limit).await?;
-        // The announcement of a new tool may still be on its way, and some servers make none.
+        // The tools are fetched again, because the announcement of a new tool may still be on its
+        // way, and some servers never announce one.
         if server.listing(Kind::Tools).get(tool).is_none() {
             server.outdate(Kind::Tools);
             server.catch_up(Kind::Tools, limit.min(NEW_TOOL_PATIENCE)).await;

@@ -14,7 +14,7 @@ use crate::json::Object;
 use crate::mcp::wire;
 use crate::sync::lock;
 
-/// The pause before a server is started again doubles from the first of these to the second.
+/// The pause before a restart begins at `FIRST_PAUSE`, and doubles up to `LONGEST_PAUSE`.
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// How long a silent server has, after a second time-out, to show that it is alive.
@@ -42,7 +42,8 @@ async fn keep_running(server: &Arc<Mounted>, current: &mut Option<Arc<Link>>) ->
     let transport = match &server.config.transport {
         Ok(transport) => transport,
         Err(cause) => {
-            // Only an edit of the file can mend this.
+            // The configuration is wrong, so there is no retry. Only an edit of the file can fix
+            // it.
             server.set_status(Status::Failed { cause: cause.clone(), retry_at: None });
             return std::future::pending().await;
         }
@@ -65,7 +66,8 @@ async fn keep_running(server: &Arc<Mounted>, current: &mut Option<Arc<Link>>) ->
         };
         *current = None;
 
-        // Made before the status is set, so that a caller who sees the status cannot be missed.
+        // This future is created before the status is set, so that it cannot miss a notification
+        // from a caller who sees the new status.
         let wanted = server.wanted.notified();
         match ending {
             Ending::NeverReady(cause) => {
@@ -81,7 +83,8 @@ async fn keep_running(server: &Arc<Mounted>, current: &mut Option<Arc<Link>>) ->
             }
         }
         pause = (pause * 2).min(LONGEST_PAUSE);
-        // A server that has failed before keeps that status, which has the cause, while it is tried.
+        // A server that failed to start keeps the status `Failed` during the retry, so that callers
+        // still see the cause.
         if matches!(server.state.borrow().status, Status::Ended(_)) {
             server.set_status(Status::Starting);
         }
@@ -131,7 +134,7 @@ async fn start(server: &Mounted, link: &Arc<Link>) -> Result<(), String> {
     Ok(())
 }
 
-/// Kills the server, and gives `cause` with its last words.
+/// Kills the server, and returns `cause` followed by the end of the server's standard error.
 async fn end(server: &Mounted, link: &Link, cause: String) -> String {
     link.inbox.end(cause.clone());
     drop(lock(&server.process).take());
@@ -163,7 +166,7 @@ async fn keep_listed(
     }
 }
 
-/// Asks to hear of changes, which a new connection knows nothing of.
+/// Subscribes to the server's changes. A new connection has none of the earlier subscriptions.
 async fn keep_subscribed(server: &Mounted, link: &Arc<Link>) -> Infallible {
     let subscribed = || server.state.borrow().subscriptions.clone();
     if !link.is_stateless() {
@@ -183,7 +186,8 @@ async fn keep_subscribed(server: &Mounted, link: &Arc<Link>) -> Infallible {
             let _ = link.ask("subscriptions/listen", params).await;
             sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
-            // Changes were not heard meanwhile, and a server may not announce them at all.
+            // The tools are fetched again, because changes during the pause were missed, and a
+            // server may not announce changes at all.
             server.outdate(Kind::Tools);
         };
         tokio::select! {

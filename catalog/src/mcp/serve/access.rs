@@ -14,8 +14,8 @@ const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 pub(super) struct Access {
     pub(super) hosts: Vec<String>,
     pub(super) origins: Vec<String>,
-    /// Each caller with the digest of its token. Digests have one length, so comparing them gives
-    /// away nothing of a token's.
+    /// Each caller with the SHA-256 digest of its token. All digests have the same length, so
+    /// comparing them does not reveal a token's length.
     tokens: Vec<(Arc<str>, [u8; 32])>,
     /// What is wrong with a token that was given, held until the server starts.
     pub(super) mistake: Option<String>,
@@ -37,7 +37,8 @@ impl Access {
     }
 
     pub(super) fn add_token(&mut self, caller: &str, token: &str) {
-        // A token that is read from a file has a line end, which no header can carry.
+        // The token is trimmed, because a token read from a file ends in a newline, which no header
+        // can carry.
         let token = token.trim();
         let digest = Sha256::digest(token).into();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -50,7 +51,8 @@ impl Access {
         self.tokens.push((caller.into(), digest));
     }
 
-    /// The caller that these headers prove, or `None` if the server asks for no token.
+    /// Checks a request's headers. Returns the caller that its token belongs to, or `None` if the
+    /// server requires no token.
     pub(super) fn admit(&self, headers: &HeaderMap) -> Result<Option<Arc<str>>, Refusal> {
         let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
         let host = text(header::HOST).and_then(|host| host.parse::<Authority>().ok());

@@ -17,20 +17,20 @@ use crate::mcp::wire::{self, Message, meta};
 
 pub(super) const MAX_SUBSCRIPTIONS: usize = 1000;
 
-/// The URI by which a client subscribed, by the server's name and the server's own URI.
+/// Maps a server's name and the server's own URI to the URI by which the client subscribed.
 pub(super) type Subscriptions = HashMap<(String, String), String>;
 
 /// Everything that one client might be told of.
 pub(super) struct Announcements {
     tools: Tools,
     heard: mpsc::Receiver<Announcement>,
-    /// The exposed tools as the client last could have seen them.
+    /// The exposed tools as they were when the client was last told of a change.
     exposed: Option<String>,
     _listeners: JoinSet<()>,
 }
 
 impl Announcements {
-    /// Nothing that happens from here on is missed.
+    /// Starts to listen. Every announcement made after this call is received.
     pub(super) fn new(tools: &Tools) -> Self {
         let (sender, heard) = mpsc::channel(1);
         let mut listeners = JoinSet::new();
@@ -40,7 +40,7 @@ impl Announcements {
                 loop {
                     let heard = match announcements.recv().await {
                         Ok(announcement) => vec![announcement],
-                        // Some were lost, and any list may have been among them.
+                        // Some announcements were lost, so every list is announced as changed.
                         Err(RecvError::Lagged(_)) => {
                             wire::LIST_CHANGES.map(|(method, _)| change(method)).into()
                         }
@@ -61,7 +61,8 @@ impl Announcements {
         Self { tools: tools.clone(), heard, exposed: None, _listeners: listeners }
     }
 
-    /// The next announcement. One of changed tools comes only if the exposed ones have changed.
+    /// The next announcement. A change of the tools is passed on only if the exposed tools have
+    /// changed.
     pub(super) async fn next(&mut self) -> Announcement {
         if self.exposed.is_none() {
             self.exposed = Some(self.tools.exposed_fingerprint().await);
@@ -85,7 +86,8 @@ fn change(method: &str) -> Announcement {
     Announcement { server: String::new(), method: method.to_owned(), params: None, connection: 0 }
 }
 
-/// The params of a resource's update as its subscriber knows it, if the client is one.
+/// The params of a resource update, with the URI rewritten to the one that the client subscribed
+/// to. Returns `None` if the client has not subscribed to that resource.
 pub(super) fn update_for(
     subscriptions: &Subscriptions,
     server: &str,
@@ -93,7 +95,7 @@ pub(super) fn update_for(
 ) -> Option<Raw> {
     let params = Object::of(params);
     let updated = params.text("uri")?;
-    // An update may be of a part of what was subscribed to.
+    // An update may name a part of the subscribed resource, such as a file in a folder.
     subscriptions.iter().find_map(|((owner, own_uri), uri)| {
         let rest = updated.strip_prefix(own_uri).filter(|_| owner == server)?;
         let is_part =
@@ -152,6 +154,6 @@ pub(super) async fn listen(
 pub(super) fn too_many_subscriptions() -> Raw {
     wire::error(
         wire::INVALID_PARAMS,
-        format!("a client may subscribe to {MAX_SUBSCRIPTIONS} resources"),
+        format!("a client may subscribe to at most {MAX_SUBSCRIPTIONS} resources"),
     )
 }

@@ -17,7 +17,8 @@ use super::outbox::Line;
 use crate::json::Raw;
 use crate::mcp::wire::{Message, headers};
 
-/// A comment this often keeps proxies from closing a quiet stream, and finds a client that has gone.
+/// How often a comment is sent on a quiet stream. It keeps proxies from closing the stream, and
+/// detects a client that has gone.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 
 pub(super) type Reply = Response<Either<Full<Bytes>, Events>>;

@@ -29,12 +29,13 @@ use crate::mcp::tools::Tools;
 use crate::mcp::wire::{self, Frame, Incoming, Message, Revision, headers};
 use crate::sync::lock;
 
-/// `accept` fails while the process is out of descriptors, which passes.
+/// The pause after `accept` fails. It fails while the process is out of file descriptors, which is
+/// temporary.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 /// How long a request's body may pause.
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
-/// Clients seldom end their sessions. Past this many, the one idle for longest is ended, and its
-/// client must shake hands again.
+/// The most sessions that are kept, since clients seldom end theirs. Past this number, the session
+/// that has been idle longest is ended, and its client must initialize again.
 const MAX_SESSIONS: usize = 1024;
 #[rustfmt::skip]
 const STATELESS_METHODS: &[&str] = &[
@@ -53,7 +54,8 @@ struct Endpoint {
 struct Kept {
     session: Arc<Session>,
     last_used: Instant,
-    /// Feeds the stream that the client listens on. A new one takes its place.
+    /// The task that feeds the stream on which the client listens. A new stream replaces the old
+    /// one.
     listening: Option<AbortOnDropHandle<()>>,
 }
 
@@ -90,7 +92,8 @@ pub(super) async fn serve(listener: TcpListener, tools: Tools, access: Access) {
 impl Endpoint {
     async fn respond(&self, request: Request<Body>) -> Result<Reply, Box<Reply>> {
         let (request, body) = request.into_parts();
-        // Before the body is read, so that a stranger cannot make this process hold one.
+        // Access is checked before the body is read, so that an unauthorised client cannot make
+        // this process buffer a body.
         let caller = self.access.admit(&request.headers).map_err(turn_away)?;
         match request.method {
             Method::POST => {
@@ -120,7 +123,8 @@ impl Endpoint {
     }
 
     async fn read(&self, headers: &HeaderMap, mut body: Body) -> Result<Incoming, Box<Reply>> {
-        // A web page can send the other types without its browser asking this server first.
+        // Only JSON is accepted, because a web page can send form and text types without a CORS
+        // preflight.
         if !text(headers, "content-type")
             .is_some_and(|kind| kind.to_ascii_lowercase().starts_with(headers::JSON))
         {
@@ -139,7 +143,7 @@ impl Endpoint {
         }
         let limit = self.tools.max_message_bytes();
         let mut whole = Frame::new(limit);
-        let late = |_| refuse(StatusCode::REQUEST_TIMEOUT, "the body stopped coming");
+        let late = |_| refuse(StatusCode::REQUEST_TIMEOUT, "the rest of the body did not arrive");
         while let Some(piece) =
             tokio::time::timeout(BODY_PATIENCE, body.frame()).await.map_err(late)?
         {
@@ -177,7 +181,7 @@ impl Endpoint {
             [Message::Request { id, method, params }]
                 if !incoming.is_batch && is_stateless(headers, id, method, params.as_ref())? =>
             {
-                // Such a client cancels by closing the response.
+                // A stateless client cancels its request by closing the response.
                 let session = self.new_session(caller);
                 on_close = Some(session.ended.clone().drop_guard());
                 session
@@ -202,7 +206,7 @@ impl Endpoint {
         Session::new(&self.tools, caller, self.next_connection.fetch_add(1, Relaxed), &self.paused)
     }
 
-    /// Keeps `session` under a new id, and gives that.
+    /// Stores `session` under a new id, and returns the id.
     fn keep(&self, session: &Arc<Session>) -> Result<HeaderValue, Box<Reply>> {
         let full = || refuse(StatusCode::SERVICE_UNAVAILABLE, "too many sessions are in use");
         let mut sessions = lock(&self.sessions);
@@ -220,7 +224,8 @@ impl Endpoint {
         Ok(value)
     }
 
-    /// Uses the session that the headers name. Another caller's is as good as none.
+    /// Runs `use_it` on the session that the headers name. A session of another caller is treated
+    /// as if it did not exist.
     fn with_session<T>(
         &self,
         headers: &HeaderMap,
@@ -240,8 +245,8 @@ impl Endpoint {
     }
 }
 
-/// Whether a request does without a session. The headers of one that does must agree with its body,
-/// since a proxy may have judged it by them.
+/// Whether a request is stateless, and so needs no session. The headers of a stateless request must
+/// agree with its body, because a proxy may have routed or authorised it by its headers.
 fn is_stateless(
     headers: &HeaderMap,
     id: &Raw,

@@ -89,7 +89,8 @@ impl Server {
         outcome.map_err(|error| Error::new("serve MCP", error))
     }
 
-    /// Stops listening, cancels the calls in flight, and waits until interceptors have heard.
+    /// Stops listening, cancels the calls in flight, and waits until the interceptors have been
+    /// told how those calls ended.
     ///
     /// # Errors
     ///
@@ -115,7 +116,8 @@ impl Server {
     }
 }
 
-/// Lets one server stop without stopping another that was given a clone of the same tools.
+/// Gives `tools` its own stop token and task tracker, so that stopping one server does not stop
+/// another that was given a clone of the same tools.
 fn for_one_server(mut tools: Tools) -> Tools {
     (tools.stopping, tools.calls) = (CancellationToken::new(), TaskTracker::new());
     tools
@@ -155,9 +157,9 @@ impl HttpBuilder {
         self
     }
 
-    /// Lets in whoever sends `token` as a bearer token, and from then on nobody without one.
-    /// Interceptors and handlers are told that their calls come from `caller`. Tokens are compared
-    /// in constant time. Default: no token is needed.
+    /// Admits requests that carry `token` as a bearer token. Once any token is set, requests
+    /// without a valid token are refused. Interceptors and handlers see `caller` as the caller of
+    /// these requests. Tokens are compared in constant time. Default: no token is needed.
     pub fn bearer_token(mut self, caller: impl AsRef<str>, token: impl AsRef<str>) -> Self {
         self.access.add_token(caller.as_ref(), token.as_ref());
         self

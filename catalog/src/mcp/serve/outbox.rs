@@ -1,5 +1,5 @@
-//! Messages on their way to a client. Only so many bytes may wait, which is what holds back a
-//! client that does not read.
+//! The queue of messages for a client. The queue is limited in bytes, so senders wait when the
+//! client does not read.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ pub(super) struct Outbox {
     room: Arc<Semaphore>,
 }
 
-/// One message, which takes up room until it is dropped.
+/// One message. Its bytes count against the queue's limit until it is dropped.
 pub(super) struct Line {
     pub(super) text: String,
     _room: OwnedSemaphorePermit,
@@ -25,14 +25,14 @@ impl Outbox {
         (Self { lines, room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)) }, queue)
     }
 
-    /// Waits for room, and tells whether anybody is still there to read.
+    /// Waits for room and queues `text`. Returns whether the reader is still there.
     pub(super) async fn send(&self, text: String) -> bool {
         let bytes = text.len().min(MAX_WAITING_BYTES) as u32;
         let Ok(room) = self.room.clone().acquire_many_owned(bytes).await else { return false };
         self.lines.send(Line { text, _room: room }).is_ok()
     }
 
-    /// Waits until every message that was waiting for room has had it.
+    /// Waits until every message that was waiting for room has been queued.
     pub(super) async fn ready(&self) {
         drop(self.room.acquire().await);
     }

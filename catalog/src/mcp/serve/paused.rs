@@ -1,8 +1,9 @@
 //! Calls of stateless clients that are waiting for an answer.
 //!
-//! Such a client cannot be sent a request. Its call is answered with the question and goes on
-//! running here, until the client repeats the request with the answer. So a server of any revision
-//! can ask, and interceptors see one call.
+//! A server cannot send a request to a stateless client. So when a call has a question, the
+//! question is returned as the result of the client's request, and the call keeps running here. The
+//! client then repeats its request with the answer. This lets a mounted server of any revision ask
+//! questions, and interceptors see only one call.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -22,7 +23,8 @@ use crate::sync::lock;
 
 /// The key of the one question in each result.
 const KEY: &str = "question";
-/// How long a call that has ended meanwhile is kept, so that the client can still learn how.
+/// How long a call that ended while it was paused is kept, so that the client can still get its
+/// outcome.
 const KEPT_FOR: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
@@ -38,7 +40,8 @@ pub(super) struct Running {
     pub(super) work: JoinHandle<Answer>,
     pub(super) peer: Arc<Peer>,
     pub(super) questions: mpsc::UnboundedReceiver<Question>,
-    /// The request's method and what it names, which a repeat must have too.
+    /// The request's method and the tool, prompt or resource that it names. A repeated request must
+    /// have the same subject.
     pub(super) subject: Vec<(String, String)>,
     pub(super) cancel_on_drop: DropGuard,
 }
@@ -58,7 +61,8 @@ impl PausedCalls {
             answer = &mut call.work => return answer.unwrap_or_else(failed),
             Some(question) = call.questions.recv() => question,
         };
-        // The request has its answer now, so nothing more may be sent in its name.
+        // The question completes the client's request, so no more messages may be sent for that
+        // request.
         *lock(&call.peer.request) = (Outbox::new().0, None);
         let state = uuid::Uuid::new_v4().simple().to_string();
         let mut paused = lock(&self.0);
@@ -71,7 +75,8 @@ impl PausedCalls {
             .with("inputRequests", &Object::default().with(KEY, &request))))
     }
 
-    /// Gives a paused call the answer in `params`. It goes on only for the caller that began it.
+    /// Gives a paused call the answer in `params`. Only the caller that began the call may resume
+    /// it.
     pub(super) fn resume(
         &self,
         state: &str,

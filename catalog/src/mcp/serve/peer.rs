@@ -49,10 +49,12 @@ pub(super) struct Peer {
     pub(super) caller: Option<Arc<str>>,
     pub(super) connection: u64,
     pub(super) capabilities: Arc<Value>,
-    /// The level that it asked for. Without one, only a client with a handshake gets log messages.
+    /// The log level that the client asked for. If there is none, log messages are sent only to a
+    /// client with a handshake.
     pub(super) log_level: Option<String>,
     pub(super) asking: Asking,
-    /// A stateless client goes on with a call in a new request, which has its own of both.
+    /// The outbox and the `_meta` of the current request. Both are replaced when a stateless client
+    /// continues the call in a new request.
     pub(super) request: Mutex<(Outbox, Option<Raw>)>,
 }
 
@@ -130,7 +132,7 @@ impl Client for Peer {
     }
 }
 
-/// Tells the client to put a question away if its call has ended without the answer.
+/// When dropped, cancels a question that the client has not answered, since its call has ended.
 struct Withdrawal {
     open: Arc<OpenQuestions>,
     id: u64,
@@ -156,7 +158,8 @@ pub(super) fn is_severe_enough(log: &RawValue, least: Option<&str>) -> bool {
         .is_none_or(|level| Some(level) >= rank(least))
 }
 
-/// Revision 2025-11-25 requires an id of an elicitation by URL, and a stateless server gives none.
+/// Adds an `elicitationId` to a URL elicitation that lacks one. Revision 2025-11-25 requires the
+/// id, and a stateless server does not send it.
 fn with_elicitation_id(method: &str, params: Raw) -> Raw {
     let members = Object::of(Some(&params));
     if method == "elicitation/create"

@@ -1,4 +1,4 @@
-//! What a request says of itself, checked before anything is done for it.
+//! Checks a request's parameters, revision and capabilities before the request is handled.
 
 use std::sync::Arc;
 
@@ -10,10 +10,11 @@ use crate::mcp::wire::{self, Revision, meta};
 
 /// What JSON readers commonly allow, less the level of the message itself.
 const MAX_PARAMS_DEPTH: usize = 126;
-/// Capabilities are built as a `Value`, so their size is limited before that.
+/// The size limit for a client's capabilities. It is checked before they are parsed into a `Value`.
 const MAX_CAPABILITY_BYTES: usize = 16 << 10;
 
-/// The members of `params`, if they are within what a reader of JSON can be expected to take.
+/// The members of `params`. It is an error if they nest too deeply, have an unpaired surrogate or
+/// are not an object.
 pub(super) fn readable(params: Option<&RawValue>) -> Result<Object<'_>, Raw> {
     let Some(params) = params else { return Ok(Object::default()) };
     let measure = Measure::of(params);
@@ -29,7 +30,8 @@ pub(super) fn readable(params: Option<&RawValue>) -> Result<Object<'_>, Raw> {
     Err(wire::error(wire::INVALID_REQUEST, format!("cannot read the message: {cause}")))
 }
 
-/// The revision that a request names for itself, if it is one without a handshake.
+/// The stateless revision that a request names in its `_meta`, or `None` if the request belongs to
+/// a session with a handshake.
 pub(super) fn stateless_revision(
     method: &str,
     params: &Object<'_>,

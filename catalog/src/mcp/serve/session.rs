@@ -28,9 +28,9 @@ pub(super) struct Session {
     paused: Arc<PausedCalls>,
     agreed: Mutex<Agreed>,
     questions: Arc<OpenQuestions>,
-    /// What cancels each request that is being answered, by the text of its id.
+    /// The cancellation token of each running request, by the text of its id.
     running: Mutex<HashMap<String, CancellationToken>>,
-    /// Cancels all of them.
+    /// Cancelled when the session ends, which cancels every running request.
     pub(super) ended: CancellationToken,
 }
 
@@ -73,8 +73,8 @@ impl Session {
         !lock(&self.running).is_empty()
     }
 
-    /// Takes in what a client sent. If it held requests, they are answered to `outbox` by a task,
-    /// which keeps `held` until then. Tells whether there will be an answer.
+    /// Accepts messages from the client, and returns whether they need an answer. A task answers
+    /// the requests through `outbox`, and keeps `held` alive until it has done so.
     pub(super) fn receive(
         self: &Arc<Self>,
         incoming: Incoming,
@@ -124,7 +124,8 @@ impl Session {
         true
     }
 
-    /// Deals at once with whatever later messages depend on, and gives what needs an answer.
+    /// Applies at once the effects that later messages depend on, such as a handshake or a
+    /// cancellation. Returns the message if it needs an answer.
     fn take(&self, message: Message) -> Option<Taken> {
         let cancel = self.ended.child_token();
         match message {
@@ -175,7 +176,8 @@ impl Session {
         cancel: &CancellationToken,
     ) -> Answer {
         let params = readable(text.as_deref())?;
-        // A call waits for this once it has its place, and the other methods have no place.
+        // Wait until the client has read its pending replies. A tool call does this later, after it
+        // has got its slot, but the other methods take no slot.
         if method != "tools/call" {
             cancel.run_until_cancelled(outbox.ready()).await;
         }
@@ -269,7 +271,10 @@ impl Session {
                 let level =
                     params.text("level").filter(|level| LOG_LEVELS.contains(&level.as_str()));
                 let unknown = || {
-                    wire::error(wire::INVALID_PARAMS, format!("`level` is one of {LOG_LEVELS:?}"))
+                    wire::error(
+                        wire::INVALID_PARAMS,
+                        format!("`level` must be one of {LOG_LEVELS:?}"),
+                    )
                 };
                 lock(&self.agreed).log_level = Some(level.ok_or_else(unknown)?);
             }
@@ -296,7 +301,8 @@ impl Session {
         tokio::task::spawn_blocking(move || tools.instructions()).await.unwrap_or_default()
     }
 
-    /// Sends a client with a handshake what concerns it, until the session ends or it stops reading.
+    /// Sends a client with a handshake the announcements that concern it, until the session ends or
+    /// the client stops reading.
     pub(super) async fn announce(
         self: Arc<Self>,
         mut announcements: Announcements,

@@ -1,7 +1,7 @@
 //! One client on standard input and output: one message a line.
 //!
-//! Each has a thread of its own, since a read or write in Tokio's blocking pool would keep the
-//! runtime from shutting down.
+//! Reading and writing each have their own thread, because a read or write that blocks in Tokio's
+//! blocking pool would keep the runtime from shutting down.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::Arc;
@@ -19,7 +19,8 @@ use crate::mcp::wire::{Framer, Incoming, Message};
 
 /// How many bytes of requests may be unanswered before no more are read.
 const MAX_UNANSWERED_BYTES: usize = 16 << 20;
-/// The least that a request counts for, since its task takes more than its text.
+/// Each request counts as at least this many bytes, because its task takes more memory than its
+/// text.
 const MIN_REQUEST_BYTES: usize = 8 << 10;
 /// How long calls have to finish once the input has ended.
 const LAST_CALLS: Duration = Duration::from_secs(5);
@@ -33,8 +34,9 @@ pub(super) async fn start(tools: &Tools) -> io::Result<impl Future<Output = ()> 
     std::thread::Builder::new()
         .name("catalog-mcp-read".into())
         .spawn(move || read(limit, &sender))?;
-    // The writer is started from one of the runtime's threads, whose signal mask it inherits.
-    // A C host blocks SIGPIPE on those, and would otherwise die when its client leaves.
+    // The writer is spawned from one of the runtime's threads, so that it inherits their signal
+    // mask. A C host blocks SIGPIPE on those threads, and would otherwise be killed when its client
+    // leaves.
     let writer = std::thread::Builder::new().name("catalog-mcp-write".into());
     tokio::task::spawn_blocking(move || writer.spawn(move || write(lines))).await??;
 
@@ -45,7 +47,8 @@ pub(super) async fn start(tools: &Tools) -> io::Result<impl Future<Output = ()> 
         let unanswered = Arc::new(Semaphore::new(MAX_UNANSWERED_BYTES));
         let serving = async {
             while let Some((incoming, bytes)) = received.recv().await {
-                // A cancellation or an answer takes no room, since it may be what frees some.
+                // Notifications and responses do not count against the limit, because a
+                // cancellation or an answer may be what ends a waiting request.
                 let asks = |message| {
                     !matches!(message, &Message::Notification { .. } | &Message::Response { .. })
                 };

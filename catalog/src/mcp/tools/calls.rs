@@ -25,9 +25,10 @@ use crate::text::quoted;
 pub(super) const FIRST_START_PATIENCE: Duration = Duration::from_secs(8);
 /// How long a list waits for a server to say what has changed.
 pub(super) const CHANGE_PATIENCE: Duration = Duration::from_secs(1);
-/// The arguments of `catalog_list` are a few words. Far more are refused before they are built.
+/// Larger arguments of `catalog_list` are refused before they are parsed. Real arguments are only a
+/// few words.
 const MAX_LIST_ARGUMENT_BYTES: usize = 512 << 10;
-/// The protocol's advice for the name of a tool.
+/// The longest tool name that the protocol recommends.
 const MAX_TOOL_NAME_CHARS: usize = 128;
 
 impl Tools {
@@ -101,7 +102,8 @@ impl Tools {
         }
     }
 
-    /// Gives the servers, or the one of `domain`, a moment to say what tools they have.
+    /// Waits briefly for the servers to list their tools. With a `domain`, it waits only for that
+    /// server.
     async fn await_servers(&self, domain: Option<&str>) {
         let deadline = tokio::time::Instant::now() + FIRST_START_PATIENCE + CHANGE_PATIENCE;
         let mut servers = self.servers();
@@ -117,7 +119,8 @@ impl Tools {
 
     /// The entry that is listed as the ordinary tool `tool`.
     async fn exposed_entry(&self, tool: &str) -> Option<String> {
-        // Whether such an entry exists is for the call to find out, which knows of new tools.
+        // A name that matches an exposed pattern is accepted without a lookup. The call itself
+        // finds out whether the entry exists, and it also sees newly added tools.
         let as_written =
             self.exposed.iter().any(|pattern| fits(pattern, tool)).then(|| tool.to_owned());
         if self.exposed.is_empty() || as_written.is_some() && !tool.contains('_') {
@@ -152,7 +155,8 @@ impl Tools {
                 lister.index.records.iter().filter(|record| self.is_exposed(lister, record));
             let describe = |record: &std::sync::Arc<Record>| {
                 let name = tool_name(&record.header.name);
-                // Of two entries that come to the same name, the one that needs no change has it.
+                // If two entries map to the same tool name, the entry whose name needs no change
+                // gets it.
                 let is_taken = *name != *record.header.name && lister.index.find(&name).is_some();
                 let tool = self
                     .describe(lister, record)
@@ -171,7 +175,7 @@ impl Tools {
         {
             let tools = server.listing(Kind::Tools);
             let mut tool = Object::parse(tools.get(tool)?)?;
-            // Tasks are not passed on.
+            // `execution` declares support for MCP tasks, which the gateway does not pass on.
             tool.remove("execution");
             if tool.get("inputSchema").is_none() {
                 tool.set("inputSchema", &json!({"type": "object"}));
@@ -181,7 +185,8 @@ impl Tools {
         let spec = lister.registry.spec(lister.index, record).ok()?;
         let mut schema =
             spec.input_schema().filter(|schema| schema.is_object()).cloned().unwrap_or(json!({}));
-        // An ordinary tool's arguments are an object, so an entry that takes anything else is not one.
+        // An entry whose inputs are not an object is not exposed, because a tool's arguments must
+        // be an object.
         if *schema.as_object_mut()?.entry("type").or_insert("object".into()) != "object" {
             return None;
         }
@@ -195,7 +200,7 @@ impl Tools {
     }
 }
 
-/// An entry's name in the characters that the protocol allows a tool.
+/// An entry's name as a tool name, with `_` for each character that the protocol does not allow.
 fn tool_name(entry: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || "-.".contains(c) { c } else { '_' };
     entry.chars().take(MAX_TOOL_NAME_CHARS).map(allowed).collect()
@@ -223,7 +228,8 @@ fn name_and_inputs(arguments: &RawValue) -> Result<(String, Raw), Failure> {
             "\"name\" must be a string: the name of an entry from {LIST}"
         )));
     };
-    // Running the entry without what was meant as its inputs could pass for success.
+    // An unknown argument is an error. It was probably meant as one of the inputs, and running the
+    // entry without it could look like success.
     if let Some((stray, _)) = arguments.members().find(|(key, _)| !["name", "inputs"].contains(key))
     {
         return Err(Failure::invalid_inputs(format_args!(

@@ -10,8 +10,8 @@ pub(super) const EXECUTE: &str = "catalog_execute";
 
 const INSTRUCTIONS: &str = "This server holds a catalog of tools, called entries. To do something, \
     first search with catalog_list and a query, then run the best entry with catalog_execute.";
-/// Instructions stay in a model's context for good, so each server gets this much of them there.
-/// A search gives the whole, when that server's entries are found.
+/// Each server's instructions are cut to this size in the gateway's own instructions, which stay in
+/// a model's context permanently. A list that has one of the server's entries gives them in full.
 const MAX_SERVER_INSTRUCTIONS_BYTES: usize = 2000;
 const MAX_NAMED_DOMAINS: usize = 40;
 
@@ -33,8 +33,11 @@ pub(super) fn instructions(lister: &Lister<'_>) -> String {
     text
 }
 
-/// The schemas are flat, since several model APIs refuse `oneOf` or `$ref` at the top. There is no
-/// `outputSchema`, since clients would hold a failure's `structuredContent` to it as well.
+/// The definitions of `catalog_list` and `catalog_execute`.
+///
+/// The schemas are flat, because several model APIs refuse `oneOf` or `$ref` at the top level.
+/// There is no `outputSchema`, because clients would also check a failure's `structuredContent`
+/// against it.
 pub(super) fn two_tools() -> [Value; 2] {
     let member = |kind: &str, description: &str| json!({"type": kind, "description": description});
     let list = json!({

@@ -1,4 +1,4 @@
-//! From a request's method to what answers it.
+//! Routes a request to its handler by its method.
 
 use super::offer::{Asker, Tools};
 use crate::gateway::Answer;

@@ -11,18 +11,19 @@ use crate::sync::lock;
 
 /// What the URI of a kept result starts with. `/N` after its id names one page.
 pub(super) const PREFIX: &str = "kumiki://results/";
-/// About 12,000 tokens, which clients pass on whole.
+/// The largest page. It is about 12,000 tokens, which clients pass to their model without cutting
+/// it.
 const MAX_PAGE_BYTES: usize = 48 << 10;
 /// No page is smaller, so that any character fits on one.
 const MIN_PAGE_BYTES: usize = 16;
-/// Past this, the oldest results are let go.
+/// When the kept results exceed this size, the oldest are dropped.
 const MAX_KEPT_BYTES: usize = 128 << 20;
 
 #[derive(Default)]
 pub(super) struct LargeResults(Mutex<VecDeque<Arc<Kept>>>);
 
 pub(super) struct Kept {
-    /// It cannot be guessed.
+    /// The result's URI, which is random so that it cannot be guessed.
     uri: String,
     /// Only the caller that made the call may read its result.
     caller: Option<Arc<str>>,
@@ -38,7 +39,8 @@ impl LargeResults {
         let result = Object::of(Some(&json));
         let texts: Vec<_> =
             blocks(&result).filter_map(|block| Object::parse(block)?.text("text")).collect();
-        // If the text is a small part, what made the result large is elsewhere in its JSON.
+        // The text blocks are paged only if they make up over a quarter of the result. Otherwise
+        // the bulk is elsewhere, so the JSON is paged.
         let text = Some(texts.join("\n")).filter(|text| text.len() * 4 > json.get().len());
         let kept = Arc::new(Kept {
             uri: format!("{PREFIX}{}", uuid::Uuid::new_v4().simple()),
@@ -55,7 +57,8 @@ impl LargeResults {
         kept
     }
 
-    /// The text that `uri` names, a whole result or one page, and a note on where that page stands.
+    /// The text that `uri` names, which is a whole result or one page. A page comes with a note
+    /// that gives its number and how to get the next.
     pub(super) fn read(
         &self,
         uri: &str,
@@ -64,7 +67,7 @@ impl LargeResults {
         let is_named =
             |kept: &&Arc<Kept>| uri.starts_with(&kept.uri) && kept.caller.as_ref() == caller;
         let kept = lock(&self.0).iter().find(is_named).cloned();
-        let kept = kept.ok_or("no such result is kept; older ones are let go to make room")?;
+        let kept = kept.ok_or("no such result is kept; old results are dropped to make room")?;
         match &uri[kept.uri.len()..] {
             "" => Ok((kept.json.get().to_owned(), None)),
             page => {
@@ -129,7 +132,8 @@ impl Kept {
             "mimeType": "application/json", "size": bytes,
         })));
         let paged = json!({"uri": uri, "bytes": bytes, "pages": self.pages()});
-        // Some clients show a model only this member, so it says the same.
+        // Some clients show their model only `structuredContent`, so it repeats the note and the
+        // page.
         let structured = json!({"paged": paged, "note": note, "page": self.page(1)});
         let mut summary =
             Object::default().with("content", &content).with("structuredContent", &structured);

@@ -1,4 +1,4 @@
-//! What a client can ask of a catalog, whatever carries its requests.
+//! What a client can ask of a catalog, independent of the transport.
 
 mod calls;
 mod definitions;

@@ -1,4 +1,4 @@
-//! What a client is offered, and the state that all its clients share.
+//! What clients are offered, and the state that all clients of one server share.
 
 use std::any::Any;
 use std::fmt;
@@ -29,7 +29,8 @@ pub struct Tools {
     pub(super) page_bytes: usize,
     pub(super) large: Arc<LargeResults>,
     pub(super) uris: Arc<Uris>,
-    /// Lets a server that is stopping cancel its calls, and wait until interceptors have heard.
+    /// A server that is stopping cancels its calls through `stopping`, and waits on `calls` until
+    /// the interceptors have been told.
     pub(crate) stopping: CancellationToken,
     pub(crate) calls: TaskTracker,
 }
@@ -56,10 +57,12 @@ impl Tools {
         }
     }
 
-    /// Whether a mounted tool's `structuredContent` is the envelope that every entry's is,
-    /// `{name, handler, result, ...}` or `{error}`. Without it, the client gets just what the
-    /// server answered, errors included. Turn it off for a gateway: some clients show their model
-    /// only `structuredContent`, where an image is text. Default: `true`.
+    /// Whether a mounted tool's `structuredContent` is wrapped in the same envelope as any other
+    /// entry's: `{name, handler, result, ...}` or `{error}`. Default: `true`.
+    ///
+    /// Without the envelope, the client gets exactly what the server answered, errors included.
+    /// Turn it off for a gateway, because some clients show their model only `structuredContent`,
+    /// and an image in the envelope is only Base64 text.
     #[must_use]
     pub fn envelope(self, envelope: bool) -> Self {
         Self { envelope, ..self }
@@ -93,7 +96,8 @@ impl Tools {
         self.catalog.with_lister(definitions::instructions)
     }
 
-    /// With mounts, all that a server could have is declared, since one may be added at any time.
+    /// The capabilities to declare. With mounts, resources, prompts, completions and logging are
+    /// always declared, because a server that has them may be added at any time.
     pub(crate) fn capabilities(&self) -> Value {
         let mut capabilities = json!({"tools": {}});
         if self.server_sets().next().is_some() {
@@ -111,7 +115,8 @@ impl Tools {
         capabilities
     }
 
-    /// Well over the limit on inputs, so that most oversized ones get the catalog's own explanation.
+    /// The size limit for a message. It is well over the limit on inputs, so that most oversized
+    /// inputs get the catalog's own explanation rather than a protocol error.
     pub(crate) fn max_message_bytes(&self) -> usize {
         self.catalog.0.pipeline.limits.max_input_bytes.saturating_mul(4).max(16 << 20)
     }

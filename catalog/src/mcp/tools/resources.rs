@@ -25,8 +25,9 @@ const READ: &str = "resources/read";
 const GET_PROMPT: &str = "prompts/get";
 
 impl Tools {
-    /// One list of every server's items. They are fetched anew, since not every server announces
-    /// its changes; one that is slow to answer is listed as it last was.
+    /// Merges the items of every server into one list. They are fetched again first, because not
+    /// every server announces its changes. For a server that is slow to answer, its previous list
+    /// is used.
     pub(super) async fn list_mounted(&self, kind: Kind) -> Answer {
         let servers = self.servers();
         let mut shown = servers.clone();
@@ -140,7 +141,8 @@ impl Tools {
         mut params: Object<'_>,
         asker: &Asker,
     ) -> Answer {
-        // These belong to the client's connection, and the server's has its own.
+        // These members belong to the client's connection. The connection to the server sets its
+        // own.
         ["_meta", "requestState", "inputResponses"].iter().for_each(|key| params.remove(key));
         let calling = async {
             let spec = method_spec(&server.name, method);
@@ -161,7 +163,7 @@ impl Tools {
     }
 }
 
-/// Has `servers` list these again, all at once.
+/// Fetches the lists of these `kinds` again from all `servers` concurrently.
 async fn refresh(servers: &[Arc<Mounted>], kinds: &[Kind]) {
     let refresh = |(server, kind): (Arc<Mounted>, Kind)| async move {
         server.first_start(FIRST_START_PATIENCE).await;
@@ -172,7 +174,8 @@ async fn refresh(servers: &[Arc<Mounted>], kinds: &[Kind]) {
     lists.map(refresh).collect::<JoinSet<()>>().join_all().await;
 }
 
-/// `result`, with each item of its list `member` that `change` gives a new text for replaced.
+/// Returns `result` with `change` applied to each item of the list `member`. An item stays as it is
+/// if `change` returns `None`.
 fn with_each(result: &RawValue, member: &str, change: impl Fn(&Object<'_>) -> Option<Raw>) -> Raw {
     let members = Object::of(Some(result));
     let Some(items) = members.get(member).and_then(|list| json::items(list, usize::MAX)) else {

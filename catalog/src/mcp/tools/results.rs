@@ -20,7 +20,8 @@ pub(super) enum Via {
 }
 
 impl Tools {
-    /// `server` is the mounted server that the entry's name points to.
+    /// Turns a call's outcome into a tool result. `server` is the mounted server that the entry's
+    /// name belongs to, if any.
     pub(super) fn tool_result(
         &self,
         outcome: Result<Reply, Failure>,
@@ -36,7 +37,8 @@ impl Tools {
         };
         let failure = match outcome {
             Ok(reply) => {
-                // A client holds a listed tool's success to its schema, which a page cannot match.
+                // A paged result is marked as an error if the exposed tool has an `outputSchema`.
+                // The client checks a success against that schema, and a page cannot match it.
                 let has_schema =
                     via == Via::OwnName && reply.spec().member("outputSchema").is_some();
                 let Some(whole) = reply.forwarded() else {
@@ -81,7 +83,8 @@ impl Tools {
                 Ok(self.fitted(result, server, asker.revision))
             }
             (Some(Payload::Error(_)), Some(payload)) if bare => Err(payload.to_owned()),
-            // A client may hold even a failure's `structuredContent` to a listed tool's schema.
+            // The failure of an exposed tool has no `structuredContent`, because a client may check
+            // even that against the tool's `outputSchema`.
             _ if via == Via::OwnName => {
                 let content = [text_block(envelope().get())];
                 Ok(raw(&Object::default().with("content", &content).with("isError", &true)))
@@ -90,9 +93,10 @@ impl Tools {
         }
     }
 
-    /// `result`, with only what this client could not use or follow changed.
+    /// Adapts `result` to the client. Only the parts that the client's revision lacks, and links
+    /// that would lead to the wrong server, are changed.
     fn fitted(&self, mut result: Object<'_>, server: Option<&Mounted>, revision: Revision) -> Raw {
-        // Nearly every result has no block to change, and then it is not taken apart.
+        // The content is split into blocks only if one of them may need a change, which is rare.
         let content = result.get("content").map_or("", RawValue::get);
         if content.contains("\"resource_link\"") || !revision.has_audio() {
             let fit = |block: &RawValue| {
@@ -113,7 +117,7 @@ impl Tools {
         raw(&result)
     }
 
-    /// What must take the place of one content block, if anything.
+    /// The replacement for one content block, or `None` if the block can stay as it is.
     pub(super) fn fitted_block(
         &self,
         block: &RawValue,
@@ -124,7 +128,7 @@ impl Tools {
         match block.text("type")?.as_str() {
             "resource_link" => {
                 let uri = block.text("uri")?;
-                // A client follows a link to the web by itself.
+                // Web links are left alone, because the client follows them without the gateway.
                 let is_ours = !uri.starts_with("http") && !uri.starts_with(super::large::PREFIX);
                 let server = server.filter(|server| is_ours && server.has_capability("resources"));
                 let qualified = server.and_then(|s| self.uris.qualified(&self.servers(), s, &uri));

@@ -173,9 +173,10 @@ struct SdkClient {
 
 impl SdkClient {
     fn new(context: &Context, revision: Revision) -> Self {
-        // rmcp does not say which requests share a client, so each counts as another's.
+        // Each request counts as a separate connection, because rmcp does not say which requests
+        // come from the same client.
         static NEXT: AtomicU64 = AtomicU64::new(u64::MAX);
-        // A stateless client takes no requests.
+        // A stateless client cannot be sent requests, so it is treated as having no capabilities.
         let capabilities = context.peer.peer_info().filter(|_| !revision.is_stateless());
         Self {
             peer: context.peer.clone(),

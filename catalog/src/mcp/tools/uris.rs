@@ -1,7 +1,8 @@
 //! Which mounted server a resource's URI belongs to.
 //!
-//! URIs stay as their servers wrote them, so that one in a tool's text can be followed too. Only
-//! where two servers claim the same URI is the later one's put under `kumiki://mounts/SERVER/`.
+//! URIs stay as their servers wrote them, so that a URI in a tool's text can be followed too. If
+//! two servers claim the same URI, the later server's URI gets the prefix
+//! `kumiki://mounts/SERVER/`.
 
 use std::fmt::Write;
 use std::sync::{Arc, Mutex};
@@ -11,11 +12,11 @@ use crate::mcp::mount::{Kind, Mounted};
 use crate::pattern::fits;
 use crate::sync::lock;
 
-/// How many URIs that were linked to but are not listed are remembered.
+/// How many unlisted URIs are remembered from the links in results.
 const REMEMBERED_LINKS: usize = 10_000;
 const MAX_REMEMBERED_BYTES: usize = 2048;
 
-/// The server that first linked to each such URI.
+/// For each URI that no server lists, the server that first linked to it.
 pub(super) struct Uris(Mutex<Cache<String>>);
 
 impl Default for Uris {
@@ -39,7 +40,8 @@ impl Uris {
         })
     }
 
-    /// What clients must call `uri` to reach it on `server`, if not just that.
+    /// The prefixed URI by which clients reach `uri` on `server`, or `None` if `uri` itself leads
+    /// there.
     pub(super) fn qualified(
         &self,
         servers: &[Arc<Mounted>],

@@ -12,8 +12,9 @@ pub(crate) const REVISION: &str = "mcp-protocol-version";
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 pub(crate) const JSON: &str = "application/json";
 
-/// What revision 2026-07-28 has a request repeat in headers, for proxies to route by: its method,
-/// what it names, and the arguments that the tool's `schema` marks. The values are not encoded.
+/// The headers that revision 2026-07-28 requires so that proxies can route a request. They repeat
+/// its method, the tool, prompt or resource that it names, and the arguments that the tool's
+/// `schema` marks with `x-mcp-header`. The values are not yet encoded.
 pub(crate) fn mirrored(
     method: &str,
     params: Option<&RawValue>,

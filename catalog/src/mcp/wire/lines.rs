@@ -1,7 +1,7 @@
 //! Gathering a message from the pieces that it arrives in, within a limit on its size.
 //!
-//! Dropping a message that is too long or not quite JSON would leave the other side waiting for
-//! ever. So its outline is kept, which has its id.
+//! If a message is too long or is not valid JSON, its top level is kept as an outline. The outline
+//! has the message's id, so whoever waits for an answer gets an error instead of waiting forever.
 
 use super::message::Incoming;
 
@@ -30,7 +30,7 @@ impl Frame {
         }
     }
 
-    /// What has been kept, which is nothing past the limit.
+    /// The bytes so far. It is empty once the message has passed the limit.
     pub(crate) fn bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -49,7 +49,8 @@ impl Frame {
             return None;
         }
         Some(Incoming::parse(text).unwrap_or_else(|error| {
-            // Python's json.dumps writes NaN and Infinity, which JSON does not have.
+            // The error quotes the text at the fault. A common cause is NaN or Infinity, which
+            // Python's json.dumps writes and JSON does not allow.
             let near = text.get(error.column().saturating_sub(1)..).filter(|_| error.line() == 1);
             let near = near.map(|rest| String::from_utf8_lossy(&rest[..rest.len().min(20)]));
             let near = near.map(|near| format!(", at {near:?}")).unwrap_or_default();

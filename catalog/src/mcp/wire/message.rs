@@ -7,7 +7,8 @@ use super::{INVALID_REQUEST, PARSE_ERROR};
 use crate::gateway::Answer;
 use crate::json::{self, Object, Raw, raw};
 
-/// A batch is answered in one piece, so its size is what bounds the memory for its replies.
+/// The most messages in a batch. A batch is answered in one piece, so this bounds the memory for
+/// its replies.
 const MAX_BATCH: usize = 100;
 
 #[derive(Debug)]
@@ -40,7 +41,7 @@ pub(crate) struct Incoming {
 }
 
 impl Incoming {
-    /// Reads `bytes`, and builds nothing below the messages' own members.
+    /// Parses `bytes` as a message or a batch. Everything below a message's top level stays text.
     pub(super) fn parse(bytes: &[u8]) -> serde_json::Result<Self> {
         let json: &RawValue = serde_json::from_slice(bytes)?;
         if !json.get().starts_with('[') {
@@ -50,12 +51,14 @@ impl Incoming {
             Some(batch) => {
                 Self { messages: batch.into_iter().map(Message::parse).collect(), is_batch: true }
             }
-            None => Self::one(invalid(None, &format!("a batch has 1 to {MAX_BATCH} messages"))),
+            None => {
+                Self::one(invalid(None, &format!("a batch must have 1 to {MAX_BATCH} messages")))
+            }
         })
     }
 
-    /// Stands for a message that cannot be read, so that whoever waits for it hears why.
-    /// `outline` is the message without what is nested in it.
+    /// Makes the error for a message that cannot be read, so that whoever waits for it learns why.
+    /// `outline` is the top level of that message.
     pub(super) fn unreadable(outline: &[u8], cause: &str) -> Self {
         let cause = format!("cannot read the message: {cause}");
         let outline = serde_json::from_slice(outline).map(Message::parse);
@@ -79,12 +82,12 @@ impl Incoming {
 impl Message {
     fn parse(json: &RawValue) -> Self {
         let Some(message) = Object::parse(json) else {
-            return invalid(None, "a message is a JSON object");
+            return invalid(None, "a message must be a JSON object");
         };
         let member = |key| message.get(key).filter(|value| value.get() != "null");
         let owned = |key| member(key).map(RawValue::to_owned);
         if member("id").is_some_and(|id| id.get().starts_with(['{', '[', 't', 'f'])) {
-            return invalid(None, "an id is a string or a number");
+            return invalid(None, "an id must be a string or a number");
         }
         match (owned("id"), message.text("method")) {
             (Some(id), Some(method)) => Self::Request { id, method, params: owned("params") },
@@ -94,7 +97,7 @@ impl Message {
                 (_, Some(result)) => {
                     Self::Response { id: or_null(id), answer: Ok(result.to_owned()) }
                 }
-                _ => invalid(id, "a message has a method, a result or an error"),
+                _ => invalid(id, "a message must have a method, a result or an error"),
             },
         }
     }
@@ -130,7 +133,8 @@ impl Message {
             }
         }
         line.push('}');
-        // In JSON a line end can only be white space, which a peer on HTTP is free to send.
+        // Line breaks are replaced by spaces. A peer on HTTP may send them, and in JSON they can
+        // only be white space.
         match memchr::memchr2(b'\n', b'\r', line.as_bytes()) {
             Some(_) => line.replace(['\n', '\r'], " "),
             None => line,

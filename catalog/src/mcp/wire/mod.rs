@@ -22,7 +22,7 @@ pub(super) const RESOURCE_NOT_FOUND: i64 = -32002;
 pub(super) const HEADER_MISMATCH: i64 = -32020;
 pub(super) const UNSUPPORTED_REVISION: i64 = -32022;
 
-/// The keys of `_meta` by which revision 2026-07-28 does without a handshake.
+/// The keys of `_meta` that replace the handshake in revision 2026-07-28.
 pub(super) mod meta {
     pub(crate) const REVISION: &str = "io.modelcontextprotocol/protocolVersion";
     pub(crate) const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";

@@ -28,7 +28,8 @@ impl Revision {
         }
     }
 
-    /// Whether each request says all about its client, and a server never sends one of its own.
+    /// Whether the revision has no handshake. Each request then describes its client, and a server
+    /// never sends requests.
     pub(crate) fn is_stateless(self) -> bool {
         self > Self::LAST_WITH_HANDSHAKE
     }

@@ -1,4 +1,5 @@
-//! Which client wrote a file, and where the file is. Both decide what its words mean.
+//! Works out which client a configuration file was written for, and where the file is. Both affect
+//! the meaning of its members, variables and paths.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,8 @@ pub(super) enum Dialect {
     /// Claude Desktop, Claude Code and Cursor.
     Claude,
     Gemini,
-    /// An `mcpServers` file that may be for any of those four.
+    /// An `mcpServers` file whose client is unknown. It may be for Claude Desktop, Claude Code,
+    /// Cursor or Gemini CLI.
     Shared,
     VsCode,
     Opencode,
@@ -18,7 +20,7 @@ pub(super) enum Dialect {
 }
 
 impl Dialect {
-    /// Tells apart the clients that call their servers `mcpServers`.
+    /// Chooses among the clients that keep their servers under `mcpServers`.
     pub(super) fn of_shared_form(
         path: Option<&Path>,
         file: &Value,
@@ -50,14 +52,15 @@ pub(super) fn is_toml(path: Option<&Path>, text: &str) -> bool {
     }
 }
 
-/// Both opencode and VS Code's settings may have `mcp.servers`, but with other `type`s.
+/// Whether a file is opencode's rather than VS Code's. Both may have `mcp.servers`, but their
+/// servers have different values for `type`.
 pub(super) fn looks_like_opencode(file: &Value, path: Option<&Path>) -> bool {
     let mut servers = file["mcp"]["servers"].as_object().into_iter().flat_map(Map::values);
     path.and_then(Path::file_stem).is_some_and(|stem| stem == "opencode")
         || servers.any(|server| server["type"] == "local" || server["type"] == "remote")
 }
 
-/// What Claude Code's own file says of the project that this process runs in.
+/// The section of Claude Code's `projects` that covers this process's working directory.
 pub(super) fn project(file: &Value) -> Option<&Value> {
     let here = std::env::current_dir().ok()?;
     here.ancestors().find_map(|folder| file["projects"].get(folder.to_str()?))
@@ -91,7 +94,7 @@ impl Origin {
             Some(folder) => folder.to_owned(),
             None => std::env::current_dir().unwrap_or_default(),
         };
-        // The settings folder in the home directory serves every project.
+        // A settings folder in the home directory applies to every project, so it names no project.
         let project = folder.parent().filter(|parent| {
             matches!(folder_name(path.as_deref()), Some(".vscode" | ".cursor" | ".gemini"))
                 && std::env::home_dir().as_deref() != Some(parent)

@@ -6,7 +6,8 @@ use std::path::Path;
 
 use crate::text::{self, Fault};
 
-/// Clients keep their whole state in the same file as their servers.
+/// The limit is generous because some clients keep their whole state in the same file as their
+/// servers.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub(super) fn read_text(path: &Path) -> Result<String, Fault> {

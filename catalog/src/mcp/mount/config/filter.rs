@@ -14,7 +14,8 @@ pub(crate) struct ToolFilter {
     /// A tool must be in each of these lists.
     pub(super) only: Vec<Vec<String>>,
     pub(super) never: Vec<String>,
-    /// The file's rules, which name a tool by this prefix and its own name. The last that fits counts.
+    /// opencode's rules: a pattern, and whether the tools that match it may run. A pattern is
+    /// matched against `prefix` followed by the tool's name, and the last match decides.
     rules: Vec<(String, bool)>,
     prefix: String,
 }
@@ -31,14 +32,15 @@ impl ToolFilter {
     }
 }
 
-/// What a file says outside its servers' own descriptions.
+/// The filters that a file sets outside the descriptions of its servers.
 #[derive(Default)]
 pub(super) struct FileRules {
     only_servers: Option<Vec<String>>,
     disabled_servers: Vec<String>,
-    /// As Gemini CLI and Claude Code write them, with or without the server's name.
+    /// Denied tools as Gemini CLI and Claude Code write them, with or without the server's name.
     denied_tools: Vec<String>,
-    /// As opencode writes them: a pattern for `server_tool`, and whether that may run.
+    /// Rules as opencode writes them: a pattern for `server_tool`, and whether matching tools may
+    /// run.
     rules: Vec<(String, bool)>,
 }
 
@@ -127,7 +129,8 @@ impl FileRules {
         Ok(())
     }
 
-    /// These are read from the text, because their order counts.
+    /// Adds opencode's rules. They are read from the text, because their order matters and a
+    /// `Value` would sort them.
     fn add_opencode(&mut self, json: &str, problems: &mut Vec<String>) -> Result<(), Fault> {
         let file: Object<'_> = serde_json::from_str(json)?;
         if file.get("permissions").is_some() {
@@ -141,7 +144,8 @@ impl FileRules {
             let rules =
                 Object::parse(written).unwrap_or_else(|| Object::default().with("*", written));
             for (pattern, action) in rules.members() {
-                // A rule may be split by the call's argument, which for a server's tool is `*`.
+                // A rule may give a different action for each argument of the call. For the tool of
+                // an MCP server, the argument is always `*`.
                 let by_argument = Object::parse(action);
                 let action = by_argument.as_ref().map_or(Some(action), |rules| rules.get("*"));
                 let allowed = match action.map(|action| action.get()) {
@@ -165,16 +169,20 @@ impl FileRules {
     }
 }
 
-/// Whether an opencode rule may be about a server's tool and not one of its own.
+/// Whether an opencode rule may refer to a server's tool rather than to one of opencode's built-in
+/// tools.
 fn names_a_tool(rule: &str) -> bool {
     rule.contains(['_', '*']) && !["doom_loop", "external_directory"].contains(&rule)
 }
 
 fn cannot_ask(rule: &str) -> String {
-    format!("the rule {rule:?} asks before a tool runs, which only the client can; it runs unasked")
+    format!(
+        "the rule {rule:?} asks before a tool runs, but a gateway cannot ask its user, \
+         so the tool runs without approval"
+    )
 }
 
-/// A name as clients put it into the names of their tools.
+/// A server's or tool's name with the characters replaced that clients do not allow in tool names.
 fn plain(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }

@@ -1,7 +1,7 @@
 //! The files in which MCP clients keep their servers.
 //!
-//! Nothing in a server's description is passed over in silence: a member is honoured, known to
-//! change nothing for a gateway, or reported.
+//! No member of a server's description is ignored silently. Each member is honoured, is known to
+//! make no difference to a gateway, or is reported as a problem.
 
 mod dialect;
 mod file;
@@ -27,7 +27,7 @@ pub(super) enum Config {
     Text(String),
 }
 
-/// Each enabled server by its name, and what is wrong with the file apart from them.
+/// Each enabled server with its name, and the problems of the file that belong to no single server.
 #[derive(Default)]
 pub(super) struct Described {
     pub(super) servers: Vec<(String, ServerConfig)>,
@@ -42,7 +42,7 @@ impl Config {
         }
     }
 
-    /// `inputs` answer VS Code's `${input:ID}`. This blocks.
+    /// Reads the configuration. `inputs` holds the values for VS Code's `${input:ID}`. This blocks.
     pub(super) fn read(&self, inputs: &BTreeMap<String, String>) -> Result<Described, Fault> {
         let text = match self {
             Self::File(path) => read_text(path)?,

@@ -11,22 +11,23 @@ use super::file::read_text;
 use super::filter::{self, ToolFilter};
 use super::variables::{Variables, from_home};
 
-/// Members that are notes, or that only spare a client's user a question.
+/// Members that are ignored: notes, and settings that only stop a client from asking its user for
+/// approval.
 #[rustfmt::skip]
 const HARMLESS: &[&str] = &[
     "alwaysAllow", "autoApprove", "comment", "description", "gallery", "icon", "name", "note",
     "notes", "remarks", "source", "supports_parallel_tool_calls", "title", "trust", "version",
 ];
-/// A member that is not understood and has one of these in its name may be there to keep something
-/// from running, so its server is not started.
+/// A server is not started if it has an unknown member whose name contains one of these words,
+/// because the member may be meant to keep something from running.
 #[rustfmt::skip]
 const RESTRICTING: &[&str] = &[
     "allow", "block", "deny", "denied", "disable", "enable", "exclude", "filter", "include", "only",
     "permission", "sandbox", "tool",
 ];
 
-/// It is compared to tell whether an edit of the file touched this server. It holds secrets, so it
-/// has no `Debug`.
+/// One server's settings. They are compared to tell whether an edit of the file affected this
+/// server. They can hold secrets, so the type has no `Debug`.
 #[derive(Clone, PartialEq)]
 pub(crate) struct ServerConfig {
     /// How to reach the server, or why it must not be started.
@@ -78,7 +79,8 @@ pub(super) fn read(written: &Value, origin: &Origin, filter: ToolFilter) -> Opti
     Some(server)
 }
 
-/// Takes each member out as it reads it, so that what is left was not understood.
+/// Reads a server's description. It removes each member that it reads, so the members that remain
+/// are the unknown ones.
 struct Reader<'a> {
     members: Map<String, Value>,
     variables: Variables<'a>,
@@ -135,7 +137,8 @@ impl Reader<'_> {
     fn read_timeouts(&mut self, server: &mut ServerConfig) -> Result<(), String> {
         const SECONDS: f64 = 1.0;
         const MILLISECONDS: f64 = 0.001;
-        // Cline and Roo Code, which these members give away, count `timeout` in seconds.
+        // Cline and Roo Code count `timeout` in seconds rather than milliseconds. These members
+        // show that the file is for one of them.
         let in_seconds =
             ["autoApprove", "alwaysAllow", "transportType"].iter().any(|k| self.has(k));
         let timeout = self.duration("timeout", if in_seconds { SECONDS } else { MILLISECONDS })?;
@@ -177,7 +180,7 @@ impl Reader<'_> {
         let path = self.variables.origin.workspace().join(from_home(&path));
         let unreadable = |cause: String| format!("its `envFile`, {}: {cause}", path.display());
         let text = read_text(&path).map_err(|fault| unreadable(fault.to_string()))?;
-        // The library's error would quote the line, and with it a secret.
+        // dotenvy's error is not passed on, because it quotes the line, which may hold a secret.
         let pairs = dotenvy::from_read_iter(text.as_bytes()).collect::<Result<_, _>>();
         pairs.map_err(|_| unreadable("a line is not NAME=value; quote a value with spaces".into()))
     }
@@ -260,7 +263,8 @@ impl Reader<'_> {
     }
 }
 
-/// People write ports and switches without quotes.
+/// Reads a value as a string. Numbers and booleans are accepted too, because people write ports and
+/// switches without quotes.
 fn word(value: &Value, member: &str) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
@@ -278,7 +282,8 @@ fn matters(key: &str, value: &Value) -> bool {
     !(is_blank || is_off || spares_a_question || is_harmless)
 }
 
-/// Codex says under these members when to ask its user. A gateway cannot, but they forbid nothing.
+/// Whether the member is one of Codex's settings for when to ask the user. A gateway cannot ask,
+/// but these settings forbid nothing, so the server may start.
 fn is_approval(key: &str, value: &Value) -> bool {
     let only_approval = |tool: &Value| {
         tool.as_object().is_some_and(|settings| settings.keys().all(|key| key == "approval_mode"))

@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::inbox::MAX_MESSAGE_BYTES;
 use crate::mcp::wire::{Frame, Incoming};
 
-/// Longer than any id or field name that is of use.
+/// Lines other than data are cut to this length, which is longer than any useful id or field name.
 const MAX_FIELD_BYTES: usize = 4096;
 
-/// Reads a stream of events piece by piece, and remembers where to take it up again.
+/// Parses a stream of events piece by piece, and remembers the id from which to resume it.
 pub(super) struct Events {
     data: Frame,
-    /// The line so far, until it turns out to be data.
+    /// The current line so far. Once it is known to be a `data:` line, the rest goes to `data`.
     line: Vec<u8>,
     in_data: bool,
     pub(super) last_id: Option<String>,

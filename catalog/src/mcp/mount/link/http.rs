@@ -20,7 +20,7 @@ use crate::text::shorten;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_REDIRECTS: usize = 3;
-/// However soon a server asks to be polled again.
+/// The shortest wait before a stream is resumed, even if the server asks for a shorter one.
 const MIN_RETRY: Duration = Duration::from_millis(100);
 
 #[cfg(feature = "mcp-tls")]
@@ -30,7 +30,7 @@ type Connector = HttpConnector;
 
 pub(super) struct Http {
     client: Client<Connector, Full<Bytes>>,
-    /// Its path and query may hold a key, so messages name only its host.
+    /// Error messages name only the host, because the path or the query may hold a key.
     url: Uri,
     headers: HeaderMap,
     session: OnceLock<HeaderValue>,
@@ -74,7 +74,8 @@ impl Http {
         let ending = loop {
             let response = match sent {
                 Ok(response) => response,
-                // After a first stream, the server has the request whatever happens now.
+                // A stream has already begun, so the server has the request even though resuming
+                // failed.
                 Err(Event::Unsent(cause)) if events.last_id.is_some() => break Event::Lost(cause),
                 Err(ending) => break ending,
             };
@@ -86,7 +87,8 @@ impl Http {
             }
             sent = self.resume(&mut events).await;
         };
-        // A server that cannot be reached, or has forgotten us, needs a new handshake.
+        // If the server cannot be reached or has forgotten the session, the connection is ended, so
+        // that the next call makes a new handshake.
         if let Event::Unsent(cause) = &ending {
             let caller = self.inbox.take(id);
             self.inbox.end(cause.clone());
@@ -101,7 +103,8 @@ impl Http {
         let _ = self.send(Method::POST, message.line().into(), &[]).await;
     }
 
-    /// Listens for what the server says outside any request, for as long as it offers that.
+    /// Receives the messages that the server sends outside any request, for as long as the server
+    /// offers a stream for them.
     pub(super) async fn listen(self: Arc<Self>) {
         let mut events = Events::new();
         let mut sent = self.send(Method::GET, Bytes::new(), &[]).await;
@@ -123,7 +126,8 @@ impl Http {
         }
     }
 
-    /// Asks for the rest of a stream, which a server may close at any time to be polled instead.
+    /// Asks for the rest of a stream. A server may close a stream at any time and expect the client
+    /// to poll.
     async fn resume(&self, events: &mut Events) -> Result<Response<Body>, Event> {
         tokio::time::sleep(events.retry.max(MIN_RETRY)).await;
         events.restart();
@@ -167,7 +171,8 @@ impl Http {
     }
 
     fn accept(&self, response: Response<Body>, method: &Method) -> Result<Response<Body>, Event> {
-        // A server without a stream to listen to may answer a GET with 404 as well.
+        // Only a 404 to a POST means that the session has ended. A server that offers no stream may
+        // answer a GET with 404 too.
         if response.status() == StatusCode::NOT_FOUND
             && method == Method::POST
             && self.session.get().is_some()
@@ -182,7 +187,8 @@ impl Http {
         Ok(response)
     }
 
-    /// Where a response sends us, as from `/mcp` to `/mcp/`. No other origin may get our headers.
+    /// The target of a redirect, such as from `/mcp` to `/mcp/`. Only redirects within the same
+    /// origin are followed, because the headers may hold credentials.
     fn redirection(&self, response: &Response<Body>) -> Option<Uri> {
         let keeps_method = [StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT];
         let location = response.headers().get(header::LOCATION)?;
@@ -195,7 +201,8 @@ impl Http {
             .filter(|_| is_ours && keeps_method.contains(&response.status()))
     }
 
-    /// Passes on the messages of `response`. The error is for a response that is a refusal.
+    /// Passes the messages of `response` to the inbox. Unless the response is an event stream, this
+    /// returns an error that describes it, which ends the request if no message has answered it.
     async fn read(
         self: &Arc<Self>,
         response: Response<Body>,
@@ -225,7 +232,8 @@ impl Http {
                 self.host()
             ));
         }
-        // Only a JSON-RPC error counts as one, not whatever else a proxy calls `error`.
+        // The body of a failed response is delivered only if it looks like JSON-RPC. A proxy's own
+        // error page may also have a member called `error`.
         let is_json_rpc =
             status.is_success() || said.contains("\"jsonrpc\"") || said.contains("\"code\"");
         whole.read().filter(|_| is_json_rpc).into_iter().for_each(|all| self.deliver(all, request));
@@ -272,7 +280,8 @@ fn connector(url: &Uri) -> Result<Connector, String> {
     use hyper_rustls::{ConfigBuilderExt, HttpsConnectorBuilder};
     use rustls::{ClientConfig, RootCertStore};
 
-    // The provider is named, since installing a default one would change the whole process.
+    // The crypto provider is passed explicitly, because installing a default would affect the whole
+    // process.
     #[allow(deprecated, reason = "the other provider needs CMake and takes minutes to build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config =

@@ -1,4 +1,4 @@
-//! Sorting what a server sends to the requests that it belongs to.
+//! Routes each message from a server to the request that it belongs to.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,8 +16,9 @@ use crate::sync::lock;
 
 /// The largest message that a server may send.
 pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
-/// How many bytes of progress and log messages may wait for one client. Waiting for that client to
-/// read would hold up the server's others, so any more are dropped.
+/// How many bytes of progress and log messages may be queued for one call's client. Further
+/// messages are dropped, because waiting for that client to read would delay the server's other
+/// clients.
 const MAX_QUEUED_BYTES: usize = 16 << 20;
 /// What a queued message costs apart from its text.
 const QUEUED_OVERHEAD: usize = 256;
@@ -29,11 +30,11 @@ pub(crate) enum Event {
     Lost(String),
     /// The server cannot have seen the request.
     Unsent(String),
-    /// A notification or a request of the server's, for the client that made the call.
+    /// A notification or a request from the server, for the client that made the call.
     ForClient(Message, OwnedSemaphorePermit),
 }
 
-/// Hears of the notifications that belong to no request.
+/// A callback for the notifications that belong to no request.
 pub(crate) type Listener = Box<dyn Fn(&str, Option<Raw>) + Send + Sync>;
 
 pub(crate) struct Inbox {
@@ -84,7 +85,8 @@ impl Inbox {
         lock(&self.waiting).contains_key(&id)
     }
 
-    /// Stops waiting for the request `id`. Gives the way to its caller, if it was still unanswered.
+    /// Stops waiting for the request `id`. Returns the channel to its caller, if the request was
+    /// still unanswered.
     pub(super) fn take(&self, id: u64) -> Option<mpsc::UnboundedSender<Event>> {
         lock(&self.waiting).remove(&id).map(|waiting| waiting.events)
     }
@@ -96,7 +98,8 @@ impl Inbox {
         }
     }
 
-    /// Ends the connection, and with it every request. The first cause stands.
+    /// Ends the connection and every request on it. If this is called twice, the first cause is
+    /// kept.
     pub(crate) fn end(&self, cause: String) {
         let mut waiting = lock(&self.waiting);
         let cause = self.cause_of_end.get_or_init(|| cause);
@@ -120,13 +123,14 @@ impl Inbox {
         self.heard.load(Relaxed)
     }
 
-    /// Sorts the messages, and gives the replies that they need at once. `stream` is the request
-    /// in whose HTTP response they came.
+    /// Routes the messages, and returns the replies that must be sent at once. `stream` is the id
+    /// of the request in whose HTTP response the messages arrived.
     pub(super) fn receive(&self, incoming: Incoming, stream: Option<u64>) -> Vec<Message> {
         let mut replies = Vec::new();
         for message in incoming.messages {
             match message {
-                // Servers print banners and logs where they should not.
+                // An unreadable line without an id is skipped, because some servers print banners
+                // and logs on standard output.
                 Message::Unreadable { id, .. } if id.get() == "null" => continue,
                 Message::Unreadable { id, error } => self.answered(&id, Err(error), stream),
                 Message::Response { id, answer } => self.answered(&id, answer, stream),
@@ -169,7 +173,9 @@ impl Inbox {
                 if let Some(stream) = stream {
                     (params, waiting.get(&stream).filter(|call| call.connection.is_some()))
                 } else {
-                    // Nothing says which call it belongs to. A guess could reach the wrong user.
+                    // The message does not say which call it belongs to. It is passed on only if
+                    // all running calls come from one client, because a guess could reach the wrong
+                    // user.
                     let mut calls = waiting.values().rev().filter(|call| call.connection.is_some());
                     let latest = calls.next();
                     if calls.any(|call| latest.is_some_and(|l| l.connection != call.connection)) {
@@ -191,7 +197,7 @@ impl Inbox {
     }
 }
 
-/// One of our ids, even if the server turned it into a string.
+/// Reads the id of one of this connection's requests, even if the server turned it into a string.
 fn number(id: &RawValue) -> Option<u64> {
     id.get().trim_matches('"').parse().ok()
 }

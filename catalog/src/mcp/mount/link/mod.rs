@@ -24,7 +24,8 @@ use crate::gateway::{Answer, Client};
 use crate::json::{Object, Raw, raw};
 use crate::mcp::wire::{self, Message, Revision, headers, meta};
 
-/// How long a response may go on after its answer. Reading it to its end keeps the connection.
+/// How long an HTTP response is still read after its answer has arrived. Reading a response to its
+/// end lets the connection be reused.
 const LINGER: Duration = Duration::from_millis(100);
 /// How long the server has to take a message that needs no answer.
 const POST_PATIENCE: Duration = Duration::from_secs(10);
@@ -38,7 +39,7 @@ pub(super) struct Link {
     revision: OnceLock<Revision>,
     /// The level that the server was last told to log at.
     pub(super) log_level: Mutex<Option<String>>,
-    /// Where its tasks run, whichever runtime a call comes from.
+    /// The runtime for this connection's tasks. Calls may come from other runtimes.
     runtime: Handle,
 }
 
@@ -91,8 +92,9 @@ impl Link {
         Ok((Arc::new(link), process))
     }
 
-    /// Agrees on a revision. `initialize` is tried first, because some older servers die of any
-    /// other first request, while a server that has no handshake only refuses it.
+    /// Agrees on a protocol revision with the server. `initialize` is tried first, because some
+    /// older servers crash on any other first request, whereas a stateless server merely refuses
+    /// it.
     pub(super) async fn greet(self: &Arc<Self>, offered: &Value) -> Result<Greeting, String> {
         let hello = raw(&json!({
             "protocolVersion": Revision::LAST_WITH_HANDSHAKE.date(),
@@ -189,14 +191,16 @@ impl Link {
         Request { link: self.clone(), id, events, _done: done.drop_guard() }
     }
 
-    /// The client's `_meta`, with what concerns only one connection made right for this one.
+    /// The client's `_meta`, with the members that describe a connection rewritten for the
+    /// connection to this server.
     fn meta(&self, id: u64, client: Option<&dyn Client>) -> Option<Raw> {
         let given = client.and_then(Client::meta);
         let mut meta = Object::of(given.as_deref());
         for key in [meta::REVISION, meta::CAPABILITIES, meta::CLIENT, meta::LOG_LEVEL] {
             meta.remove(key);
         }
-        // Two clients may choose the same token, while no two requests have the same id.
+        // The progress token is replaced by the request's id, which is unique. Two clients may
+        // choose the same token.
         if meta.get("progressToken").is_some() {
             meta.set("progressToken", &id);
         }
@@ -232,7 +236,8 @@ impl Link {
         }
     }
 
-    /// `what` went wrong, followed by what an ended server last wrote to its standard error.
+    /// Returns the message `what`. If the server has ended, the end of its standard error is
+    /// appended.
     pub(super) async fn explain(&self, what: String) -> String {
         match &self.last_words {
             Some(words) if self.inbox.has_ended() => words.clone().explain(what).await,
@@ -281,7 +286,8 @@ impl Request {
 impl Drop for Request {
     fn drop(&mut self) {
         let link = &self.link;
-        // On stateless HTTP, closing the response is what cancels. A handshake is never cancelled.
+        // No cancellation is sent on stateless HTTP, where closing the response cancels the
+        // request. None is sent for the handshake either.
         let is_told = link.revision.get().is_some()
             && !(link.is_stateless() && matches!(link.wire, Wire::Http(_)));
         if link.inbox.take(self.id).is_some() && is_told {

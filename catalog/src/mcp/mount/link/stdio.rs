@@ -25,7 +25,8 @@ impl Pipes {
         pipes
     }
 
-    /// A line is written by a task, so that a caller who gives up cannot leave half of one.
+    /// Queues a message. A separate task writes it, so that a cancelled caller cannot leave half a
+    /// line in the pipe.
     pub(super) fn send(&self, message: &Message) {
         let _ = self.0.send(message.line() + "\n");
     }
