@@ -78,7 +78,7 @@ def named_paths(file: Path, src: Path) -> Iterator[list[str]]:
     """Every path in the crate that a file names outside its tests, from the crate's root."""
     module = [part for part in file.relative_to(src).with_suffix("").parts if part not in ("mod", "lib")]
     code = re.split(r"^mod tests \{", re.sub(r"//.*", "", file.read_text()), flags=re.MULTILINE)[0]
-    uses = re.findall(r"\buse ([^;]+);", code)
+    uses = re.findall(r"(?m)^\s*(?:pub\S* )?use ([^;]+);", code)
     inline = re.findall(r"\b(?:crate|super)(?:::\w+)+", re.sub(r"\buse [^;]+;", "", code))
     for path in (path for tree in uses + inline for path in use_paths(tree)):
         if path[0] == "crate":

@@ -18,6 +18,9 @@ mod audit {}
 #[doc = include_str!("../docs/catalog.md")]
 mod catalog {}
 
+#[doc = include_str!("../docs/tasks/check-an-answer.md")]
+mod check_an_answer {}
+
 #[doc = include_str!("../docs/d8-logic.md")]
 mod d8_logic {}
 

@@ -61,9 +61,9 @@ async fn each_bad_spec_is_reported_with_file_line_and_cause() {
     let bad: [(&str, &[u8], Option<usize>, &str); 10] = [
         (
             "comma.json",
-            b"{\"name\": \"typo\",\r\n\"description\": \"\",\r\n}",
+            b"{\"name\": \"typo\", /* a\r\nb */ \"description\": \"\"\r\n\"step\": 1}",
             Some(3),
-            "trailing comma",
+            "expected `,`",
         ),
         (
             "step.json",
@@ -226,4 +226,11 @@ fn a_list_never_sees_half_a_reload() {
             );
         }
     });
+}
+
+#[test]
+fn a_spec_may_have_comments_and_trailing_commas() {
+    let spec = "// Weather\n{\"name\": \"a\", /* why */ \"description\": \"b // c\", \"handler\": \"h\",}";
+    let spec = kumiki_catalog::Spec::from_json(spec).unwrap();
+    assert_eq!((spec.name(), spec.description()), ("a", "b // c"));
 }

@@ -204,7 +204,7 @@ fn read_certificates(name: &str, path: &Path) -> Result<Vec<CertificateDer<'stat
     let unusable = |cause: &dyn std::fmt::Display| {
         Error::invalid(format_args!("cannot read {name} {}: {cause}", path.display()))
     };
-    let bytes = fs::read(path).map_err(|cause| unusable(&cause))?;
+    let bytes = fs::read(path).map_err(|cause| unusable(&cause).caused_by(cause))?;
     let certificates: Vec<_> = CertificateDer::pem_slice_iter(without_mark(&bytes))
         .collect::<Result<_, _>>()
         .map_err(|cause| unusable(&cause))?;
