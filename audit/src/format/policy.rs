@@ -74,7 +74,7 @@ impl Policy {
         let (path, mut bytes) = (path.as_ref(), Vec::new());
         File::open(path)
             .and_then(|file| file.take(MAX_POLICY_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(Error::invalid)
+            .map_err(|cause| Error::invalid(&cause).caused_by(cause))
             .and_then(|_| Self::parse_bytes(&bytes))
             .map_err(|error| error.during(format_args!("read the policy {}", path.display())))
     }
