@@ -70,7 +70,10 @@ fn a_hangup_ends_a_run_unless_it_is_ignored() {
         let (started_at, go_at) = (started.display(), go.display());
         let script =
             format!("touch {started_at}; until [ -e {go_at} ]; do sleep 0.05; done; {FIX}");
-        let child = start_until(&mut after(&sample, setup, &script), || started.exists());
+        // The tests may themselves run under `nohup`, which a shell cannot undo.
+        let (inner, mut command) = (after(&sample, setup, &script), Command::new("env"));
+        command.arg("--default-signal=HUP").arg(inner.get_program()).args(inner.get_args());
+        let child = start_until(command.current_dir(sample.path("")), || started.exists());
         signal(&child, "HUP");
         fs::write(go, "").unwrap();
         assert_has(&reply_of(child), json!({"reason": reason}));
