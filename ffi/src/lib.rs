@@ -1,5 +1,4 @@
 #![doc = include_str!("../README.md")]
-#![cfg(unix)]
 // Rust counts exporting a symbol as unsafe, and types are spelt as C spells them.
 #![allow(unsafe_code, non_camel_case_types)]
 
@@ -37,6 +36,7 @@ mod gate;
 mod receipt;
 
 mod boundary;
+mod platform;
 mod runtime;
 
 pub use crate::{

@@ -3,7 +3,6 @@
 
 use std::cell::OnceCell;
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::{io, panic, ptr, thread};
 
@@ -11,6 +10,7 @@ use serde::Serialize;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::agent::kumiki_event_callback;
+use crate::platform::block_sigpipe;
 use crate::result::{Error, Result};
 use crate::text::Lent;
 
@@ -78,18 +78,6 @@ pub(crate) fn background() -> Result<Runtime> {
         .enable_all()
         .build()
         .map_err(cannot_start)
-}
-
-/// A C program, unlike a Rust one, dies of writing to a client that has left. With the signal
-/// blocked on this thread the write fails instead, and the host's own disposition is untouched.
-fn block_sigpipe() {
-    let mut signals = MaybeUninit::uninit();
-    // SAFETY: `sigemptyset` initialises the set before the other two read it.
-    unsafe {
-        libc::sigemptyset(signals.as_mut_ptr());
-        libc::sigaddset(signals.as_mut_ptr(), libc::SIGPIPE);
-        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), ptr::null_mut());
-    }
 }
 
 fn cannot_start(cause: io::Error) -> Error {

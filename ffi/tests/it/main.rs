@@ -1,6 +1,5 @@
 //! The C ABI, called as a host calls it. `.ci/ffi` does the same from C, C++ and Python.
 
-#![cfg(unix)]
 #![allow(unsafe_code)]
 
 mod agents;
