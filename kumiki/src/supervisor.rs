@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use kumiki_agent_connector::Invocation;
-use kumiki_agent_connector::gate::{Accepted, Contract, Gate, GateBuilder, Outcome};
+use kumiki_agent_connector::gate::{
+    Accepted, Contract, Gate, GateBuilder, Outcome, Progress, Recovery,
+};
 use kumiki_audit::{
     Entry, Envelope, InclusionProof, Log, Pruned, Pruning, Reader, Signer, SignerKey, VerifierKey,
 };
@@ -92,6 +94,19 @@ impl Supervisor {
     /// Plan-Execute-Verify. [`sign`](Self::sign) gives such a run its receipt.
     pub fn gate(&self) -> &Gate {
         &self.gate
+    }
+
+    /// This supervisor with [another progress listener](Gate::with_progress), so that each of
+    /// several runs can have its own.
+    #[must_use]
+    pub fn with_progress(&self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        Self { gate: self.gate.with_progress(listener), ..self.clone() }
+    }
+
+    /// This supervisor with [another listener for recoveries](Gate::with_recovery).
+    #[must_use]
+    pub fn with_recovery(&self, listener: impl Fn(&Recovery) + Send + Sync + 'static) -> Self {
+        Self { gate: self.gate.with_recovery(listener), ..self.clone() }
     }
 
     /// The key that verifies this supervisor's receipts.

@@ -126,6 +126,19 @@ impl Gate {
         })
     }
 
+    /// This gate with another [progress listener](GateBuilder::on_progress), which hears only of
+    /// the runs that are begun through the result. The two share everything else.
+    #[must_use]
+    pub fn with_progress(&self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
+        Self { listener: Listener(Some(Arc::new(listener))), ..self.clone() }
+    }
+
+    /// As [`with_progress`](Self::with_progress), for [recoveries](GateBuilder::on_recovery).
+    #[must_use]
+    pub fn with_recovery(&self, listener: impl Fn(&Recovery) + Send + Sync + 'static) -> Self {
+        Self { on_recovery: Arc::new(listener), ..self.clone() }
+    }
+
     /// The workspace, resolved.
     pub fn workspace(&self) -> &Path {
         &self.dirs.workspace
