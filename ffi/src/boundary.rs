@@ -4,7 +4,6 @@
 //! and nothing is cast: `Option<&T>` borrows, `Option<Box<T>>` takes, and
 //! `Option<&mut MaybeUninit<T>>` is an out-parameter, whose old content is never read.
 
-use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -51,25 +50,6 @@ pub(crate) fn outputs<'a, A: Default, T: Default>(
 /// The error for an integer that is none of an enum's constants.
 pub(crate) fn unknown_constant(argument: &str, number: u32, kind: &str) -> Error {
     Error::invalid(format_args!("`{argument}` is {number}, which is not a {kind}"))
-}
-
-/// A host's pointer, which the library only hands back.
-#[derive(Debug)]
-pub(crate) struct UserData {
-    pub(crate) pointer: *mut c_void,
-    pub(crate) free: Option<extern "C" fn(*mut c_void)>,
-}
-
-// SAFETY: the pointer is never read here, and the header requires that the host's handler and
-// free function can be called on any thread.
-unsafe impl Send for UserData {}
-// SAFETY: as for `Send`.
-unsafe impl Sync for UserData {}
-
-impl Drop for UserData {
-    fn drop(&mut self) {
-        self.free.inspect(|free| free(self.pointer));
-    }
 }
 
 #[cfg(test)]

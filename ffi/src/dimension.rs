@@ -1,8 +1,9 @@
-//! Dimension checks.
+//! Dimension checks, and conversion between units.
 
 use std::mem::MaybeUninit;
 
 use kumiki::dimension::{Request, Units, Verdict};
+use serde_json::json;
 
 use crate::boundary::{entry, output, outputs};
 use crate::json::{to_json, write_json};
@@ -23,8 +24,8 @@ pub enum kumiki_consistency {
 }
 
 /// Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
-/// `out` is `{verdict, values?, sides, inferred, diagnostics, ...}`. The verdict is about dimensions
-/// only, so read `values` in `out` as well.
+/// `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`. The verdict is about
+/// dimensions only, so read `values` in `out` as well. With `piGroups`, no equation is needed.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_dimension_check(
@@ -54,5 +55,27 @@ pub extern "C" fn kumiki_dimension_of(
 ) -> kumiki_result {
     entry(|| {
         write_json(output(out, "out")?, || Ok(Units::new().parse(unit.str("unit")?)?.dimension()))
+    })
+}
+
+/// Converts `value` from the unit `from` to the unit `to`, as from `mph` to `ft/s`. `out` is
+/// `{value, warnings}`, with a warning wherever a spelling had another plausible reading. Units of
+/// different dimensions are `KUMIKI_RESULT_INVALID_INPUT`.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_dimension_convert(
+    value: f64,
+    from: kumiki_text<'_>,
+    to: kumiki_text<'_>,
+    converted: Option<&mut MaybeUninit<f64>>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        let ((converted, out), units) = (outputs(converted, "converted", out)?, Units::new());
+        let (from, to) = (units.parse(from.str("from")?)?, units.parse(to.str("to")?)?);
+        let (value, warnings) =
+            (from.convert(value, &to)?, [from.warnings(), to.warnings()].concat());
+        (*out, *converted) = (to_json(&json!({"value": value, "warnings": warnings}))?, value);
+        Ok(())
     })
 }

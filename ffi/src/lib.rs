@@ -2,7 +2,8 @@
 // Rust counts exporting a symbol as unsafe, and types are spelt as C spells them.
 #![allow(unsafe_code, non_camel_case_types)]
 
-// The header follows this order, and the blank lines keep rustfmt from changing it.
+// The header follows this order, and the blank lines keep rustfmt from changing it. It also says
+// which features an item needs, by the conditions on these modules.
 mod version;
 
 mod result;
@@ -15,32 +16,33 @@ mod logic;
 
 mod dimension;
 
-mod log;
+mod audit;
 
-mod proof;
+#[cfg(any(feature = "catalog", feature = "gate"))]
+mod callbacks;
 
-mod catalog_builder;
-
+#[cfg(feature = "catalog")]
 mod catalog;
 
-mod handler;
-
-mod server;
-
-mod kill_switch;
-
+#[cfg(feature = "gate")]
 mod agent;
 
+#[cfg(feature = "gate")]
 mod gate;
 
-mod receipt;
+#[cfg(all(feature = "catalog", feature = "gate"))]
+mod agent_catalog;
 
 mod boundary;
+#[cfg(feature = "catalog")]
 mod platform;
-mod runtime;
 
-pub use crate::{
-    agent::*, catalog::*, catalog_builder::*, dimension::*, gate::*, handler::*, json::*,
-    kill_switch::*, log::*, logic::*, proof::*, receipt::*, result::*, server::*, text::*,
-    version::*,
-};
+#[cfg(all(feature = "catalog", feature = "gate"))]
+pub use crate::agent_catalog::*;
+#[cfg(any(feature = "catalog", feature = "gate"))]
+pub use crate::callbacks::*;
+#[cfg(feature = "catalog")]
+pub use crate::catalog::*;
+#[cfg(feature = "gate")]
+pub use crate::{agent::*, gate::*};
+pub use crate::{audit::*, dimension::*, json::*, logic::*, result::*, text::*, version::*};

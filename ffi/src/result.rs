@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
 
+#[cfg(feature = "catalog")]
 use kumiki::catalog::{Code, Failure};
-use kumiki::{agent_connector, audit, catalog, d8_logic, dimension};
+use kumiki::{audit, d8_logic, dimension};
 
 /// Whether a call did its job. Compare it with `KUMIKI_RESULT_OK`: no code is zero.
 ///
@@ -21,7 +22,7 @@ pub enum kumiki_result {
     InvalidUtf8 = 1002,
     /// An argument is malformed, out of range or over a limit.
     InvalidInput = 1003,
-    /// The builder has been built, or the call has been answered.
+    /// The builder has been built, the callback has answered, or the run has ended.
     AlreadyUsed = 1004,
     /// There is no such log, log entry or catalog entry.
     NotFound = 1005,
@@ -95,6 +96,11 @@ impl Error {
         Self::new(kumiki_result::NullArgument, format_args!("`{argument}` is null"))
     }
 
+    #[cfg(any(feature = "catalog", feature = "gate"))]
+    pub(crate) fn cannot_start(cause: std::io::Error) -> Self {
+        Self::failed(format_args!("cannot start the library's threads: {cause}"))
+    }
+
     fn classify(error: impl Display, kinds: &[(bool, kumiki_result)]) -> Self {
         let kind = kinds.iter().find(|(applies, _)| *applies);
         Self::new(kind.map_or(kumiki_result::Failed, |(_, code)| *code), error)
@@ -114,12 +120,14 @@ impl From<audit::Error> for Error {
     }
 }
 
-impl From<agent_connector::Error> for Error {
-    fn from(error: agent_connector::Error) -> Self {
+#[cfg(feature = "gate")]
+impl From<kumiki::agent_connector::Error> for Error {
+    fn from(error: kumiki::agent_connector::Error) -> Self {
         kumiki::Error::from(error).into()
     }
 }
 
+#[cfg(feature = "gate")]
 impl From<kumiki::Error> for Error {
     fn from(error: kumiki::Error) -> Self {
         let kinds = [
@@ -130,6 +138,7 @@ impl From<kumiki::Error> for Error {
     }
 }
 
+#[cfg(feature = "catalog")]
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         let code = match failure.code() {
@@ -147,8 +156,9 @@ impl From<Failure> for Error {
     }
 }
 
-impl From<catalog::Error> for Error {
-    fn from(error: catalog::Error) -> Self {
+#[cfg(feature = "catalog")]
+impl From<kumiki::catalog::Error> for Error {
+    fn from(error: kumiki::catalog::Error) -> Self {
         Self::failed(error)
     }
 }

@@ -1,4 +1,4 @@
-//! Text in both directions. Every read through a raw pointer is in this module.
+//! Text in both directions. Every read of text through a raw pointer is in this module.
 
 use std::ffi::{CStr, CString, c_char};
 use std::marker::PhantomData;
@@ -54,7 +54,7 @@ pub extern "C" fn kumiki_string_free(string: kumiki_string) {
 
 impl<'a> kumiki_text<'a> {
     /// `name` is the argument's, for messages.
-    fn bytes(self, name: &str) -> Result<&'a [u8]> {
+    pub(crate) fn bytes(self, name: &str) -> Result<&'a [u8]> {
         if self.data.is_null() {
             return Err(Error::null(name));
         }
@@ -101,8 +101,10 @@ impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for kumiki_text<'a> {
 }
 
 /// Text to lend to a callback.
+#[cfg(any(feature = "catalog", feature = "gate"))]
 pub(crate) struct Lent(String);
 
+#[cfg(any(feature = "catalog", feature = "gate"))]
 impl Lent {
     pub(crate) fn new(text: impl Into<String>) -> Self {
         Self(text.into() + "\0")

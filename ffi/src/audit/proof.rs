@@ -1,20 +1,21 @@
 //! Keys, checkpoints and proofs.
 
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use kumiki::audit::{
     Checkpoint, ConsistencyProof, InclusionProof, SignedCheckpoint, SignerKey, VerifierKey,
 };
 
+use super::log::kumiki_log;
 use crate::boundary::{entry, free, output, required};
 use crate::json::{write_json, write_text};
-use crate::log::kumiki_log;
 use crate::result::{Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
 /// A secret Ed25519 key. No function reveals it, and it is zeroed when freed.
 #[derive(Debug)]
-pub struct kumiki_signer(SignerKey);
+pub struct kumiki_signer(pub(crate) Arc<SignerKey>);
 
 /// Loads the key in the file `path`. If the optional `name` is given and there is no such file,
 /// it makes a key of that name and saves it there, readable only by its owner.
@@ -27,10 +28,10 @@ pub extern "C" fn kumiki_signer_open(
 ) -> kumiki_result {
     entry(|| {
         let (out, path) = (output(out, "out")?, path.path("path")?);
-        *out = Some(Box::new(kumiki_signer(match name.given() {
+        *out = Some(Box::new(kumiki_signer(Arc::new(match name.given() {
             Some(name) => SignerKey::load_or_generate(path, name.str("name")?)?,
             None => SignerKey::load(path)?,
-        })));
+        }))));
         Ok(())
     })
 }
@@ -44,7 +45,7 @@ pub extern "C" fn kumiki_signer_parse(
 ) -> kumiki_result {
     entry(|| {
         let out = output(out, "out")?;
-        *out = Some(Box::new(kumiki_signer(secret.str("secret")?.parse()?)));
+        *out = Some(Box::new(kumiki_signer(Arc::new(secret.str("secret")?.parse()?))));
         Ok(())
     })
 }
@@ -65,6 +66,16 @@ pub extern "C" fn kumiki_signer_verifier_key(
     entry(|| write_text(output(out, "out")?, || Ok(required(signer, "signer")?.0.verifier_key())))
 }
 
+/// The verifier `key` as a PEM `PUBLIC KEY`, for `cosign` and `openssl`.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_key_to_pem(
+    key: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| write_text(output(out, "out")?, || Ok(verifier_key(key)?.to_pem())))
+}
+
 /// Signs the log's present size and root. `out` is the text of a C2SP checkpoint: keep it where
 /// the log's writers cannot change it.
 #[must_use]
@@ -76,7 +87,7 @@ pub extern "C" fn kumiki_log_checkpoint(
 ) -> kumiki_result {
     entry(|| {
         write_text(output(out, "out")?, || {
-            Ok(required(log, "log")?.0.checkpoint(&required(signer, "signer")?.0)?)
+            Ok(required(log, "log")?.0.checkpoint(&*required(signer, "signer")?.0)?)
         })
     })
 }
@@ -93,7 +104,7 @@ pub extern "C" fn kumiki_log_prove(
 ) -> kumiki_result {
     entry(|| {
         write_text(output(out, "out")?, || {
-            Ok(required(log, "log")?.0.prove(seq, &required(signer, "signer")?.0)?)
+            Ok(required(log, "log")?.0.prove(seq, &*required(signer, "signer")?.0)?)
         })
     })
 }
@@ -110,7 +121,7 @@ pub extern "C" fn kumiki_log_prove_consistency(
     entry(|| {
         write_text(output(out, "out")?, || {
             let (log, signer) = (required(log, "log")?, required(signer, "signer")?);
-            Ok(log.0.prove_consistency(old_size, &signer.0)?)
+            Ok(log.0.prove_consistency(old_size, &*signer.0)?)
         })
     })
 }

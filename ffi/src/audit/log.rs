@@ -2,13 +2,14 @@
 
 use std::mem::MaybeUninit;
 
-use kumiki::audit::{self, Log, LogBuilder, Reader};
+use kumiki::audit::{Log, LogBuilder, Reader};
 use serde::Deserialize;
 
+use super::proof::verified_checkpoint;
+use super::reader::read_page;
 use crate::boundary::{entry, free, output, outputs, required};
 use crate::json::{to_json, write_json};
-use crate::proof::verified_checkpoint;
-use crate::result::{Error, kumiki_result};
+use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
 /// An audit log that is open for appending. Threads that share one also share its writes to disk.
@@ -95,12 +96,7 @@ pub extern "C" fn kumiki_log_read(
 ) -> kumiki_result {
     entry(|| {
         write_json(output(out, "out")?, || {
-            // A host that takes zero for "no limit" would take the log for empty.
-            if limit == 0 {
-                return Err(Error::invalid("`limit` must be at least 1"));
-            }
-            let entries = Reader::open(dir.path("dir")?)?.entries(query.options("query")?);
-            Ok(entries.take(limit).collect::<audit::Result<Vec<_>>>()?)
+            read_page(&Reader::open(dir.path("dir")?)?, query, limit)
         })
     })
 }
@@ -109,7 +105,8 @@ pub extern "C" fn kumiki_log_read(
 /// `{valid, entries, brokenAt, reason, message, file, line}`.
 ///
 /// A chain alone cannot show that it was cut short or written anew. For that, give both of the
-/// optional `checkpoint` and the verifier `key` that must have signed it.
+/// optional `checkpoint` and the verifier `key` that must have signed it. For a
+/// pruned log without a checkpoint, or for a policy, see `kumiki_reader_verify`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_log_verify(

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use kumiki::catalog::mcp::MountsBuilder;
 use kumiki::catalog::{AllowList, Catalog, CatalogBuilder};
 use kumiki::{AuditedCalls, entries};
 use serde::Deserialize;
 
-use crate::boundary::{UserData, entry, free, output, required};
-use crate::catalog::{Shared, kumiki_catalog};
-use crate::handler::{self, HostHandler, kumiki_free_callback, kumiki_handler_callback};
-use crate::log::kumiki_log;
+use super::handle::{Shared, SharedLink, background_runtime, kumiki_catalog};
+use super::handler::{self, HostHandler, kumiki_handler_callback};
+use super::interceptor::HostInterceptor;
+use crate::audit::kumiki_log;
+use crate::boundary::{entry, free, output, required};
+use crate::callbacks::{UserData, kumiki_free_callback};
 use crate::result::{Error, Result, kumiki_result};
-use crate::runtime;
 use crate::text::kumiki_text;
 
 /// Gathers a catalog's specs, handlers and settings.
@@ -23,11 +25,32 @@ use crate::text::kumiki_text;
 pub struct kumiki_catalog_builder(Mutex<Option<Parts>>);
 
 #[derive(Debug)]
-struct Parts {
-    builder: CatalogBuilder,
+pub(crate) struct Parts {
+    pub(super) builder: CatalogBuilder,
+    pub(super) mounts: Vec<MountsBuilder>,
+    pub(super) interceptors: Vec<HostInterceptor>,
+    pub(super) link: SharedLink,
     handlers: Vec<HostHandler>,
-    /// How handlers find their catalog once it exists.
-    built: Arc<OnceLock<Weak<Shared>>>,
+}
+
+impl Parts {
+    /// Does all but build the catalog: starts the mounted servers, and connects the callbacks. They
+    /// work for as long as the second result is kept.
+    pub(crate) fn start(self) -> Result<(CatalogBuilder, Arc<Shared>)> {
+        let Self { mut builder, mounts, interceptors, link, handlers } = self;
+        let (catalog, runtime) = (OnceLock::new(), background_runtime()?);
+        let mut shared = Shared { catalog, mounts: Vec::new(), runtime, handlers, interceptors };
+        for mounts in mounts {
+            // On a worker, since starting a server writes to it.
+            let started = shared.runtime.block_on(shared.runtime.spawn(mounts.start()));
+            let mounts = started.map_err(Error::failed)?.map_err(Error::invalid)?;
+            builder = builder.mounts(&mounts);
+            shared.mounts.push(mounts);
+        }
+        let shared = Arc::new(shared);
+        link.connect(&shared);
+        Ok((builder, shared))
+    }
 }
 
 impl kumiki_catalog_builder {
@@ -35,11 +58,15 @@ impl kumiki_catalog_builder {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn set(&self, setter: impl FnOnce(CatalogBuilder) -> CatalogBuilder) -> Result<()> {
+    pub(crate) fn take(&self) -> Result<Parts> {
+        self.parts().take().ok_or_else(already_built)
+    }
+
+    pub(crate) fn set(&self, setter: impl FnOnce(CatalogBuilder) -> CatalogBuilder) -> Result<()> {
         self.change(|parts| Parts { builder: setter(parts.builder), ..parts })
     }
 
-    fn change(&self, change: impl FnOnce(Parts) -> Parts) -> Result<()> {
+    pub(super) fn change(&self, change: impl FnOnce(Parts) -> Parts) -> Result<()> {
         let mut slot = self.parts();
         let Some(parts) = slot.take() else {
             // Dropping `change` can run the host's free function, which may call this builder.
@@ -97,7 +124,13 @@ pub extern "C" fn kumiki_catalog_builder_new(
     entry(|| {
         let out = output(out, "out")?;
         let builder = options.options::<CatalogOptions>("options")?.into_builder();
-        let parts = Parts { builder, handlers: Vec::new(), built: Arc::default() };
+        let parts = Parts {
+            builder,
+            mounts: Vec::new(),
+            interceptors: Vec::new(),
+            link: SharedLink::default(),
+            handlers: Vec::new(),
+        };
         *out = Some(Box::new(kumiki_catalog_builder(Mutex::new(Some(parts)))));
         Ok(())
     })
@@ -158,11 +191,11 @@ pub extern "C" fn kumiki_catalog_builder_handler(
         let (builder, key) = (required(builder, "builder")?, key.str("key")?);
         let host = HostHandler { callback: required(callback, "callback")?, user_data };
         builder.change(|mut parts| {
-            let (catalog, index) = (parts.built.clone(), parts.handlers.len());
+            let (link, index) = (parts.link.clone(), parts.handlers.len());
             parts.handlers.push(host);
-            parts.builder = parts.builder.blocking_fn(key, move |inputs, call| {
-                handler::run(catalog.get().and_then(Weak::upgrade), index, &inputs, call)
-            });
+            parts.builder = parts
+                .builder
+                .blocking_fn(key, move |inputs, call| handler::run(&link, index, &inputs, call));
             parts
         })
     })
@@ -193,8 +226,9 @@ pub extern "C" fn kumiki_catalog_builder_audit(
     })
 }
 
-/// Reads the specs and makes the catalog. A repeated key or label, or a directory that cannot be
-/// read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the builder can then only be freed.
+/// Starts the mounted servers, reads the specs and makes the catalog. A repeated key or label, or a
+/// directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the
+/// builder can then only be freed.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_builder_build(
@@ -203,11 +237,9 @@ pub extern "C" fn kumiki_catalog_builder_build(
 ) -> kumiki_result {
     entry(|| {
         let out = output(out, "out")?;
-        let parts = required(builder, "builder")?.parts().take();
-        let Parts { builder, handlers, built } = parts.ok_or_else(already_built)?;
+        let (builder, shared) = required(builder, "builder")?.take()?.start()?;
         let catalog = builder.build().map_err(Error::invalid)?;
-        let shared = Arc::new(Shared { catalog, runtime: runtime::background()?, handlers });
-        built.get_or_init(|| Arc::downgrade(&shared));
+        shared.catalog.get_or_init(|| catalog);
         *out = Some(Box::new(kumiki_catalog(shared)));
         Ok(())
     })

@@ -11,14 +11,12 @@ use kumiki::catalog::{self, CancellationToken};
 use serde::Deserialize;
 use tokio::sync::watch;
 
+use super::handle::{Shared, kumiki_catalog};
 use crate::boundary::{entry, free, output, required};
-use crate::catalog::{Shared, kumiki_catalog};
+use crate::callbacks::KUMIKI_FOREVER;
 use crate::json::write_text;
 use crate::result::{Error, Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
-
-/// A timeout that never passes.
-pub const KUMIKI_FOREVER: u64 = u64::MAX;
 
 /// An MCP server, which runs on the library's threads and offers a catalog's two tools.
 #[derive(Debug)]
@@ -81,9 +79,38 @@ pub extern "C" fn kumiki_server_stdio(
     catalog: Option<&kumiki_catalog>,
     out: Option<&mut MaybeUninit<Option<Box<kumiki_server>>>>,
 ) -> kumiki_result {
+    kumiki_server_stdio_with(catalog, kumiki_text::default(), out)
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct ToolOptions {
+    expose: Vec<String>,
+    envelope: Option<bool>,
+    page_bytes: Option<usize>,
+}
+
+impl ToolOptions {
+    fn into_tools(self, shared: &Shared) -> Result<Tools> {
+        let tools = Tools::new(shared.catalog()?).expose(self.expose);
+        let tools = self.envelope.into_iter().fold(tools, Tools::envelope);
+        Ok(self.page_bytes.into_iter().fold(tools, Tools::page_bytes))
+    }
+}
+
+/// As `kumiki_server_stdio`, with the optional `options` `{expose?, envelope?, pageBytes?}`.
+/// `expose` names the entries that are also listed as ordinary tools.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_server_stdio_with(
+    catalog: Option<&kumiki_catalog>,
+    options: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<Option<Box<kumiki_server>>>>,
+) -> kumiki_result {
     entry(|| {
         let (out, shared) = (output(out, "out")?, &required(catalog, "catalog")?.0);
-        *out = Some(kumiki_server::start(shared, Server::stdio(&shared.catalog))?);
+        let tools = options.options::<ToolOptions>("options")?.into_tools(shared)?;
+        *out = Some(kumiki_server::start(shared, Server::stdio_with(tools))?);
         Ok(())
     })
 }
@@ -96,12 +123,14 @@ struct HttpOptions {
     allow_origins: Vec<String>,
     bearer_tokens: BTreeMap<String, String>,
     expose: Vec<String>,
+    envelope: Option<bool>,
+    page_bytes: Option<usize>,
 }
 
 /// Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
-/// allowOrigins?, bearerTokens?, expose?}`, and the default address is a free port of 127.0.0.1.
-/// `bearerTokens` has each caller's token under its name; without any, whoever can connect can call.
-/// `expose` names the entries that are also listed as ordinary tools.
+/// allowOrigins?, bearerTokens?}` and those of `kumiki_server_stdio_with`. The default address is a
+/// free port of 127.0.0.1. `bearerTokens` has each caller's token under its name; without any,
+/// whoever can connect can call.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_server_http(
@@ -111,9 +140,17 @@ pub extern "C" fn kumiki_server_http(
 ) -> kumiki_result {
     entry(|| {
         let (out, shared) = (output(out, "out")?, &required(catalog, "catalog")?.0);
-        let HttpOptions { address, allow_hosts, allow_origins, bearer_tokens, expose } =
-            options.options("options")?;
-        let http = Server::http_with(Tools::new(&shared.catalog).expose(expose));
+        let HttpOptions {
+            address,
+            allow_hosts,
+            allow_origins,
+            bearer_tokens,
+            expose,
+            envelope,
+            page_bytes,
+        } = options.options("options")?;
+        let http =
+            Server::http_with(ToolOptions { expose, envelope, page_bytes }.into_tools(shared)?);
         let http = address.into_iter().fold(http, HttpBuilder::address);
         let http = bearer_tokens
             .iter()

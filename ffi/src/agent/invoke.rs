@@ -8,22 +8,41 @@ use std::sync::Arc;
 use kumiki::AuditJournal;
 use kumiki::agent_connector::testing::ScriptedAgent;
 use kumiki::agent_connector::{
-    Agent, Cli, CommandLine, Invocation, InvokeOptions, Mode, Status, detect_all, pinout,
+    Agent, Cli, CommandLine, Invocation, InvokeOptions, Mode, Status, Turn, detect_all, pinout,
 };
 use serde::Deserialize;
 
+use super::call_thread::{block_on, block_on_with_events, kumiki_event_callback};
+use super::kill_switch::kumiki_kill_switch;
+use crate::audit::kumiki_log;
 use crate::boundary::{entry, free, output, outputs, required, unknown_constant};
 use crate::json::{to_json, write_json, write_text};
-use crate::kill_switch::kumiki_kill_switch;
-use crate::log::kumiki_log;
 use crate::result::{Error, Result, kumiki_result};
-use crate::runtime::{block_on, block_on_with_events, emit};
 use crate::text::{kumiki_string, kumiki_text};
 
 /// An agent and its standing options. It can be invoked, or given to a gate, any number of times.
 pub struct kumiki_agent {
     agent: Arc<dyn Agent>,
     pub(crate) invocation: Invocation,
+}
+
+impl kumiki_agent {
+    /// The standing invocation with the optional arguments of one turn.
+    pub(crate) fn for_turn(
+        &self,
+        prompt: kumiki_text<'_>,
+        options: kumiki_text<'_>,
+        kill_switch: Option<&kumiki_kill_switch>,
+    ) -> Result<Invocation> {
+        let mut invocation = self.invocation.clone().options(options.options("options")?);
+        if let Some(prompt) = prompt.given() {
+            invocation = invocation.prompt(prompt.str("prompt")?);
+        }
+        if let Some(kill_switch) = kill_switch {
+            invocation = invocation.kill_switch(kill_switch.0.clone());
+        }
+        Ok(invocation)
+    }
 }
 
 impl fmt::Debug for kumiki_agent {
@@ -62,13 +81,6 @@ pub enum kumiki_status {
     /// Nothing was started, as asked.
     DryRun = 6,
 }
-
-/// Is told of one event, as a JSON object with a `type`.
-///
-/// It runs on the thread that made the call, in order, and never after that call returns. It may
-/// block, and may call the library. The work goes on meanwhile, up to 1,024 events ahead.
-pub type kumiki_event_callback =
-    Option<extern "C" fn(user_data: *mut c_void, event: kumiki_text<'_>)>;
 
 pub(crate) fn read_mode(mode: u32) -> Result<Mode> {
     match mode {
@@ -193,6 +205,24 @@ pub extern "C" fn kumiki_agent_quote(
     })
 }
 
+/// How exactly the agent can honour its `mcpServers` and `permissions`, with the optional `options`
+/// on top of its own. `out` is `{fit, losses}`. It starts nothing. A loss that would let the agent
+/// do more than was asked stops a turn unless its name is in `acceptLosses`.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_agent_translation(
+    agent: Option<&kumiki_agent>,
+    options: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        write_json(output(out, "out")?, || {
+            let invocation = required(agent, "agent")?.invocation.clone();
+            Ok(invocation.options(options.options("options")?).translation()?)
+        })
+    })
+}
+
 /// Runs one turn in the `kumiki_mode` `mode`, and waits for it. `out` is
 /// `{status, text, sessionId, exitCode, error, ...}`. A turn that fails is not an error.
 ///
@@ -216,26 +246,23 @@ pub extern "C" fn kumiki_agent_invoke(
     entry(|| {
         let (status, out) = outputs(status, "status", out)?;
         let (agent, mode) = (required(agent, "agent")?, read_mode(mode)?);
-        let mut invocation =
-            agent.invocation.clone().options(options.options("options")?).on_event(emit);
-        if let Some(prompt) = prompt.given() {
-            invocation = invocation.prompt(prompt.str("prompt")?);
-        }
-        if let Some(kill_switch) = kill_switch {
-            invocation = invocation.kill_switch(kill_switch.0.clone());
-        }
-        let turn = block_on_with_events(on_event, user_data, async || {
-            Ok(invocation.invoke(mode).await?)
+        let invocation = agent.for_turn(prompt, options, kill_switch)?;
+        let turn = block_on_with_events(on_event, user_data, async |events| {
+            Ok(invocation.on_event(move |event| events.emit(event)).invoke(mode).await?)
         })?;
-        *out = to_json(&turn)?;
-        *status = match turn.status {
-            Status::Completed => kumiki_status::Completed,
-            Status::TimedOut => kumiki_status::TimedOut,
-            Status::Aborted => kumiki_status::Aborted,
-            Status::NotStarted => kumiki_status::NotStarted,
-            Status::DryRun => kumiki_status::DryRun,
-            _ => kumiki_status::Failed,
-        };
+        (*status, *out) = describe_turn(&turn)?;
         Ok(())
     })
+}
+
+pub(crate) fn describe_turn(turn: &Turn) -> Result<(kumiki_status, kumiki_string)> {
+    let status = match turn.status {
+        Status::Completed => kumiki_status::Completed,
+        Status::TimedOut => kumiki_status::TimedOut,
+        Status::Aborted => kumiki_status::Aborted,
+        Status::NotStarted => kumiki_status::NotStarted,
+        Status::DryRun => kumiki_status::DryRun,
+        _ => kumiki_status::Failed,
+    };
+    Ok((status, to_json(turn)?))
 }

@@ -1,25 +1,25 @@
 //! Catalog handlers that the host writes.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::mem::MaybeUninit;
 
 use kumiki::catalog::{Call, Code, Failure, parse_exact};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::boundary::{UserData, entry, required, unknown_constant};
-use crate::catalog::{Shared, kumiki_catalog};
+use super::handle::{SharedLink, kumiki_catalog};
+use crate::boundary::{entry, output, required, unknown_constant};
+use crate::callbacks::{AnswerSlot, Running, UserData};
+use crate::json::write_text;
 use crate::result::{Error, Result, kumiki_result};
-use crate::text::{Lent, kumiki_text};
+use crate::text::{Lent, kumiki_string, kumiki_text};
 
 /// One call to a handler. It is lent to the handler until that returns, and is never freed.
 #[derive(Debug)]
 pub struct kumiki_call {
     call: Call,
     catalog: kumiki_catalog,
-    answer: OnceLock<Result<Value, Failure>>,
-    /// Why an answer was not taken, for the caller of a handler that then gives no other.
-    mistake: Mutex<Option<String>>,
+    answer: AnswerSlot<Result<Value, Failure>>,
 }
 
 /// Runs the entry `name`, whose JSON `inputs` have passed its schema, and answers with
@@ -36,49 +36,29 @@ pub type kumiki_handler_callback = Option<
     ),
 >;
 
-/// Frees a handler's user data. It may be called on any thread.
-pub type kumiki_free_callback = Option<extern "C" fn(user_data: *mut c_void)>;
-
 #[derive(Debug)]
 pub(crate) struct HostHandler {
     pub(crate) callback: extern "C" fn(*mut c_void, &kumiki_call, kumiki_text<'_>, kumiki_text<'_>),
     pub(crate) user_data: UserData,
 }
 
-/// Calls the catalog's handler number `index`. Holding the catalog meanwhile keeps the user data
-/// alive, however long after its timeout the callback returns.
-pub(crate) fn run(
-    shared: Option<Arc<Shared>>,
+/// Calls the catalog's handler number `index`.
+pub(super) fn run(
+    link: &SharedLink,
     index: usize,
     inputs: &Value,
     call: Call,
 ) -> Result<Value, Failure> {
-    let shared = shared.ok_or_else(|| Failure::new(Code::Cancelled, "the catalog was freed"))?;
-    let (name, inputs) = (Lent::new(call.spec().name()), Lent::new(inputs.to_string()));
-    let catalog = kumiki_catalog(shared);
-    let call = kumiki_call { call, catalog, answer: OnceLock::new(), mistake: Mutex::default() };
-    let host = &call.catalog.0.handlers[index];
-    (host.callback)(host.user_data.pointer, &call, name.text(), inputs.text());
-
-    let mistake = call.mistake.into_inner().unwrap_or_else(PoisonError::into_inner);
-    call.answer.into_inner().unwrap_or_else(|| {
-        Err(Failure::handler_failed(match mistake {
-            Some(mistake) => format!("the handler's answer was unusable: {mistake}"),
-            None => "the handler returned without an answer".to_owned(),
-        }))
+    // It counts as running before it takes hold of the catalog. So once the host has freed the
+    // catalog and seen that nothing runs, no handler can begin.
+    Running::new().run(|| {
+        let (name, inputs) = (Lent::new(call.spec().name()), Lent::new(inputs.to_string()));
+        let catalog = kumiki_catalog(link.hold()?);
+        let call = kumiki_call { call, catalog, answer: AnswerSlot::new() };
+        let host = &call.catalog.0.handlers[index];
+        (host.callback)(host.user_data.pointer, &call, name.text(), inputs.text());
+        call.answer.take("handler").map_err(Failure::handler_failed)?
     })
-}
-
-impl kumiki_call {
-    fn answer(&self, read: impl FnOnce() -> Result<Result<Value, Failure>>) -> Result<()> {
-        let answer = read().inspect_err(|error| {
-            *self.mistake.lock().unwrap_or_else(PoisonError::into_inner) =
-                Some(error.message.clone());
-        })?;
-        self.answer
-            .set(answer)
-            .map_err(|_| Error::new(kumiki_result::AlreadyUsed, "`call` has already been answered"))
-    }
 }
 
 /// Answers with the JSON value `result`, which is sent when the handler returns. The first answer
@@ -89,7 +69,7 @@ pub extern "C" fn kumiki_call_reply(
     result: kumiki_text<'_>,
 ) -> kumiki_result {
     entry(|| {
-        required(call, "call")?.answer(|| {
+        required(call, "call")?.answer.fill("call", || {
             let exact = parse_exact(result.json::<&RawValue>("result")?.get());
             let unusable =
                 |failure: Failure| Error::invalid(format_args!("`result`: {}", failure.message()));
@@ -107,7 +87,7 @@ pub extern "C" fn kumiki_call_fail(
     message: kumiki_text<'_>,
 ) -> kumiki_result {
     entry(|| {
-        required(call, "call")?.answer(|| {
+        required(call, "call")?.answer.fill("call", || {
             let code = match code {
                 n if n == kumiki_result::InvalidInput as u32 => Code::InvalidInputs,
                 n if n == kumiki_result::Refused as u32 => Code::Denied,
@@ -126,6 +106,22 @@ pub extern "C" fn kumiki_call_fail(
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_call_is_cancelled(call: Option<&kumiki_call>) -> bool {
     call.is_none_or(|call| call.call.is_cancelled())
+}
+
+/// The name under which the call's bearer token was given to `kumiki_server_http`. A call that came
+/// with no token is `KUMIKI_RESULT_NOT_FOUND`.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_call_caller(
+    call: Option<&kumiki_call>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        write_text(output(out, "out")?, || {
+            let caller = required(call, "call")?.call.caller();
+            caller.ok_or_else(|| Error::new(kumiki_result::NotFound, "`call` came with no token"))
+        })
+    })
 }
 
 /// The catalog that is running the call, for calls to its other entries. It is lent until the

@@ -1,0 +1,93 @@
+//! Being a witness for logs that are kept elsewhere.
+
+use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use kumiki::audit::{self, Signer, SignerKey, VerifierKey, Witness};
+use serde_json::json;
+
+use super::proof::kumiki_signer;
+use crate::boundary::{entry, free, output, required};
+use crate::json::{write_json, write_text};
+use crate::result::kumiki_result;
+use crate::text::{kumiki_string, kumiki_text};
+
+/// Cosigns a log's checkpoint only if it extends the last one. The host brings the HTTP server.
+#[derive(Debug)]
+pub struct kumiki_witness(Witness);
+
+/// A witness owns its signer, while the host keeps its handle to the same key.
+struct SharedKey(Arc<SignerKey>);
+
+impl Signer for SharedKey {
+    fn verifier_key(&self) -> VerifierKey {
+        self.0.verifier_key()
+    }
+
+    fn sign(&self, message: &[u8]) -> audit::Result<[u8; 64]> {
+        self.0.sign(message)
+    }
+}
+
+/// Opens the witness whose state is in `dir`, which is created if need be. `logs` says whom it
+/// serves: an object with a list of verifier keys under each log's origin.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_witness_open(
+    dir: kumiki_text<'_>,
+    signer: Option<&kumiki_signer>,
+    logs: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<Option<Box<kumiki_witness>>>>,
+) -> kumiki_result {
+    entry(|| {
+        let out = output(out, "out")?;
+        let logs: BTreeMap<String, Vec<VerifierKey>> = logs.object("logs")?;
+        let signer = SharedKey(required(signer, "signer")?.0.clone());
+        let mut witness = Witness::open(dir.path("dir")?, signer)?;
+        for (origin, keys) in logs {
+            witness = keys.into_iter().fold(witness, |witness, key| witness.log(&origin, key));
+        }
+        *out = Some(Box::new(kumiki_witness(witness)));
+        Ok(())
+    })
+}
+
+/// Frees a witness. Its state stays.
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_witness_free(witness: Option<Box<kumiki_witness>>) {
+    free(witness);
+}
+
+/// The key to put in a policy's `witness` line.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_witness_key(
+    witness: Option<&kumiki_witness>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| write_text(output(out, "out")?, || Ok(required(witness, "witness")?.0.key())))
+}
+
+/// Answers the body of a POST to `/add-checkpoint`. `out` is the HTTP response to send, as
+/// `{status, contentType, body}`; a refusal is such a response too.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_witness_add_checkpoint(
+    witness: Option<&kumiki_witness>,
+    request: kumiki_text<'_>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        write_json(output(out, "out")?, || {
+            // The bytes are a stranger's, so text that is not UTF-8 gets a response as well.
+            let response =
+                required(witness, "witness")?.0.add_checkpoint(request.bytes("request")?);
+            Ok(json!({
+                "status": response.status(),
+                "contentType": response.content_type(),
+                "body": response.body(),
+            }))
+        })
+    })
+}
