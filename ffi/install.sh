@@ -6,10 +6,14 @@ usage() {
 Builds Kumiki's C libraries, and installs them with kumiki.h and kumiki.pc.
 
 usage: install.sh [--prefix DIR] [--libdir DIR] [--profile NAME]
+                  [--features LIST] [--no-default-features]
 
   --prefix DIR     default: /usr/local
   --libdir DIR     default: lib; a relative one is under the prefix
   --profile NAME   the Cargo profile; default: release
+  --features LIST  more of catalog, gate, witness, postgres, embed and tls, with commas
+  --no-default-features
+                   leave out catalog, gate and witness, unless they are listed
 
 If DESTDIR is set, the files go under it, for packaging.
 USAGE
@@ -20,7 +24,7 @@ fail() {
   exit 2
 }
 
-prefix=/usr/local libdir=lib profile=release
+prefix=/usr/local libdir=lib profile=release features=()
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) usage; exit ;;
@@ -28,6 +32,8 @@ while [ $# -gt 0 ]; do
     --prefix) prefix=${2:-} ;;
     --libdir) libdir=${2:-} ;;
     --profile) profile=${2:-} ;;
+    --features) features+=(--features "${2:-}") ;;
+    --no-default-features) features+=("$1"); shift; continue ;;
     *) fail "unknown argument $1; try --help" ;;
   esac
   [ -n "${2:-}" ] || fail "$1 needs a value"
@@ -47,9 +53,9 @@ version=$(awk '/^#define KUMIKI_VERSION_/ { printf "%s%s", dot, $3; dot = "." }'
 soname=libkumiki_ffi.so.${version%%.*}
 
 # The soname is set only here, so that a plain build's library can be loaded from where it lies.
-messages=$(cargo rustc "${manifest[@]}" --lib --profile "$profile" --message-format json -- \
-  --print native-static-libs -C "link-arg=-Wl,-soname,$soname") ||
-  fail "the build failed; cargo build -p kumiki-ffi shows why"
+messages=$(cargo rustc "${manifest[@]}" "${features[@]}" --lib --profile "$profile" \
+  --message-format json -- --print native-static-libs -C "link-arg=-Wl,-soname,$soname") ||
+  fail "the build failed; cargo build -p kumiki-ffi${features[*]:+ ${features[*]}} shows why"
 archive=$(grep -o '[^"]*/libkumiki_ffi\.a' <<<"$messages" | tail -n 1)
 native_libs=$(grep -o 'native-static-libs: [^"\\]*' <<<"$messages" | head -n 1)
 

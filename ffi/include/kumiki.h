@@ -4,14 +4,17 @@
  *
  * These rules hold for every function.
  *
+ * Features   An item that needs a Cargo feature says so. A default build has catalog, gate and
+ *            witness; kumiki_has_feature() asks the library that is loaded.
  * Results    A call succeeded only if it returns KUMIKI_RESULT_OK, which is not zero; otherwise
  *            kumiki_last_error() says why. Out-parameters are zeroed first, so after a failure
  *            there is nothing to free. Zero never means accepted, valid or true.
  * Null       A null pointer is an error unless the argument is called optional. Freeing null
  *            does nothing. Any other pointer must be valid.
  * Ownership  Whatever comes through an out-parameter is yours, to be given to its free function
- *            once. All other arguments are only borrowed, apart from a handler's user data.
- *            Handles may be freed in any order, but not while a call is using them.
+ *            once. All other arguments are only borrowed, apart from user data that
+ *            comes with a free function. Handles may be freed in any order, but not while a call
+ *            is using them.
  * Threads    Any thread may use any handle, and many may at once. Calls block, and none is
  *            async-signal-safe. Handles do not survive fork().
  * Callbacks  They must return normally: no longjmp, exception or thread cancellation.
@@ -59,6 +62,8 @@
 
 /**
  * A timeout that never passes.
+ *
+ * Needs the feature `catalog` or `gate`.
  */
 #define KUMIKI_FOREVER UINT64_MAX
 
@@ -89,7 +94,7 @@ enum kumiki_result
    */
   KUMIKI_RESULT_INVALID_INPUT = 1003,
   /**
-   * The builder has been built, or the call has been answered.
+   * The builder has been built, the callback has answered, or the run has ended.
    */
   KUMIKI_RESULT_ALREADY_USED = 1004,
   /**
@@ -262,6 +267,8 @@ typedef uint32_t kumiki_consistency;
 
 /**
  * How far a kill switch is pulled.
+ *
+ * Needs the feature `gate`.
  */
 enum kumiki_kill_level
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -299,6 +306,8 @@ typedef uint32_t kumiki_kill_level;
 
 /**
  * How a turn ended.
+ *
+ * Needs the feature `gate`.
  */
 enum kumiki_status
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -343,7 +352,64 @@ typedef uint32_t kumiki_status;
 #endif // __cplusplus
 
 /**
+ * What became of a command line.
+ *
+ * Needs the feature `gate`.
+ */
+enum kumiki_execution
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  /**
+   * No status: what a failed call leaves.
+   */
+  KUMIKI_EXECUTION_UNSET = 0,
+  /**
+   * The command ran, and exited with 0.
+   */
+  KUMIKI_EXECUTION_SUCCEEDED = 1,
+  /**
+   * The command could not be started, or ended in any other way by itself.
+   */
+  KUMIKI_EXECUTION_FAILED = 2,
+  /**
+   * The command ran too long, and was stopped.
+   */
+  KUMIKI_EXECUTION_TIMED_OUT = 3,
+  /**
+   * The kill switch stopped the command, or kept it from starting.
+   */
+  KUMIKI_EXECUTION_ABORTED = 4,
+  /**
+   * The policy does not allow the command.
+   */
+  KUMIKI_EXECUTION_BLOCKED = 5,
+  /**
+   * The line has an open quote, or something that only a shell could run.
+   */
+  KUMIKI_EXECUTION_UNPARSABLE = 6,
+  /**
+   * The policy allows the command, which was not started, as asked.
+   */
+  KUMIKI_EXECUTION_DRY_RUN = 7,
+  /**
+   * The line holds no command.
+   */
+  KUMIKI_EXECUTION_BLANK = 8,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum kumiki_execution kumiki_execution;
+#else
+typedef uint32_t kumiki_execution;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
+/**
  * How a run ended.
+ *
+ * Needs the feature `gate`.
  */
 enum kumiki_outcome
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -377,6 +443,8 @@ typedef uint32_t kumiki_outcome;
 
 /**
  * Whether to start the agent. Zero is an error, so that each call says which it means.
+ *
+ * Needs the feature `gate`.
  */
 enum kumiki_mode
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -460,37 +528,79 @@ typedef uint32_t kumiki_tables;
 
 /**
  * An agent and its standing options. It can be invoked, or given to a gate, any number of times.
+ *
+ * Needs the feature `gate`.
  */
 typedef struct kumiki_agent kumiki_agent;
 
 /**
  * One call to a handler. It is lent to the handler until that returns, and is never freed.
+ *
+ * Needs the feature `catalog`.
  */
 typedef struct kumiki_call kumiki_call;
 
 /**
  * Any number of entries behind two operations, list and execute.
+ *
+ * Needs the feature `catalog`.
  */
 typedef struct kumiki_catalog kumiki_catalog;
 
 /**
  * Gathers a catalog's specs, handlers and settings.
+ *
+ * Needs the feature `catalog`.
  */
 typedef struct kumiki_catalog_builder kumiki_catalog_builder;
 
 /**
+ * One run of a check. It is lent to the callback until that returns, and is never freed.
+ *
+ * Needs the feature `gate`.
+ */
+typedef struct kumiki_check kumiki_check;
+
+/**
  * A task, the files that may change for it, and the checks that decide.
+ *
+ * Needs the feature `gate`.
  */
 typedef struct kumiki_contract kumiki_contract;
 
 /**
+ * Checks command lines against a policy, runs them and records them. It is not a sandbox.
+ *
+ * Needs the feature `gate`.
+ */
+typedef struct kumiki_executor kumiki_executor;
+
+/**
  * Supervises agents in one workspace, with an audit log of its own and a key that signs receipts.
+ *
+ * Needs the feature `gate`.
  */
 typedef struct kumiki_gate kumiki_gate;
 
 /**
+ * One question to an interceptor. It is lent until that returns, and is never freed.
+ *
+ * Needs the feature `catalog`.
+ */
+typedef struct kumiki_interception kumiki_interception;
+
+/**
+ * One task for the executor of Plan-Execute-Verify, as the earlier phases left it.
+ *
+ * Needs the feature `gate`.
+ */
+typedef struct kumiki_job kumiki_job;
+
+/**
  * Stops every invocation and gate that was given it. Pull it from any thread or callback, but
  * not from a signal handler.
+ *
+ * Needs the feature `gate`.
  */
 typedef struct kumiki_kill_switch kumiki_kill_switch;
 
@@ -500,7 +610,29 @@ typedef struct kumiki_kill_switch kumiki_kill_switch;
 typedef struct kumiki_log kumiki_log;
 
 /**
+ * Which logs are trusted, and which witnesses must have cosigned their checkpoints.
+ */
+typedef struct kumiki_policy kumiki_policy;
+
+/**
+ * Reads and verifies a log in files or in PostgreSQL, and never changes it.
+ */
+typedef struct kumiki_reader kumiki_reader;
+
+/**
+ * A run that the host takes one step at a time. It is open until it has an outcome.
+ *
+ * While a step is being taken, other calls that need the open run are `KUMIKI_RESULT_REFUSED`.
+ * Once it has ended, they are `KUMIKI_RESULT_ALREADY_USED`.
+ *
+ * Needs the feature `gate`.
+ */
+typedef struct kumiki_run kumiki_run;
+
+/**
  * An MCP server, which runs on the library's threads and offers a catalog's two tools.
+ *
+ * Needs the feature `catalog`.
  */
 typedef struct kumiki_server kumiki_server;
 
@@ -508,6 +640,20 @@ typedef struct kumiki_server kumiki_server;
  * A secret Ed25519 key. No function reveals it, and it is zeroed when freed.
  */
 typedef struct kumiki_signer kumiki_signer;
+
+/**
+ * Cosigns a log's checkpoint only if it extends the last one. The host brings the HTTP server.
+ *
+ * Needs the feature `witness`.
+ */
+typedef struct kumiki_witness kumiki_witness;
+
+/**
+ * A client of the witnesses that have a URL in a policy.
+ *
+ * Needs the feature `witness`.
+ */
+typedef struct kumiki_witnesses kumiki_witnesses;
 
 /**
  * Borrowed UTF-8 text. The library copies whatever it keeps.
@@ -539,6 +685,8 @@ typedef const char *kumiki_string;
  *
  * Each call has a thread of its own, so several can run at once. A handler may block, and may
  * call the library.
+ *
+ * Needs the feature `catalog`.
  */
 typedef void (*kumiki_handler_callback)(void *user_data,
                                         const kumiki_call *call,
@@ -546,17 +694,50 @@ typedef void (*kumiki_handler_callback)(void *user_data,
                                         kumiki_text inputs);
 
 /**
- * Frees a handler's user data. It may be called on any thread.
+ * Frees the user data of a handler, an interceptor or a check. It may be called on any thread.
+ *
+ * Needs the feature `catalog` or `gate`.
  */
 typedef void (*kumiki_free_callback)(void *user_data);
+
+/**
+ * Sees one stage of a call, and answers with `kumiki_interception_proceed` or
+ * `kumiki_interception_refuse`. Returning without an answer fails the call, at any stage.
+ *
+ * `event` is `{stage, id, name, caller, ran, inputs?, result?, error?}`, where `id` pairs the
+ * stages of one call. The stage `before` has `inputs`, which are not yet validated. If that
+ * proceeded, `after` follows with `result` or `error`. A call that was stopped before this
+ * interceptor's turn has only `refused`, with `inputs` and `error`.
+ *
+ * Each stage has a thread of its own, and the catalog's time limit.
+ *
+ * Needs the feature `catalog`.
+ */
+typedef void (*kumiki_interceptor_callback)(void *user_data,
+                                            const kumiki_interception *interception,
+                                            kumiki_text event);
 
 /**
  * Is told of one event, as a JSON object with a `type`.
  *
  * It runs on the thread that made the call, in order, and never after that call returns. It may
  * block, and may call the library. The work goes on meanwhile, up to 1,024 events ahead.
+ *
+ * Needs the feature `gate`.
  */
 typedef void (*kumiki_event_callback)(void *user_data, kumiki_text event);
+
+/**
+ * Judges the tree in the directory `root`, which is this call's own and is then thrown away. It
+ * answers with `kumiki_check_pass`, `kumiki_check_fail` or `kumiki_check_undecided`. Returning
+ * without an answer leaves the check undecided.
+ *
+ * It runs in the host, unconfined, on a thread of its own: for the baseline, and for each attempt.
+ * It may block, and may call the library.
+ *
+ * Needs the feature `gate`.
+ */
+typedef void (*kumiki_check_callback)(void *user_data, const kumiki_check *check, kumiki_text root);
 
 #ifdef __cplusplus
 extern "C" {
@@ -566,6 +747,12 @@ extern "C" {
  * The version of the library that is loaded, as a static string such as `0.1.0`.
  */
 const char *kumiki_version(void);
+
+/**
+ * Whether the library that is loaded was built with the feature `name`, such as `postgres`. It
+ * exports a function only if it has the features that this header gives for that function.
+ */
+bool kumiki_has_feature(kumiki_text name);
 
 /**
  * The message of this thread's latest call that returned a `kumiki_result`, or an empty string
@@ -670,8 +857,8 @@ kumiki_result kumiki_logic_verify(kumiki_text request,
 
 /**
  * Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
- * `out` is `{verdict, values?, sides, inferred, diagnostics, ...}`. The verdict is about dimensions
- * only, so read `values` in `out` as well.
+ * `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`. The verdict is about
+ * dimensions only, so read `values` in `out` as well. With `piGroups`, no equation is needed.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_dimension_check(kumiki_text request,
@@ -682,6 +869,18 @@ kumiki_result kumiki_dimension_check(kumiki_text request,
  * The dimension of a unit such as `km/h`, as `{L, M, T, I, Theta, N, J}`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_dimension_of(kumiki_text unit, kumiki_string *out);
+
+/**
+ * Converts `value` from the unit `from` to the unit `to`, as from `mph` to `ft/s`. `out` is
+ * `{value, warnings}`, with a warning wherever a spelling had another plausible reading. Units of
+ * different dimensions are `KUMIKI_RESULT_INVALID_INPUT`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_dimension_convert(double value,
+                                       kumiki_text from,
+                                       kumiki_text to,
+                                       double *converted,
+                                       kumiki_string *out);
 
 /**
  * Opens the log in `dir`, which is created if need be. The optional `options` are
@@ -731,7 +930,8 @@ kumiki_result kumiki_log_read(kumiki_text dir,
  * `{valid, entries, brokenAt, reason, message, file, line}`.
  *
  * A chain alone cannot show that it was cut short or written anew. For that, give both of the
- * optional `checkpoint` and the verifier `key` that must have signed it.
+ * optional `checkpoint` and the verifier `key` that must have signed it. For a
+ * pruned log without a checkpoint, or for a policy, see `kumiki_reader_verify`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_log_verify(kumiki_text dir,
@@ -739,6 +939,62 @@ kumiki_result kumiki_log_verify(kumiki_text dir,
                                 kumiki_text key,
                                 bool *valid,
                                 kumiki_string *out);
+
+/**
+ * Makes a reader of the log in `dir`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_reader_open(kumiki_text dir, kumiki_reader **out);
+
+/**
+ * Makes a reader of a log that is open.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_log_reader(const kumiki_log *log, kumiki_reader **out);
+
+/**
+ * Makes a reader of a pruned log and its `archive` as one log. Nothing is copied.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_reader_with_archive(const kumiki_reader *reader,
+                                         const kumiki_reader *archive,
+                                         kumiki_reader **out);
+
+/**
+ * Frees a reader.
+ */
+void kumiki_reader_free(kumiki_reader *reader);
+
+/**
+ * As `kumiki_log_read`, through a reader.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_reader_read(const kumiki_reader *reader,
+                                 kumiki_text query,
+                                 size_t limit,
+                                 kumiki_string *out);
+
+/**
+ * As `kumiki_log_verify`, through a reader. `checkpoint`, `key` and `policy` are optional.
+ *
+ * A pruned log is valid only if the verifier `key`, or the key of the `checkpoint`, has signed its
+ * start; `out` then also has `start`. A `checkpoint` must satisfy `policy` if there is one, and
+ * must otherwise be signed by `key`. A `policy` needs a `checkpoint`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_reader_verify(const kumiki_reader *reader,
+                                   kumiki_text checkpoint,
+                                   kumiki_text key,
+                                   const kumiki_policy *policy,
+                                   bool *valid,
+                                   kumiki_string *out);
+
+/**
+ * The origin of the checkpoints that the signer of the verifier `key` makes of this log. A witness
+ * has to be told it, and a policy can demand it. A log has none until its first entry.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_reader_origin(const kumiki_reader *reader,
+                                   kumiki_text key,
+                                   kumiki_string *out);
 
 /**
  * Loads the key in the file `path`. If the optional `name` is given and there is no such file,
@@ -765,6 +1021,11 @@ void kumiki_signer_free(kumiki_signer *signer);
 KUMIKI_MUST_USE
 kumiki_result kumiki_signer_verifier_key(const kumiki_signer *signer,
                                          kumiki_string *out);
+
+/**
+ * The verifier `key` as a PEM `PUBLIC KEY`, for `cosign` and `openssl`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_key_to_pem(kumiki_text key, kumiki_string *out);
 
 /**
  * Signs the log's present size and root. `out` is the text of a C2SP checkpoint: keep it where
@@ -821,8 +1082,199 @@ kumiki_result kumiki_proof_verify_consistency(kumiki_text proof,
                                               kumiki_string *out);
 
 /**
+ * Reads the text of a C2SP tlog-policy. The optional `options` are `{key?, origin?}`: the one
+ * verifier key to trust, and the one log to accept.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_parse(kumiki_text text,
+                                  kumiki_text options,
+                                  kumiki_policy **out);
+
+/**
+ * As `kumiki_policy_parse`, for the policy in the file `path`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_load(kumiki_text path,
+                                 kumiki_text options,
+                                 kumiki_policy **out);
+
+/**
+ * Frees a policy.
+ */
+void kumiki_policy_free(kumiki_policy *policy);
+
+/**
+ * As `kumiki_checkpoint_verify`, with a policy in place of a key. `out` also has the verified
+ * `cosignatures`, each as `{witness, time}`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_verify_checkpoint(const kumiki_policy *policy,
+                                              kumiki_text checkpoint,
+                                              kumiki_string *out);
+
+/**
+ * As `kumiki_proof_verify`, with a policy in place of a key.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_verify_proof(const kumiki_policy *policy,
+                                         kumiki_text proof,
+                                         kumiki_string *out);
+
+/**
+ * As `kumiki_proof_verify_consistency`, with a policy that both checkpoints must satisfy.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_verify_consistency(const kumiki_policy *policy,
+                                               kumiki_text proof,
+                                               kumiki_text checkpoint,
+                                               kumiki_string *out);
+
+/**
+ * Drops entries before number `before` for good, and signs where the log now starts. `out` is
+ * `{start, dropped}`. Files go as whole segments, so `start` may be less than `before`.
+ *
+ * The entries are first copied to the optional `archive`. The optional `previous_key` is the
+ * verifier key that signed the present start, if that was not this signer's.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_log_prune(const kumiki_log *log,
+                               const kumiki_signer *signer,
+                               uint64_t before,
+                               const kumiki_log *archive,
+                               kumiki_text previous_key,
+                               kumiki_string *out);
+
+/**
+ * Appends the entries of `source` that `log` lacks, byte for byte, as when moving between files
+ * and PostgreSQL. `copied` is their number. It can be repeated, to resume or to mirror.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_log_copy_from(const kumiki_log *log,
+                                   const kumiki_reader *source,
+                                   uint64_t *copied);
+
+/**
+ * Opens a log in the database at the `postgres://` `url`, and creates it if need be. The optional
+ * `options` are `{log?, password?, timeoutMs?, ignoreEnvironment?}`.
+ *
+ * Needs the feature `postgres`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_log_open_postgres(kumiki_text url,
+                                       kumiki_text options,
+                                       kumiki_log **out);
+
+/**
+ * As `kumiki_log_open_postgres`, but only to read. It creates nothing.
+ *
+ * Needs the feature `postgres`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_reader_open_postgres(kumiki_text url,
+                                          kumiki_text options,
+                                          kumiki_reader **out);
+
+/**
+ * Makes a client, and sends nothing yet. The optional `options` are `{timeoutMs?}`. A URL that
+ * starts with https needs the feature `tls`.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_witnesses_new(const kumiki_policy *policy,
+                                   kumiki_text options,
+                                   kumiki_witnesses **out);
+
+/**
+ * Frees a client of witnesses.
+ *
+ * Needs the feature `witness`.
+ */
+void kumiki_witnesses_free(kumiki_witnesses *witnesses);
+
+/**
+ * Signs a checkpoint of `log`, and has it cosigned. Without a quorum the result is
+ * `KUMIKI_RESULT_UNVERIFIED`.
+ *
+ * `out` is `{cosigned, failures}`: the checkpoint's text, and `{witness, message, isDamaged}` for
+ * each witness that did not cosign. `isDamaged` means that it has seen another history of the
+ * log, which needs looking into even though the quorum was met.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_witnesses_checkpoint(const kumiki_witnesses *witnesses,
+                                          const kumiki_log *log,
+                                          const kumiki_signer *signer,
+                                          kumiki_string *out);
+
+/**
+ * As `kumiki_witnesses_checkpoint`, but `cosigned` is a proof of entry `seq`.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_witnesses_prove(const kumiki_witnesses *witnesses,
+                                     const kumiki_log *log,
+                                     const kumiki_signer *signer,
+                                     uint64_t seq,
+                                     kumiki_string *out);
+
+/**
+ * Opens the witness whose state is in `dir`, which is created if need be. `logs` says whom it
+ * serves: an object with a list of verifier keys under each log's origin.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_witness_open(kumiki_text dir,
+                                  const kumiki_signer *signer,
+                                  kumiki_text logs,
+                                  kumiki_witness **out);
+
+/**
+ * Frees a witness. Its state stays.
+ *
+ * Needs the feature `witness`.
+ */
+void kumiki_witness_free(kumiki_witness *witness);
+
+/**
+ * The key to put in a policy's `witness` line.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_witness_key(const kumiki_witness *witness, kumiki_string *out);
+
+/**
+ * Answers the body of a POST to `/add-checkpoint`. `out` is the HTTP response to send, as
+ * `{status, contentType, body}`; a refusal is such a response too.
+ *
+ * Needs the feature `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_witness_add_checkpoint(const kumiki_witness *witness,
+                                            kumiki_text request,
+                                            kumiki_string *out);
+
+/**
+ * Waits until no handler, interceptor or check is running anywhere in the process, and until the
+ * free functions that follow them have returned. If one is still running after `timeout_ms`,
+ * which may be `KUMIKI_FOREVER`, the result is `KUMIKI_RESULT_TIMEOUT`.
+ *
+ * A callback can outlive its time limit and every handle. So before a host exits, or shuts down
+ * the interpreter that its callbacks need, it frees its handles and then calls this. Inside such
+ * a callback it is `KUMIKI_RESULT_REFUSED`, since it would wait for itself.
+ *
+ * Needs the feature `catalog` or `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_wait_for_callbacks(uint64_t timeout_ms);
+
+/**
  * Starts a catalog. The optional `options` are `{builtins?, allow?, timeoutMs?,
  * handlerTimeoutsMs?, maxInputBytes?, maxResultBytes?, maxInFlight?, cachedSpecs?}`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_new(kumiki_text options,
@@ -830,12 +1282,16 @@ kumiki_result kumiki_catalog_builder_new(kumiki_text options,
 
 /**
  * Frees a builder, whether or not it was built.
+ *
+ * Needs the feature `catalog`.
  */
 void kumiki_catalog_builder_free(kumiki_catalog_builder *builder);
 
 /**
  * Adds a spec given as JSON. `label` is what lists and the load report call it, and must be
  * unique. A faulty spec is left out of the catalog: see `kumiki_catalog_report`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_spec(const kumiki_catalog_builder *builder,
@@ -844,6 +1300,8 @@ kumiki_result kumiki_catalog_builder_spec(const kumiki_catalog_builder *builder,
 
 /**
  * Adds every `.json` file under `dir`, at any depth, apart from hidden ones.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_directory(const kumiki_catalog_builder *builder,
@@ -856,6 +1314,8 @@ kumiki_result kumiki_catalog_builder_directory(const kumiki_catalog_builder *bui
  * `free_user_data` exactly once, when the catalog and its servers have been freed and none of
  * its handlers is running. That is on the thread that frees the last of them or, if a handler
  * has outlived its timeout, on that handler's thread.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_handler(const kumiki_catalog_builder *builder,
@@ -867,6 +1327,8 @@ kumiki_result kumiki_catalog_builder_handler(const kumiki_catalog_builder *build
 /**
  * Records every call and refusal in `log`. A call that cannot be recorded does not run. The
  * optional `options` are `{actor?, recordInputs?}`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_audit(const kumiki_catalog_builder *builder,
@@ -874,22 +1336,29 @@ kumiki_result kumiki_catalog_builder_audit(const kumiki_catalog_builder *builder
                                            kumiki_text options);
 
 /**
- * Reads the specs and makes the catalog. A repeated key or label, or a directory that cannot be
- * read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the builder can then only be freed.
+ * Starts the mounted servers, reads the specs and makes the catalog. A repeated key or label, or a
+ * directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the
+ * builder can then only be freed.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_builder_build(const kumiki_catalog_builder *builder,
                                            kumiki_catalog **out);
 
 /**
- * Frees the handle, without waiting for handlers. The catalog lives on while a server serves it
- * or one of its handlers is running.
+ * Frees the handle, without waiting for callbacks; `kumiki_wait_for_callbacks` does that. The
+ * catalog lives on while a server serves it or one of its callbacks is running.
+ *
+ * Needs the feature `catalog`.
  */
 void kumiki_catalog_free(kumiki_catalog *catalog);
 
 /**
  * What the latest load found: `{entries, added, changed, removed, problems, ignored}`. Each
  * problem is a spec that was left out.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_report(const kumiki_catalog *catalog,
@@ -898,6 +1367,8 @@ kumiki_result kumiki_catalog_report(const kumiki_catalog *catalog,
 /**
  * Reads the directories again, and switches to the new entries all at once. `out` is as for
  * `kumiki_catalog_report`. After an error the catalog is as it was.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_reload(const kumiki_catalog *catalog,
@@ -906,7 +1377,9 @@ kumiki_result kumiki_catalog_reload(const kumiki_catalog *catalog,
 /**
  * Lists or searches, as the tool `catalog_list` does. The optional `request` is `{query?,
  * domain?, step?, nameSubstring?, onlyRegistered?, detail?, limit?, cursor?}`, and `out` is
- * `{count, total, entries, nextCursor?, ...}`.
+ * `{count, total, entries, nextCursor?, ranking?, ...}`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_list(const kumiki_catalog *catalog,
@@ -917,6 +1390,8 @@ kumiki_result kumiki_catalog_list(const kumiki_catalog *catalog,
  * Validates the JSON `inputs` and runs the entry `name`, as the tool `catalog_execute` does.
  * `out` is `{name, handler, result, source, version, step}`. An integer that would be rounded,
  * because it does not fit in 64 bits, is `KUMIKI_RESULT_INVALID_INPUT`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_catalog_execute(const kumiki_catalog *catalog,
@@ -927,12 +1402,16 @@ kumiki_result kumiki_catalog_execute(const kumiki_catalog *catalog,
 /**
  * Answers with the JSON value `result`, which is sent when the handler returns. The first answer
  * stands. If this fails and no other answer follows, the caller is told why.
+ *
+ * Needs the feature `catalog`.
  */
 kumiki_result kumiki_call_reply(const kumiki_call *call, kumiki_text result);
 
 /**
  * Answers with a failure. `code` is `KUMIKI_RESULT_INVALID_INPUT` if other inputs could succeed,
  * `KUMIKI_RESULT_REFUSED`, `KUMIKI_RESULT_TIMEOUT` or `KUMIKI_RESULT_HANDLER_FAILED`.
+ *
+ * Needs the feature `catalog`.
  */
 kumiki_result kumiki_call_fail(const kumiki_call *call, uint32_t code, kumiki_text message);
 
@@ -940,28 +1419,119 @@ kumiki_result kumiki_call_fail(const kumiki_call *call, uint32_t code, kumiki_te
  * Whether the call has timed out or been cancelled, so that nobody waits for its answer. A
  * thread cannot be stopped from outside, so a slow handler should ask now and then. Null gives
  * true.
+ *
+ * Needs the feature `catalog`.
  */
 bool kumiki_call_is_cancelled(const kumiki_call *call);
 
 /**
+ * The name under which the call's bearer token was given to `kumiki_server_http`. A call that came
+ * with no token is `KUMIKI_RESULT_NOT_FOUND`.
+ *
+ * Needs the feature `catalog`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_call_caller(const kumiki_call *call, kumiki_string *out);
+
+/**
  * The catalog that is running the call, for calls to its other entries. It is lent until the
  * handler returns, even if the host has freed its own handle. Null gives null.
+ *
+ * Needs the feature `catalog`.
  */
 const kumiki_catalog *kumiki_call_catalog(const kumiki_call *call);
 
 /**
+ * Adds an interceptor, after those added so far, the audit log among them. `user_data` is owned
+ * as by `kumiki_catalog_builder_handler`.
+ *
+ * Needs the feature `catalog`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_catalog_builder_interceptor(const kumiki_catalog_builder *builder,
+                                                 kumiki_interceptor_callback callback,
+                                                 void *user_data,
+                                                 kumiki_free_callback free_user_data);
+
+/**
+ * Lets the call go on as it is. The first answer stands.
+ *
+ * Needs the feature `catalog`.
+ */
+kumiki_result kumiki_interception_proceed(const kumiki_interception *interception);
+
+/**
+ * Refuses the call before it runs, or withholds its result afterwards. The caller is told
+ * `message`, and whether the call ran.
+ *
+ * Needs the feature `catalog`.
+ */
+kumiki_result kumiki_interception_refuse(const kumiki_interception *interception,
+                                         kumiki_text message);
+
+/**
+ * Adds the tools of other MCP servers, as entries named `SERVER.TOOL`. `spec` is `{files?,
+ * config?, inputs?, waitMs?, startTimeoutMs?, watch?, offerSampling?}`, and needs `files` of an
+ * MCP client, or a `config` with what such a file holds, or both.
+ *
+ * The servers start when the catalog is built, and are ended when it is freed. One that does not
+ * start is a problem in `kumiki_catalog_report`. A URL that starts with https needs the feature
+ * `tls`.
+ *
+ * Needs the feature `catalog`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_catalog_builder_mount(const kumiki_catalog_builder *builder,
+                                           kumiki_text spec);
+
+/**
+ * Loads a sentence model, so that searches rank by meaning as well as by keywords. `spec` is
+ * `{folder | name and modelCache, vectorCache?}`.
+ *
+ * A `name` such as `all-MiniLM-L6-v2` is downloaded from the Hugging Face hub into the directory
+ * `modelCache`, unless it is there. The directory `vectorCache` keeps the entries' vectors, so
+ * that a restart embeds only what has changed.
+ *
+ * Needs the features `catalog` and `embed`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_catalog_builder_embed_model(const kumiki_catalog_builder *builder,
+                                                 kumiki_text spec);
+
+/**
+ * Waits until searches rank by meaning too. Until then they work, and say `"ranking": "keywords"`.
+ *
+ * Needs the features `catalog` and `embed`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_catalog_wait_for_vectors(const kumiki_catalog *catalog);
+
+/**
  * Serves one client on standard input and output, until the input ends. From here on, nothing
  * else in the process may use either.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_server_stdio(const kumiki_catalog *catalog,
                                   kumiki_server **out);
 
 /**
- * Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
- * allowOrigins?, bearerTokens?, expose?}`, and the default address is a free port of 127.0.0.1.
- * `bearerTokens` has each caller's token under its name; without any, whoever can connect can call.
+ * As `kumiki_server_stdio`, with the optional `options` `{expose?, envelope?, pageBytes?}`.
  * `expose` names the entries that are also listed as ordinary tools.
+ *
+ * Needs the feature `catalog`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_server_stdio_with(const kumiki_catalog *catalog,
+                                       kumiki_text options,
+                                       kumiki_server **out);
+
+/**
+ * Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
+ * allowOrigins?, bearerTokens?}` and those of `kumiki_server_stdio_with`. The default address is a
+ * free port of 127.0.0.1. `bearerTokens` has each caller's token under its name; without any,
+ * whoever can connect can call.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_server_http(const kumiki_catalog *catalog,
@@ -970,34 +1540,46 @@ kumiki_result kumiki_server_http(const kumiki_catalog *catalog,
 
 /**
  * The URL to give the clients of an HTTP server.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_server_url(const kumiki_server *server, kumiki_string *out);
 
 /**
  * Waits until the server is stopped or, on stdio, its client leaves. If it is still running
  * after `timeout_ms`, which may be `KUMIKI_FOREVER`, the result is `KUMIKI_RESULT_TIMEOUT`.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_server_wait(const kumiki_server *server, uint64_t timeout_ms);
 
 /**
  * Stops listening, cancels the calls in flight, and waits until they are recorded. It may be
  * repeated, and called while another thread waits.
+ *
+ * Needs the feature `catalog`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_server_stop(const kumiki_server *server);
 
 /**
  * Stops a server and frees it.
+ *
+ * Needs the feature `catalog`.
  */
 void kumiki_server_free(kumiki_server *server);
 
 /**
  * Makes a switch that lets everything run.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_kill_switch_new(kumiki_kill_switch **out);
 
 /**
  * Makes a switch that any process can also pull, by making a file named `pause`, `abort` or
  * `halt` in the directory `dir`. The directory is made if it is missing.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_kill_switch_watching(kumiki_text dir,
@@ -1005,37 +1587,51 @@ kumiki_result kumiki_kill_switch_watching(kumiki_text dir,
 
 /**
  * Frees the handle. A gate that was given the switch keeps it at its present level.
+ *
+ * Needs the feature `gate`.
  */
 void kumiki_kill_switch_free(kumiki_kill_switch *kill_switch);
 
 /**
  * Makes new actions wait. It does not weaken an abort or a halt.
+ *
+ * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_pause(const kumiki_kill_switch *kill_switch);
 
 /**
  * Ends a pause. It does not undo an abort or a halt.
+ *
+ * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_resume(const kumiki_kill_switch *kill_switch);
 
 /**
  * Ends running actions, and refuses new ones until a reset. An unusable `reason` is an error,
  * but the switch is pulled all the same.
+ *
+ * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_abort(const kumiki_kill_switch *kill_switch, kumiki_text reason);
 
 /**
  * As `kumiki_kill_switch_abort`, but for good.
+ *
+ * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_halt(const kumiki_kill_switch *kill_switch, kumiki_text reason);
 
 /**
  * Ends a pause or an abort. Actions that were running at the abort still end.
+ *
+ * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_reset(const kumiki_kill_switch *kill_switch);
 
 /**
  * How far the switch is pulled.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_kill_switch_level(const kumiki_kill_switch *kill_switch,
@@ -1043,6 +1639,8 @@ kumiki_result kumiki_kill_switch_level(const kumiki_kill_switch *kill_switch,
 
 /**
  * The reason for the abort or halt that is in force, or an empty string.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_kill_switch_reason(const kumiki_kill_switch *kill_switch,
@@ -1051,11 +1649,15 @@ kumiki_result kumiki_kill_switch_reason(const kumiki_kill_switch *kill_switch,
 /**
  * Looks for all the built-in CLIs, and asks each for its version. `out` is a list of
  * `{agent, isAvailable, cliPath, version, error, ...}`.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_detect(kumiki_string *out);
 
 /**
  * The measured differences between the CLIs, as `{pins, summary, ...}`. It starts nothing.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_pinout(kumiki_string *out);
 
@@ -1065,6 +1667,8 @@ KUMIKI_MUST_USE kumiki_result kumiki_pinout(kumiki_string *out);
  * the least permission that lets it edit files. `options` are those of `kumiki_agent_invoke`.
  *
  * Each turn is recorded in the optional `log`, before it starts and after it ends.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_agent_new(kumiki_text spec,
@@ -1073,11 +1677,15 @@ kumiki_result kumiki_agent_new(kumiki_text spec,
 
 /**
  * Frees an agent.
+ *
+ * Needs the feature `gate`.
  */
 void kumiki_agent_free(kumiki_agent *agent);
 
 /**
  * As `kumiki_detect`, for one agent, with its own `program`, `dir` and environment.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_agent_detect(const kumiki_agent *agent,
@@ -1087,11 +1695,25 @@ kumiki_result kumiki_agent_detect(const kumiki_agent *agent,
 /**
  * Makes untrusted `text` safe to put in this agent's prompt: no `@path` in it is inlined, and a
  * leading `/` runs no command.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_agent_quote(const kumiki_agent *agent,
                                  kumiki_text text,
                                  kumiki_string *out);
+
+/**
+ * How exactly the agent can honour its `mcpServers` and `permissions`, with the optional `options`
+ * on top of its own. `out` is `{fit, losses}`. It starts nothing. A loss that would let the agent
+ * do more than was asked stops a turn unless its name is in `acceptLosses`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_agent_translation(const kumiki_agent *agent,
+                                       kumiki_text options,
+                                       kumiki_string *out);
 
 /**
  * Runs one turn in the `kumiki_mode` `mode`, and waits for it. `out` is
@@ -1101,6 +1723,8 @@ kumiki_result kumiki_agent_quote(const kumiki_agent *agent,
  * agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
  * stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?, mcpServers?,
  * permissions?, acceptLosses?}`. With servers or permissions, `out` also has a `translation`.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_agent_invoke(const kumiki_agent *agent,
@@ -1114,17 +1738,90 @@ kumiki_result kumiki_agent_invoke(const kumiki_agent *agent,
                                   kumiki_string *out);
 
 /**
+ * Makes an executor. The optional `options` are `{policy?, timeoutMs?, dir?, env?, envAllow?,
+ * journalStarted?}`, where `policy` is `{allowOnly?, block?, warn?, warnOnly?}`.
+ *
+ * Each line is recorded in the optional `log`, and obeys the optional `kill_switch`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_executor_new(kumiki_text options,
+                                  const kumiki_log *log,
+                                  const kumiki_kill_switch *kill_switch,
+                                  kumiki_executor **out);
+
+/**
+ * Frees an executor.
+ *
+ * Needs the feature `gate`.
+ */
+void kumiki_executor_free(kumiki_executor *executor);
+
+/**
+ * Checks, runs and records one command `line`, without a shell, in the `kumiki_mode` `mode`.
+ * `out` is `{command, status, error, warnings, exitCode, elapsedMs, stdout, stderr}`. A command
+ * that is blocked or fails is not an error.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_executor_execute(const kumiki_executor *executor,
+                                      uint32_t mode,
+                                      kumiki_text line,
+                                      kumiki_execution *status,
+                                      kumiki_string *out);
+
+/**
  * Reads and validates `{task, writable, checks, ...}`.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_contract_parse(kumiki_text json, kumiki_contract **out);
 
 /**
  * Reads and validates a contract file. The gate then keeps the agent from changing that file.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_contract_load(kumiki_text path, kumiki_contract **out);
 
 /**
+ * Reads a contract that is not complete yet, such as one whose checks will all come from
+ * `kumiki_contract_add_check`, or the settings for a job with a plan. It is validated when a run
+ * begins. Unlike `kumiki_contract_parse`, this takes no comments.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_contract_draft(kumiki_text json, kumiki_contract **out);
+
+/**
+ * Works out a contract for `task` from the project in `workspace`: its test commands, and which
+ * files are tests. The optional `options` are `{mustTurn?, allowPassingBaseline?}`. For any other
+ * change, edit what `kumiki_contract_json` gives, and parse that.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_contract_detect(kumiki_text workspace,
+                                     kumiki_text task,
+                                     kumiki_text options,
+                                     kumiki_contract **out);
+
+/**
+ * The contract as JSON, defaults included. A check that is a callback has an empty `command`, so
+ * a contract with one cannot be parsed back.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_contract_json(const kumiki_contract *contract,
+                                   kumiki_string *out);
+
+/**
  * The `contractHash` that verdicts give for this contract, which ties a receipt to it.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_contract_hash(const kumiki_contract *contract,
@@ -1132,15 +1829,66 @@ kumiki_result kumiki_contract_hash(const kumiki_contract *contract,
 
 /**
  * Frees a contract.
+ *
+ * Needs the feature `gate`.
  */
 void kumiki_contract_free(kumiki_contract *contract);
+
+/**
+ * Adds `callback` as the check `{name, timeoutMs?, hidden?, advisory?}`, for runs that begin from
+ * now on. The contract's hash covers these settings, but not the code.
+ *
+ * The library owns `user_data` from here on, even if this fails. It calls the optional
+ * `free_user_data` exactly once, when the contract and its runs have been freed and the callback
+ * is not running.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_contract_add_check(const kumiki_contract *contract,
+                                        kumiki_text spec,
+                                        kumiki_check_callback callback,
+                                        void *user_data,
+                                        kumiki_free_callback free_user_data);
+
+/**
+ * Answers that the tree is good. The first answer stands.
+ *
+ * Needs the feature `gate`.
+ */
+kumiki_result kumiki_check_pass(const kumiki_check *check);
+
+/**
+ * Answers that the tree is not good. Unless the check is hidden, the agent is shown `output`.
+ *
+ * Needs the feature `gate`.
+ */
+kumiki_result kumiki_check_fail(const kumiki_check *check, kumiki_text output);
+
+/**
+ * Answers that the check could not tell, which is never held against the agent.
+ *
+ * Needs the feature `gate`.
+ */
+kumiki_result kumiki_check_undecided(const kumiki_check *check, kumiki_text why);
+
+/**
+ * Whether the check has timed out or its run was aborted, so that nobody waits for its answer and
+ * its tree may be gone. A slow check should ask now and then. Null gives true.
+ *
+ * Needs the feature `gate`.
+ */
+bool kumiki_check_is_cancelled(const kumiki_check *check);
 
 /**
  * Opens a gate for `workspace` that keeps its runs and log in `state`, outside the workspace.
  * Its runs obey the optional `kill_switch`.
  *
- * The optional `options` are `{signer?, secrets?}`: a key file to use in place of one kept in
- * `state`, and paths that confined agents and checks can neither read nor write.
+ * The optional `options` are `{signer?, secrets?, recheck?}`: a key file to use in place of one
+ * kept in `state`, paths that confined agents and checks can neither read nor write, and whether a
+ * release first judges the change again if the workspace has moved.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_gate_open(kumiki_text workspace,
@@ -1151,11 +1899,15 @@ kumiki_result kumiki_gate_open(kumiki_text workspace,
 
 /**
  * Frees a gate. Its state directory stays.
+ *
+ * Needs the feature `gate`.
  */
 void kumiki_gate_free(kumiki_gate *gate);
 
 /**
  * The public key that verifies this gate's receipts, as text.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_gate_verifier_key(const kumiki_gate *gate, kumiki_string *out);
 
@@ -1167,6 +1919,8 @@ KUMIKI_MUST_USE kumiki_result kumiki_gate_verifier_key(const kumiki_gate *gate, 
  * `KUMIKI_RESULT_OK` says only that there is an `outcome`. `out` is `{runId, outcome, reason,
  * attempts, changed, setAside, patch, receipt, auditDir, verifierKey, truthValue, ...}`, where
  * `patch` and `receipt` are paths of files.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_gate_run(const kumiki_gate *gate,
@@ -1179,7 +1933,60 @@ kumiki_result kumiki_gate_run(const kumiki_gate *gate,
                               kumiki_string *out);
 
 /**
+ * As `kumiki_gate_run` with `KUMIKI_MODE_EXECUTE`, but from 1 to 64 `agents` work at once, each in
+ * a tree of its own. One agent may be listed several times. The contract's `pick` says which
+ * acceptance wins.
+ *
+ * # Safety
+ *
+ * `agents` must point to `count` pointers.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_run_parallel(const kumiki_gate *gate,
+                                       const kumiki_contract *contract,
+                                       const kumiki_agent *const *agents,
+                                       size_t count,
+                                       kumiki_event_callback on_progress,
+                                       void *user_data,
+                                       kumiki_outcome *outcome,
+                                       kumiki_string *out);
+
+/**
+ * Runs only the baseline, and says whether an agent could start from it. `out` is as for
+ * `kumiki_gate_run`, with no verdict: its `reason` is `dry-run`, or why no agent would start.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_preflight(const kumiki_gate *gate,
+                                    const kumiki_contract *contract,
+                                    kumiki_event_callback on_progress,
+                                    void *user_data,
+                                    bool *ready,
+                                    kumiki_string *out);
+
+/**
+ * Judges the change of an accepted run on the workspace as it is now, in a new run with no agent,
+ * and answers as `kumiki_gate_run` does. The gate's `recheck` does this by itself, but cannot for
+ * a contract with a callback, which is not stored.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_judge_again(const kumiki_gate *gate,
+                                      kumiki_text run_id,
+                                      const kumiki_contract *contract,
+                                      kumiki_event_callback on_progress,
+                                      void *user_data,
+                                      kumiki_outcome *outcome,
+                                      kumiki_string *out);
+
+/**
  * Verifies an earlier run, perhaps by another process, and answers as `kumiki_gate_run` did.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_gate_reopen(const kumiki_gate *gate,
@@ -1188,16 +1995,227 @@ kumiki_result kumiki_gate_reopen(const kumiki_gate *gate,
                                  kumiki_string *out);
 
 /**
- * Verifies a run again, and writes its judged bytes to the workspace. `out` is `{written}`.
- * It also has `warnings` and `isJudgedTree` if there is something to tell the user, such as that
- * other files have changed since the run began.
+ * Begins a run: snapshots the workspace, pins the contract and runs the checks as a baseline. The
+ * optional `on_progress` is told of this step only.
  *
- * It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has
- * changed since the run began. Repeating a release is harmless.
+ * The run may have ended already, as when the baseline passes. So loop on `kumiki_run_is_open`,
+ * and then call `kumiki_run_outcome`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_prepare(const kumiki_gate *gate,
+                                  const kumiki_contract *contract,
+                                  kumiki_event_callback on_progress,
+                                  void *user_data,
+                                  kumiki_run **out);
+
+/**
+ * Frees the handle. A run that is still open is abandoned first.
+ *
+ * Needs the feature `gate`.
+ */
+void kumiki_run_free(kumiki_run *run);
+
+/**
+ * Whether the run has yet to end. False says nothing about how it ended. Null gives false.
+ *
+ * Needs the feature `gate`.
+ */
+bool kumiki_run_is_open(const kumiki_run *run);
+
+/**
+ * The run's id, by which it is released or reopened.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_run_id(const kumiki_run *run, kumiki_string *out);
+
+/**
+ * The directory of the private copy in which to work. Ask again for each attempt. The gate does
+ * not confine what the host starts there.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_run_dir(const kumiki_run *run, kumiki_string *out);
+
+/**
+ * The prompt for the next attempt: the task, what may be changed, and how the last one failed.
+ * A NUL in a check's output, which a C string cannot hold, is written `\0`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_run_prompt(const kumiki_run *run, kumiki_string *out);
+
+/**
+ * Judges the private copy as it stands, as one attempt. Whatever changed it must have finished.
+ * `KUMIKI_RESULT_OK` says only that it was judged: the run has now ended, or is open for another.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_run_judge(const kumiki_run *run,
+                               kumiki_event_callback on_progress,
+                               void *user_data);
+
+/**
+ * As `kumiki_run_judge`, after running `agent` in the private copy, confined.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_run_attempt(const kumiki_run *run,
+                                 const kumiki_agent *agent,
+                                 kumiki_event_callback on_progress,
+                                 void *user_data);
+
+/**
+ * Ends an open run with no verdict, and records `why`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_run_abandon(const kumiki_run *run, kumiki_text why);
+
+/**
+ * Answers as `kumiki_gate_run` does. It is `KUMIKI_RESULT_REFUSED` while the run is open, and
+ * repeats the error of a step that failed.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_run_outcome(const kumiki_run *run,
+                                 kumiki_outcome *outcome,
+                                 kumiki_string *out);
+
+/**
+ * Verifies a run again, and writes its judged bytes to the workspace. It is
+ * `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has changed
+ * since the run began. Repeating a release is harmless.
+ *
+ * `out` is `{written}`, and has more only if there is something to tell the user: `warnings` with
+ * `isJudgedTree`, `rescued` and `keptIn`, as when other files have changed; `recovery`, as from
+ * `kumiki_gate_recover`; and `recheckedBy`, the id of the run that judged the change again.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_gate_release(const kumiki_gate *gate,
                                   kumiki_text run_id,
+                                  kumiki_string *out);
+
+/**
+ * Verifies a run again, and commits its change on the new git branch `name`. The workspace's
+ * files, index and `HEAD` stay as they are. `out` is `{name, commit, uncommittedWork, base}`.
+ *
+ * It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, and fails as
+ * `kumiki_gate_check_branch` does.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_release_to_branch(const kumiki_gate *gate,
+                                            kumiki_text run_id,
+                                            kumiki_text name,
+                                            kumiki_string *out);
+
+/**
+ * Finds out, before an agent is paid for, whether the branch `name` could be made. A name that is
+ * taken is `KUMIKI_RESULT_REFUSED`. One that git does not allow, or a workspace outside git, is
+ * `KUMIKI_RESULT_INVALID_INPUT`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_gate_check_branch(const kumiki_gate *gate, kumiki_text name);
+
+/**
+ * Tidies up after any host that was killed, as each run and release does first. `out` is
+ * `{recovery}`, which is null unless a release was half-made, and then is `{runId, isComplete,
+ * restored, left, rescued, keptIn}`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_gate_recover(const kumiki_gate *gate, kumiki_string *out);
+
+/**
+ * Removes the directories of the oldest runs, with their patches and receipts, until the rest are
+ * within `retention`, which is `{maxAgeMs?, maxBytes?}`. The log keeps their verdicts. `out` is
+ * `{runs, bytes, inUse}`, where `inUse` lists the runs that were due but are still needed.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_remove_old_runs(const kumiki_gate *gate,
+                                          kumiki_text retention,
+                                          kumiki_string *out);
+
+/**
+ * The list of the log's entries about one run, in order. It does not read the whole log.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_entries(const kumiki_gate *gate,
+                                  kumiki_text run_id,
+                                  kumiki_string *out);
+
+/**
+ * As `kumiki_log_prune`, for the gate's log and with its key. Receipts stay valid, but a run whose
+ * verdict is pruned can no longer be reopened or released.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_prune_log(const kumiki_gate *gate,
+                                    uint64_t before,
+                                    const kumiki_log *archive,
+                                    kumiki_string *out);
+
+/**
+ * Reads the `.pev-artifacts/` and the team conventions of the directory `project`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_job_load(kumiki_text project, kumiki_job **out);
+
+/**
+ * Frees a job.
+ *
+ * Needs the feature `gate`.
+ */
+void kumiki_job_free(kumiki_job *job);
+
+/**
+ * What a host needs before it runs the job. `out` is `{workspace, triage, plan, questions}`: the
+ * directory to open the gate on; `{decision, reasoning, taskId}`; null or `{files, verification,
+ * criteria}`, with each proposed check as `{name, command}`; and the questions still to answer.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE kumiki_result kumiki_job_describe(const kumiki_job *job, kumiki_string *out);
+
+/**
+ * Takes an engine through `gate`, writes the artifacts for the later phases, and answers as
+ * `kumiki_gate_run` does. An accepted change still has to be released.
+ *
+ * Without a plan, `contract` must be complete. With one it is optional, may come from
+ * `kumiki_contract_draft`, and adds settings, a task and checks.
+ *
+ * The optional `options` are `{approve?, answers?, useDefaults?, engine?, defaultEngine?,
+ * allowClaude?}`. `approve` lists, word for word, the plan's commands that may run; no other does.
+ * The optional `claude` and `codex` replace how each engine is started.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_run_job(const kumiki_gate *gate,
+                                  const kumiki_job *job,
+                                  const kumiki_contract *contract,
+                                  kumiki_text options,
+                                  const kumiki_agent *claude,
+                                  const kumiki_agent *codex,
+                                  kumiki_event_callback on_progress,
+                                  void *user_data,
+                                  kumiki_outcome *outcome,
                                   kumiki_string *out);
 
 /**
@@ -1206,6 +2224,8 @@ kumiki_result kumiki_gate_release(const kumiki_gate *gate,
  *
  * A receipt that verifies may record a rejection, so look at `outcome`. `out` is the signed
  * verdict, `{runId, outcome, reason, contractHash, ...}`, with `checkpoint` and `truthValue`.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_receipt_verify(kumiki_text receipt,
@@ -1216,6 +2236,8 @@ kumiki_result kumiki_receipt_verify(kumiki_text receipt,
 
 /**
  * As `kumiki_receipt_verify`, for the receipt in the file `path`.
+ *
+ * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_receipt_verify_file(kumiki_text path,
@@ -1223,6 +2245,123 @@ kumiki_result kumiki_receipt_verify_file(kumiki_text path,
                                          kumiki_text tree,
                                          kumiki_outcome *outcome,
                                          kumiki_string *out);
+
+/**
+ * As `kumiki_receipt_verify`, with a policy in place of a key, which can demand witnesses.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_verify_receipt(const kumiki_policy *policy,
+                                           kumiki_text receipt,
+                                           kumiki_text tree,
+                                           kumiki_outcome *outcome,
+                                           kumiki_string *out);
+
+/**
+ * As `kumiki_policy_verify_receipt`, for the receipt in the file `path`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_policy_verify_receipt_file(const kumiki_policy *policy,
+                                                kumiki_text path,
+                                                kumiki_text tree,
+                                                kumiki_outcome *outcome,
+                                                kumiki_string *out);
+
+/**
+ * Replaces a run's receipt with one that a quorum of `witnesses` has cosigned. `out` is
+ * `{receipt, failures}`: its path, and the others as for `kumiki_witnesses_checkpoint`. Without a
+ * quorum the result is `KUMIKI_RESULT_UNVERIFIED`, and the receipt stays as it was.
+ *
+ * Needs the features `gate` and `witness`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_witness(const kumiki_gate *gate,
+                                  kumiki_text run_id,
+                                  const kumiki_witnesses *witnesses,
+                                  kumiki_string *out);
+
+/**
+ * Verifies a run again, and signs an in-toto statement that its patch passed its checks. `out` is
+ * a DSSE envelope, for tools such as `cosign`. A run that was not accepted is
+ * `KUMIKI_RESULT_REFUSED`, because those tools say "Verified OK" of a failure too.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_attest(const kumiki_gate *gate,
+                                 kumiki_text run_id,
+                                 kumiki_string *out);
+
+/**
+ * As `kumiki_gate_attest`, for the text of a receipt that the verifier `key` must have signed. The
+ * statement is signed by `signer`.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_receipt_attest(kumiki_text receipt,
+                                    kumiki_text key,
+                                    const kumiki_signer *signer,
+                                    kumiki_string *out);
+
+/**
+ * As `kumiki_agent_invoke` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served to
+ * the agent as the MCP server `kumiki-catalog`. Every call is recorded in `log`.
+ *
+ * The server listens on loopback, lets in only the holder of a token that is made for this turn,
+ * and stops with it. `builder` is used up, as by `kumiki_catalog_builder_build`. The host gets no
+ * handle to this catalog, so its handlers cannot call its other entries.
+ *
+ * Needs the features `catalog` and `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_agent_invoke_with_catalog(const kumiki_agent *agent,
+                                               const kumiki_catalog_builder *builder,
+                                               const kumiki_log *log,
+                                               kumiki_text prompt,
+                                               kumiki_text options,
+                                               const kumiki_kill_switch *kill_switch,
+                                               kumiki_event_callback on_event,
+                                               void *user_data,
+                                               kumiki_status *status,
+                                               kumiki_string *out);
+
+/**
+ * As `kumiki_gate_run` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served as by
+ * `kumiki_agent_invoke_with_catalog`. The calls are in the gate's log, under the run's receipt.
+ *
+ * Handlers run in the host, outside the agent's confinement. A contract that limits the agent's
+ * network is `KUMIKI_RESULT_INVALID_INPUT`, since the agent could not reach the catalog.
+ *
+ * Needs the features `catalog` and `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_run_with_catalog(const kumiki_gate *gate,
+                                           const kumiki_contract *contract,
+                                           const kumiki_agent *agent,
+                                           const kumiki_catalog_builder *builder,
+                                           kumiki_event_callback on_progress,
+                                           void *user_data,
+                                           kumiki_outcome *outcome,
+                                           kumiki_string *out);
+
+/**
+ * Adds the entries `agent-detect`, `agent-pinout` and `agent-invoke`. The optional `options` are
+ * `{allowExecute?, only?, allowArgs?, options?, timeoutMs?}`.
+ *
+ * Callers can make only dry runs unless `allowExecute` is true. That needs a `log` to record each
+ * turn and a `kill_switch` to stop it, which are otherwise optional.
+ *
+ * Needs the features `catalog` and `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_catalog_builder_agents(const kumiki_catalog_builder *builder,
+                                            kumiki_text options,
+                                            const kumiki_log *log,
+                                            const kumiki_kill_switch *kill_switch);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -131,6 +131,7 @@ impl From<kumiki::agent_connector::Error> for Error {
 impl From<kumiki::Error> for Error {
     fn from(error: kumiki::Error) -> Self {
         let kinds = [
+            (error.is_outcome_unknown(), kumiki_result::OutcomeUnknown),
             (error.is_invalid_input(), kumiki_result::InvalidInput),
             (error.is_refused(), kumiki_result::Refused),
         ];

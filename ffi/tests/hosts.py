@@ -18,7 +18,8 @@ from typing import Any
 
 Word = str | Path
 CRATE = Path(__file__).resolve().parent.parent
-GATE, CATALOG = CRATE / "examples/gate.c", CRATE / "examples/catalog.c"
+GATE, LOOP, CATALOG = (CRATE / f"examples/{name}.c" for name in ("gate", "loop", "catalog"))
+DEFAULT_FEATURES = {"catalog", "gate", "witness"}
 HOST: list[Word] = [sys.executable, CRATE / "examples/host.py"]
 PIPE = subprocess.PIPE
 COMPILERS = {"c": ["cc", "-std=c99", "-x", "c"], "c++": ["c++", "-std=c++11", "-x", "c++"]}
@@ -131,12 +132,18 @@ class Hosts(unittest.TestCase):
                 ended.append((entry["detail"]["name"], entry["result"]))
         self.assertEqual(ended, list(calls))
 
-    def test_the_library_exports_what_the_header_declares(self) -> None:
+    def test_the_library_exports_what_the_header_declares_for_its_features(self) -> None:
         header = Path(*pkg_config("--variable=includedir"), "kumiki.h").read_text()
-        code = re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
+        declared = set()
+        for item in header.split("/**")[1:]:
+            comment, code = item.split("*/", 1)
+            sentence = "".join(re.findall(r"Needs the features? .*", comment))
+            present = [name in DEFAULT_FEATURES for name in re.findall(r"`(\w+)`", sentence)]
+            if any(present) if " or " in sentence else all(present):
+                declared.update(re.findall(r"\b(kumiki_\w+)\(", code))
         library = Path(*pkg_config("--variable=libdir"), "libkumiki_ffi.so")
         exported = output("nm", "-D", "--defined-only", "--format=just-symbols", library)
-        self.assertEqual(set(exported.split()), set(re.findall(r"\b(kumiki_\w+)\(", code)))
+        self.assertEqual(set(exported.split()), declared)
 
     def test_the_readme_s_program(self) -> None:
         source = self.dir / "first.c"
@@ -162,6 +169,10 @@ class Hosts(unittest.TestCase):
 
     def test_gate_under_valgrind(self) -> None:
         self.assert_accepted(*VALGRIND, self.compile(GATE))
+
+    def test_a_host_s_own_loop_under_valgrind(self) -> None:
+        self.assert_accepted(self.compile(LOOP, "c++"))
+        self.assert_accepted(*VALGRIND, self.compile(LOOP))
 
     def test_gate_releases_nothing_that_was_rejected(self) -> None:
         contract = self.dir / "contract.json"

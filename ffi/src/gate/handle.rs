@@ -145,16 +145,15 @@ pub(super) fn describe(
     Ok((verdict.outcome.into(), to_json(&report)?))
 }
 
-/// Verifies a run again, and gives its acceptance and receipt. C has no type that proves an
+/// Verifies a run again, and gives its acceptance. C has no type that proves an
 /// acceptance, so any other outcome is refused here. `action` is for that message.
 pub(super) async fn reopen_accepted(
     supervisor: &Supervisor,
     run_id: &str,
     action: &str,
-) -> Result<(Accepted, Option<PathBuf>)> {
-    let Supervised { outcome, receipt, .. } = supervisor.reopen(run_id).await?;
-    match outcome {
-        Outcome::Accepted(accepted) => Ok((accepted, receipt)),
+) -> Result<Accepted> {
+    match supervisor.reopen(run_id).await?.outcome {
+        Outcome::Accepted(accepted) => Ok(accepted),
         other => Err(Error::new(
             kumiki_result::Refused,
             format!("cannot {action} run {run_id}: its outcome is {}", other.verdict().outcome),

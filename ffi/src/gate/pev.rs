@@ -154,8 +154,7 @@ pub extern "C" fn kumiki_gate_run_job(
         let engines = options.engines(claude, codex)?;
         let contract = contract.map(kumiki_contract::get).unwrap_or_default();
         (*outcome, *out) = gate.run(on_progress, user_data, async |supervisor| {
-            let unsigned = job.run(supervisor.gate(), contract, &engines).await?;
-            Ok(supervisor.sign(unsigned).await?)
+            Ok(supervisor.run_pev(&job, contract, &engines).await?)
         })?;
         Ok(())
     })

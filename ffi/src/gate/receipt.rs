@@ -132,7 +132,7 @@ pub extern "C" fn kumiki_gate_attest(
         write_json(output(out, "out")?, || {
             let (supervisor, run_id) = (&required(gate, "gate")?.0, run_id.str("run_id")?);
             block_on(async || {
-                let (accepted, _) = reopen_accepted(supervisor, run_id, "attest").await?;
+                let accepted = reopen_accepted(supervisor, run_id, "attest").await?;
                 Ok(supervisor.attest(&accepted).await?)
             })
         })

@@ -19,7 +19,7 @@ use crate::text::{kumiki_string, kumiki_text};
 ///
 /// `out` is `{written}`, and has more only if there is something to tell the user: `warnings` with
 /// `isJudgedTree`, `rescued` and `keptIn`, as when other files have changed; `recovery`, as from
-/// `kumiki_gate_recover`; and `recheck`, the `{runId, receipt}` that judged the change again.
+/// `kumiki_gate_recover`; and `recheckedBy`, the id of the run that judged the change again.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_release(
@@ -34,25 +34,20 @@ pub extern "C" fn kumiki_gate_release(
             let heard = recovery.clone();
             let supervisor = gate.0.with_recovery(move |recovery| drop(heard.set(json!(recovery))));
             block_on(async || {
-                let (accepted, _) = reopen_accepted(&supervisor, run_id, "release").await?;
-                let mut released = supervisor.gate().release(&accepted).await?;
+                let accepted = reopen_accepted(&supervisor, run_id, "release").await?;
+                let released = supervisor.release(&accepted).await?;
                 let mut reply = json!({"written": paths(&released.written)});
                 if let Some(recovery) = recovery.get() {
                     reply["recovery"] = recovery.clone();
                 }
                 if let Some(run_id) = &released.rechecked_by {
-                    // The change is in the workspace, so a missing receipt must not read as a refusal.
-                    let signed = supervisor.reopen(run_id).await;
-                    let signed = signed.map_err(|error| released.warnings.push(error.to_string()));
-                    let receipt = signed.ok().and_then(|signed| signed.receipt);
-                    reply["recheck"] =
-                        json!({"runId": run_id, "receipt": path(receipt.as_deref())});
+                    reply["recheckedBy"] = json!(run_id);
                 }
                 if !released.warnings.is_empty() || !released.rescued.is_empty() {
                     reply["isJudgedTree"] = json!(released.is_judged_tree);
                     reply["warnings"] = json!(released.warnings);
                     reply["rescued"] = paths(&released.rescued);
-                    reply["keptIn"] = path(released.kept_in.as_deref());
+                    reply["keptIn"] = json!(released.kept_in.as_deref().map(Path::to_string_lossy));
                 }
                 Ok(reply)
             })
@@ -78,8 +73,8 @@ pub extern "C" fn kumiki_gate_release_to_branch(
             let supervisor = &required(gate, "gate")?.0;
             let (run_id, name) = (run_id.str("run_id")?, name.str("name")?);
             block_on(async || {
-                let (accepted, receipt) = reopen_accepted(supervisor, run_id, "release").await?;
-                Ok(supervisor.gate().release_to_branch(&accepted, name, receipt.as_deref()).await?)
+                let accepted = reopen_accepted(supervisor, run_id, "release").await?;
+                Ok(supervisor.release_to_branch(&accepted, name).await?)
             })
         })
     })
@@ -95,10 +90,6 @@ pub extern "C" fn kumiki_gate_check_branch(
     name: kumiki_text<'_>,
 ) -> kumiki_result {
     entry(|| Ok(required(gate, "gate")?.0.gate().check_branch(name.str("name")?)?))
-}
-
-fn path(path: Option<&Path>) -> Value {
-    json!(path.map(Path::to_string_lossy))
 }
 
 fn paths(paths: &[PathBuf]) -> Value {

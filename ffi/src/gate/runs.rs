@@ -81,7 +81,7 @@ pub unsafe extern "C" fn kumiki_gate_run_parallel(
             .map(|(at, agent)| Ok(required(*agent, &format!("agents[{at}]"))?.invocation.clone()))
             .collect::<Result<Vec<_>>>()?;
         (*outcome, *out) = gate.run(on_progress, user_data, async |supervisor| {
-            Ok(supervisor.sign(supervisor.gate().run_parallel(&contract, &agents).await?).await?)
+            Ok(supervisor.run_parallel(&contract, &agents).await?)
         })?;
         Ok(())
     })
@@ -103,7 +103,7 @@ pub extern "C" fn kumiki_gate_preflight(
         let (ready, out) = outputs(ready, "ready", out)?;
         let (gate, contract) = (required(gate, "gate")?, required(contract, "contract")?.get());
         let run = gate.supervise(on_progress, user_data, async |supervisor| {
-            Ok(supervisor.sign(supervisor.gate().preflight(&contract).await?).await?)
+            Ok(supervisor.preflight(&contract).await?)
         })?;
         *out = describe(&gate.0, &run)?.1;
         *ready = run.outcome.verdict().reason == Reason::DryRun;
@@ -130,7 +130,7 @@ pub extern "C" fn kumiki_gate_judge_again(
         let (gate, run_id) = (required(gate, "gate")?, run_id.str("run_id")?);
         let contract = required(contract, "contract")?.get();
         (*outcome, *out) = gate.run(on_progress, user_data, async |supervisor| {
-            let (accepted, _) = reopen_accepted(supervisor, run_id, "recheck").await?;
+            let accepted = reopen_accepted(supervisor, run_id, "recheck").await?;
             Ok(supervisor.sign(supervisor.gate().judge_again(&accepted, &contract).await?).await?)
         })?;
         Ok(())

@@ -5,8 +5,8 @@ use std::mem::{self, MaybeUninit};
 use std::ptr;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use kumiki::agent_connector::gate::{Contract, Run, Step};
-use kumiki::{Supervised, Supervisor, agent_connector};
+use kumiki::agent_connector::gate::Contract;
+use kumiki::{Supervised, SupervisedRun, SupervisedStep, Supervisor};
 use tokio::runtime::Runtime;
 
 use super::contract::kumiki_contract;
@@ -35,19 +35,18 @@ pub struct kumiki_run {
 #[derive(Debug)]
 enum State {
     /// A run keeps one runtime for all its steps, since it may hold resources of that runtime.
-    Open(Run, Runtime),
+    Open(SupervisedRun, Runtime),
     Stepping,
     /// An error means that the verdict could not be recorded or signed.
-    Ended(Result<Supervised>),
+    Ended(Result<Box<Supervised>>),
 }
 
 impl State {
-    /// Where a run stands after `step`. One that has ended gets its receipt.
-    fn after(step: Step, runtime: Runtime, supervisor: &Supervisor) -> Result<Self> {
-        Ok(match step {
-            Step::Open(run) => Self::Open(run, runtime),
-            Step::Ended(outcome) => Self::Ended(Ok(runtime.block_on(supervisor.sign(outcome))?)),
-        })
+    fn after(step: SupervisedStep, runtime: Runtime) -> Self {
+        match step {
+            SupervisedStep::Open(run) => Self::Open(run, runtime),
+            SupervisedStep::Ended(supervised) => Self::Ended(Ok(supervised)),
+        }
     }
 
     fn why_not_open(&self) -> Error {
@@ -63,7 +62,7 @@ impl kumiki_run {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn inspect<T>(&self, look: impl FnOnce(&Run) -> Result<T>) -> Result<T> {
+    fn inspect<T>(&self, look: impl FnOnce(&SupervisedRun) -> Result<T>) -> Result<T> {
         match &*self.state() {
             State::Open(run, _) => look(run),
             other => Err(other.why_not_open()),
@@ -76,7 +75,7 @@ impl kumiki_run {
         &self,
         on_progress: kumiki_event_callback,
         user_data: *mut c_void,
-        step: impl AsyncFnOnce(Run) -> agent_connector::Result<Step> + Send,
+        step: impl AsyncFnOnce(SupervisedRun) -> kumiki::Result<SupervisedStep> + Send,
     ) -> Result<()> {
         let mut state = self.state();
         let (run, runtime) = match mem::replace(&mut *state, State::Stepping) {
@@ -87,9 +86,8 @@ impl kumiki_run {
             }
         };
         drop(state);
-        let supervisor = &self.supervisor;
         let next = self.events.relay(on_progress, user_data, || {
-            State::after(runtime.block_on(step(run))?, runtime, supervisor)
+            Ok(State::after(runtime.block_on(step(run))?, runtime))
         });
         let result = next.as_ref().map(drop).map_err(Error::clone);
         *self.state() = next.unwrap_or_else(|error| State::Ended(Err(error)));
@@ -97,7 +95,9 @@ impl kumiki_run {
     }
 
     fn abandon(&self, why: &str) -> Result<()> {
-        self.step(None, ptr::null_mut(), async |run| run.abandon(why).await.map(Step::Ended))
+        self.step(None, ptr::null_mut(), async |run| {
+            Ok(SupervisedStep::Ended(Box::new(run.abandon(why).await?)))
+        })
     }
 }
 
@@ -129,12 +129,12 @@ pub extern "C" fn kumiki_gate_prepare(
         let contract = required(contract, "contract")?.get();
         let (id, state) = events.relay(on_progress, user_data, || {
             let runtime = new_runtime()?;
-            let step = runtime.block_on(supervisor.gate().prepare(&contract))?;
+            let step = runtime.block_on(supervisor.prepare(&contract))?;
             let id = match &step {
-                Step::Open(run) => run.id().to_owned(),
-                Step::Ended(outcome) => outcome.verdict().run_id.clone(),
+                SupervisedStep::Open(run) => run.id().to_owned(),
+                SupervisedStep::Ended(ended) => ended.outcome.verdict().run_id.clone(),
             };
-            Ok((id, Mutex::new(State::after(step, runtime, &supervisor)?)))
+            Ok((id, Mutex::new(State::after(step, runtime))))
         })?;
         *out = Some(Box::new(kumiki_run { id, supervisor, events, state, _contract: contract }));
         Ok(())
@@ -207,7 +207,7 @@ pub extern "C" fn kumiki_run_judge(
     on_progress: kumiki_event_callback,
     user_data: *mut c_void,
 ) -> kumiki_result {
-    entry(|| required(run, "run")?.step(on_progress, user_data, Run::judge))
+    entry(|| required(run, "run")?.step(on_progress, user_data, SupervisedRun::judge))
 }
 
 /// As `kumiki_run_judge`, after running `agent` in the private copy, confined.

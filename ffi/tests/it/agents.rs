@@ -161,3 +161,33 @@ fn detection_pinout_and_quoting() {
     let quoted = string(|out| kumiki_agent_quote(Some(&claude), "/clear".into(), out)).unwrap();
     assert!(!quoted.starts_with('/') && quoted.contains("clear"));
 }
+
+#[test]
+fn a_switch_is_pulled_by_a_file() {
+    let dir = tempfile::tempdir().unwrap();
+    let switch = handle(|out| kumiki_kill_switch_watching(path(dir.path()), out)).unwrap();
+    std::fs::write(dir.path().join("abort"), "wrong branch").unwrap();
+    let (status, _) =
+        invoke(&agent(&json!({"command": ["cat"]})), EXECUTE, Some(&switch), drop).unwrap();
+    assert_eq!(status, kumiki_status::Aborted);
+    let reason = string(|out| kumiki_kill_switch_reason(Some(&switch), out)).unwrap();
+    assert!(reason.contains("wrong branch"), "{reason}");
+}
+
+#[test]
+fn permissions_that_cannot_be_kept_stop_a_turn_until_the_loss_is_accepted() {
+    let with = |accepted: Value| {
+        let options = json!({"permissions": {"edit": true}, "acceptLosses": accepted});
+        agent(&json!({"script": [[{"say": "Hello."}]], "options": options}))
+    };
+    let strict = with(json!([]));
+    let translation = json(|out| kumiki_agent_translation(Some(&strict), none(), out)).unwrap();
+    assert_eq!(translation["fit"], "looser");
+    let loss = translation["losses"][0]["name"].as_str().unwrap();
+    let (_, message) = invoke(&strict, EXECUTE, None, drop).unwrap_err();
+    assert!(message.contains(loss), "{message}");
+    assert_eq!(
+        invoke(&with(json!([loss])), EXECUTE, None, drop).unwrap().0,
+        kumiki_status::Completed
+    );
+}

@@ -48,6 +48,13 @@ fn freeing_null_does_nothing_and_keeps_the_message() {
     kumiki_agent_free(None);
     kumiki_contract_free(None);
     kumiki_gate_free(None);
+    kumiki_run_free(None);
+    kumiki_job_free(None);
+    kumiki_executor_free(None);
+    kumiki_reader_free(None);
+    kumiki_policy_free(None);
+    kumiki_witnesses_free(None);
+    kumiki_witness_free(None);
     std::thread::spawn(|| json(|out| kumiki_pinout(out)).unwrap()).join().unwrap();
     assert_fails(answer(failed), NullArgument, "`unit`");
 }

@@ -9,13 +9,13 @@ use crate::support::*;
 
 const EVENT: &str = r#"{"actor":"me","action":"pay","result":"success","detail":{"z":1,"a":12345678901234567890123}}"#;
 
-fn signer(file: &Path) -> (Box<kumiki_signer>, String) {
+pub(crate) fn signer(file: &Path) -> (Box<kumiki_signer>, String) {
     let signer = handle(|out| kumiki_signer_open(path(file), "test".into(), out)).unwrap();
     let key = string(|out| kumiki_signer_verifier_key(Some(&signer), out)).unwrap();
     (signer, key)
 }
 
-fn append(log: &kumiki_log) -> Value {
+pub(crate) fn append(log: &kumiki_log) -> Value {
     json(|out| kumiki_log_append(Some(log), EVENT.into(), out)).unwrap()
 }
 

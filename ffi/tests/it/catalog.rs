@@ -24,18 +24,13 @@ extern "C" fn run(
     body(call, serde_json::from_str(&read(inputs)).unwrap());
 }
 
-extern "C" fn free_body(body: *mut c_void) {
-    // SAFETY: this is the box from `register`, which the library frees once.
-    drop(unsafe { Box::from_raw(body.cast::<Body>()) });
-}
-
 fn register(builder: Option<&kumiki_catalog_builder>, body: Body) -> Answer<()> {
-    let body = Box::into_raw(Box::new(body)).cast();
-    answer(kumiki_catalog_builder_handler(builder, "host".into(), Some(run), body, Some(free_body)))
+    let (body, free) = into_user_data(body);
+    answer(kumiki_catalog_builder_handler(builder, "host".into(), Some(run), body, free))
 }
 
 /// A builder whose entry `work` is run by `body`.
-fn builder(
+pub(crate) fn builder(
     options: &str,
     body: impl Fn(&kumiki_call, Value) + Send + Sync + 'static,
 ) -> Box<kumiki_catalog_builder> {
@@ -46,18 +41,18 @@ fn builder(
     builder
 }
 
-fn build(builder: &kumiki_catalog_builder) -> Answer<Box<kumiki_catalog>> {
+pub(crate) fn build(builder: &kumiki_catalog_builder) -> Answer<Box<kumiki_catalog>> {
     handle(|out| kumiki_catalog_builder_build(Some(builder), out))
 }
 
-fn execute(catalog: &kumiki_catalog, name: &str, inputs: Value) -> Answer<Value> {
+pub(crate) fn execute(catalog: &kumiki_catalog, name: &str, inputs: Value) -> Answer<Value> {
     let inputs = inputs.to_string();
     let reply =
         json(|out| kumiki_catalog_execute(Some(catalog), name.into(), (&inputs).into(), out));
     reply.map(|reply| reply["result"].clone())
 }
 
-fn reply(call: &kumiki_call, result: Value) {
+pub(crate) fn reply(call: &kumiki_call, result: Value) {
     answer(kumiki_call_reply(Some(call), (&result.to_string()).into())).unwrap();
 }
 
@@ -137,9 +132,20 @@ fn a_handler_that_timed_out_keeps_its_data_and_its_catalog() {
     meeting.wait();
     kumiki_catalog_free(Some(catalog));
     assert_eq!(sights.try_recv(), Err(TryRecvError::Empty), "the user data was freed early");
+    assert_fails(answer(kumiki_wait_for_callbacks(0)), Timeout, "still running");
     meeting.wait();
-    // The sender is the user data, so this ends only once that is freed.
-    assert_eq!(sights.iter().collect::<Vec<_>>(), [(true, true)]);
+    answer(kumiki_wait_for_callbacks(KUMIKI_FOREVER)).unwrap();
+    // The sender is the user data, so the channel is closed only once that is freed.
+    assert_eq!(sights.try_recv(), Result::Ok((true, true)));
+    assert_eq!(sights.try_recv(), Err(TryRecvError::Disconnected));
+}
+
+#[test]
+fn a_handler_cannot_wait_for_itself() {
+    let catalog = build(&builder("", |call, _| {
+        reply(call, json!(kumiki_wait_for_callbacks(KUMIKI_FOREVER) as u32));
+    }));
+    assert_eq!(execute(&catalog.unwrap(), "work", json!({})).unwrap(), Refused as u32);
 }
 
 #[test]

@@ -1,82 +1,12 @@
-use std::path::PathBuf;
+use std::ptr::null_mut;
 use std::{fs, thread};
 
-use kumiki_ffi::kumiki_result::{InvalidInput, Refused, Unverified};
+use kumiki_ffi::kumiki_result::{InvalidInput, NullArgument, Refused, Unverified};
 use kumiki_ffi::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::project::*;
 use crate::support::*;
-
-const CONTRACT: &str = r#"{"task": "Answer.", "writable": ["answer"], "maxAttempts": 1,
-    "checks": [{"name": "right", "command": ["grep", "-qx", "42", "answer"]}]}"#;
-
-struct Project {
-    workspace: PathBuf,
-    gate: Box<kumiki_gate>,
-    switch: Box<kumiki_kill_switch>,
-    _dir: tempfile::TempDir,
-}
-
-impl Project {
-    fn new() -> Self {
-        let dir = tempfile::tempdir().unwrap();
-        let (workspace, state) = (dir.path().join("project"), dir.path().join("state"));
-        fs::create_dir(&workspace).unwrap();
-        fs::write(workspace.join("answer"), "0").unwrap();
-        let switch = handle(|out| kumiki_kill_switch_new(out)).unwrap();
-        let gate = handle(|out| {
-            kumiki_gate_open(path(&workspace), path(&state), none(), Some(&switch), out)
-        });
-        Self { workspace, gate: gate.unwrap(), switch, _dir: dir }
-    }
-
-    fn run(
-        &self,
-        mode: kumiki_mode,
-        step: Value,
-        listener: impl FnMut(Value),
-    ) -> (kumiki_outcome, Value) {
-        let contract = handle(|out| kumiki_contract_parse(CONTRACT.into(), out)).unwrap();
-        let (contract, agent) = (Some(&*contract), agent(&json!({"script": [[step]]})));
-        listening(listener, |callback, data| {
-            judged(|outcome, out| {
-                kumiki_gate_run(
-                    Some(&self.gate),
-                    mode as u32,
-                    contract,
-                    Some(&agent),
-                    callback,
-                    data,
-                    outcome,
-                    out,
-                )
-            })
-        })
-        .unwrap()
-    }
-
-    fn release(&self, report: &Value) -> Answer<Value> {
-        json(|out| kumiki_gate_release(Some(&self.gate), member(report, "runId"), out))
-    }
-
-    fn key(&self) -> String {
-        string(|out| kumiki_gate_verifier_key(Some(&self.gate), out)).unwrap()
-    }
-}
-
-fn member<'a>(report: &'a Value, name: &str) -> kumiki_text<'a> {
-    report[name].as_str().unwrap().into()
-}
-
-fn writes(answer: &str) -> Value {
-    json!({"write": {"path": "answer", "content": answer}})
-}
-
-fn verify(report: &Value, key: &str, tree: kumiki_text<'_>) -> Answer<(kumiki_outcome, Value)> {
-    judged(|outcome, out| {
-        kumiki_receipt_verify_file(member(report, "receipt"), key.into(), tree, outcome, out)
-    })
-}
 
 #[test]
 fn an_accepted_run_is_released_and_its_receipt_verifies() {
@@ -153,4 +83,89 @@ fn runs_on_one_gate_each_hear_only_their_own_progress() {
 fn a_contract_without_checks_is_refused() {
     let contract = r#"{"task": "Answer.", "writable": ["answer"]}"#.into();
     assert_fails(handle(|out| kumiki_contract_parse(contract, out)), InvalidInput, "check");
+}
+
+#[test]
+fn a_preflight_says_whether_an_agent_could_start() {
+    let (project, contract) = (Project::new(), parse(CONTRACT));
+    let preflight = || {
+        let (ready, report) = judged(|ready, out| {
+            kumiki_gate_preflight(
+                Some(&project.gate),
+                Some(&contract),
+                None,
+                null_mut(),
+                ready,
+                out,
+            )
+        })
+        .unwrap();
+        assert_eq!(verify(&report, &project.key(), none()).unwrap().0, kumiki_outcome::NoVerdict);
+        (ready, report["reason"].clone())
+    };
+    assert_eq!(preflight(), (true, json!("dry-run")));
+    project.write("answer", "42");
+    assert_eq!(preflight(), (false, json!("already-passing")));
+}
+
+#[test]
+fn of_parallel_agents_the_right_one_wins() {
+    let (project, contract) = (Project::new(), parse(CONTRACT));
+    let run = |agents: &[Option<&kumiki_agent>]| {
+        let (gate, contract) = (Some(&*project.gate), Some(&*contract));
+        let (first, count) = (agents.as_ptr(), agents.len());
+        // SAFETY: the pointer and the count are those of one slice.
+        judged(|outcome, out| unsafe {
+            kumiki_gate_run_parallel(gate, contract, first, count, None, null_mut(), outcome, out)
+        })
+    };
+    let [wrong, right] = ["41", "42"].map(|answer| agent(&json!({"script": [[writes(answer)]]})));
+    assert_fails(run(&[]), InvalidInput, "not 0");
+    assert_fails(run(&[Some(&wrong), None]), NullArgument, "`agents[1]`");
+    let (outcome, report) = run(&[Some(&wrong), Some(&right)]).unwrap();
+    assert_eq!(outcome, kumiki_outcome::Accepted);
+    project.release(&report).unwrap();
+    assert_eq!(project.read("answer"), "42");
+}
+
+#[test]
+fn a_detected_contract_can_be_written_out_and_read_back() {
+    let project = Project::new();
+    let detect = || {
+        let (workspace, options) = (path(&project.workspace), r#"{"mustTurn": ["sums"]}"#.into());
+        handle(|out| kumiki_contract_detect(workspace, "Fix it.".into(), options, out))
+    };
+    assert_fails(detect(), InvalidInput, "");
+    project.write("Cargo.toml", "[package]\nname = \"sums\"\nedition = \"2024\"\n");
+    project.write("src/lib.rs", "#[test]\nfn sums() {}\n");
+    let detected = detect().unwrap();
+    let written = json(|out| kumiki_contract_json(Some(&detected), out)).unwrap();
+    assert_eq!((&written["task"], &written["mustTurn"]), (&json!("Fix it."), &json!(["sums"])));
+    assert_eq!(written["checks"][0]["command"][1], "test");
+    let hash = |contract| string(|out| kumiki_contract_hash(Some(contract), out)).unwrap();
+    let parsed = parse(&written.to_string());
+    assert_eq!(hash(&parsed), hash(&detected));
+}
+
+#[test]
+fn only_an_accepted_run_is_attested() {
+    let project = Project::new();
+    let key_file = project.dir.path().join("state/signer.key");
+    let signer = handle(|out| kumiki_signer_open(path(&key_file), none(), out)).unwrap();
+    let attest = |report: &serde_json::Value| {
+        let receipt = fs::read_to_string(report["receipt"].as_str().unwrap()).unwrap();
+        let (run_id, key) = (member(report, "runId"), member(report, "verifierKey"));
+        [
+            json(|out| kumiki_gate_attest(Some(&project.gate), run_id, out)),
+            json(|out| kumiki_receipt_attest((&receipt).into(), key, Some(&signer), out)),
+        ]
+    };
+    let [by_gate, by_receipt] = attest(&project.answered("42")).map(Result::unwrap);
+    assert_eq!(by_gate["payloadType"], "application/vnd.in-toto+json");
+    assert_eq!(by_gate, by_receipt);
+    for refusal in attest(&project.answered("41")) {
+        assert_fails(refusal, Refused, "rejected");
+    }
+    let pem = string(|out| kumiki_key_to_pem((&project.key()).into(), out)).unwrap();
+    assert!(pem.starts_with("-----BEGIN PUBLIC KEY-----"), "{pem}");
 }

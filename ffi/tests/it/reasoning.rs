@@ -138,3 +138,35 @@ fn dimensions_have_three_verdicts() {
     let speed = json(|out| kumiki_dimension_of("km/h".into(), out)).unwrap();
     assert_eq!([&speed["L"], &speed["M"], &speed["T"]], [1, 0, -1]);
 }
+
+#[test]
+fn values_documents_and_pi_groups_are_checked() {
+    let check = |request: &str| {
+        judged(|verdict, out| kumiki_dimension_check(request.into(), verdict, out)).unwrap()
+    };
+    let (verdict, report) = check(r#"{"equation": "1 km = 100 m", "values": true}"#);
+    assert_eq!(
+        (verdict, report["values"].as_str()),
+        (kumiki_consistency::Consistent, Some("differ"))
+    );
+    let (verdict, _) = check(r#"{"text": "It is known that $1 km = 3 s$."}"#);
+    assert_eq!(verdict, kumiki_consistency::Inconsistent);
+
+    let pendulum = r#"{"variables": {"t": "s", "l": "m", "g": "m/s^2"}, "piGroups": true}"#;
+    let groups: Vec<Vec<(String, i32)>> =
+        serde_json::from_value(check(pendulum).1["piGroups"].clone()).unwrap();
+    let [group] = &groups[..] else { panic!("{groups:?}") };
+    let exponent = |name| group.iter().find(|(it, _)| it == name).unwrap().1;
+    assert_eq!([exponent("t"), exponent("l")], [2 * exponent("g"), -exponent("g")]);
+}
+
+#[test]
+fn quantities_are_converted_within_one_dimension() {
+    let convert = |value, from: &str, to: &str| {
+        judged(|it, out| kumiki_dimension_convert(value, from.into(), to.into(), it, out))
+    };
+    let expected = serde_json::json!({"value": 88.0, "warnings": []});
+    assert_eq!(convert(60.0, "mph", "ft/s").unwrap(), (88.0, expected));
+    assert_fails(convert(1.0, "kg", "N"), InvalidInput, "cannot convert");
+    assert_fails(convert(f64::NAN, "m", "km"), InvalidInput, "out of range");
+}

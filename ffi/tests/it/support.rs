@@ -124,3 +124,12 @@ pub(crate) fn logged_results(dir: &Path) -> Vec<Value> {
 pub(crate) fn agent(spec: &Value) -> Box<kumiki_agent> {
     handle(|out| kumiki_agent_new((&spec.to_string()).into(), None, out)).unwrap()
 }
+
+/// Gives the library a Rust closure as user data, with the function that frees it.
+pub(crate) fn into_user_data<F: ?Sized>(body: Box<F>) -> (*mut c_void, kumiki_free_callback) {
+    extern "C" fn free<F: ?Sized>(user_data: *mut c_void) {
+        // SAFETY: this is the box below, which the library frees once.
+        drop(unsafe { Box::from_raw(user_data.cast::<Box<F>>()) });
+    }
+    (Box::into_raw(Box::new(body)).cast(), Some(free::<F>))
+}
