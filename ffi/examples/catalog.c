@@ -65,7 +65,8 @@ int main(int argc, char **argv) {
                                        free_speed));
     TRY(kumiki_catalog_builder_build(builder, &catalog));
 
-    TRY(kumiki_server_stdio(catalog, &server));
+    /* An entry that is exposed is also an ordinary tool, which a model sees without searching. */
+    TRY(kumiki_server_stdio_with(catalog, TEXT("{\"expose\": [\"is-speed\"]}"), &server));
     TRY(kumiki_server_wait(server, KUMIKI_FOREVER));
     code = 0;
 
@@ -74,5 +75,9 @@ done:
     kumiki_catalog_free(catalog);
     kumiki_catalog_builder_free(builder);
     kumiki_log_free(audit);
+    /* A handler that passed its time limit may still be running. */
+    if (kumiki_wait_for_callbacks(5000) != KUMIKI_RESULT_OK) {
+        fprintf(stderr, "catalog: %s\n", kumiki_last_error());
+    }
     return code;
 }

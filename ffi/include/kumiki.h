@@ -1914,7 +1914,8 @@ KUMIKI_MUST_USE kumiki_result kumiki_gate_verifier_key(const kumiki_gate *gate, 
 /**
  * Lets `agent` make attempts on a private copy until the run has an outcome, and signs that. The
  * workspace is not changed. `mode` is a `kumiki_mode`; a dry run has no verdict. The optional
- * `on_progress` is told of each step.
+ * `on_progress` is told of each step, and of any recovery, as `{type: "recovered", message,
+ * recovery}`.
  *
  * `KUMIKI_RESULT_OK` says only that there is an `outcome`. `out` is `{runId, outcome, reason,
  * attempts, changed, setAside, patch, receipt, auditDir, verifierKey, truthValue, ...}`, where

@@ -34,7 +34,7 @@ mod gate;
 mod agent_catalog;
 
 mod boundary;
-#[cfg(feature = "catalog")]
+#[cfg(any(feature = "catalog", feature = "gate", feature = "postgres"))]
 mod platform;
 
 #[cfg(all(feature = "catalog", feature = "gate"))]

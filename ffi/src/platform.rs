@@ -1,6 +1,7 @@
 //! The little that differs between operating systems. Paths do not: they are UTF-8 everywhere.
 
-/// Makes this thread's writes to a closed pipe or socket fail, without ending the process.
+/// Makes this thread's writes to a closed pipe or socket fail, without ending the process. Threads
+/// that it starts afterwards inherit that.
 ///
 /// A C program, unlike a Rust one, dies of writing to a client that has left. Blocking the signal
 /// on one thread leaves the host's own disposition untouched.

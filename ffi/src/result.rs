@@ -96,7 +96,7 @@ impl Error {
         Self::new(kumiki_result::NullArgument, format_args!("`{argument}` is null"))
     }
 
-    #[cfg(any(feature = "catalog", feature = "gate"))]
+    #[cfg(any(feature = "catalog", feature = "gate", feature = "postgres"))]
     pub(crate) fn cannot_start(cause: std::io::Error) -> Self {
         Self::failed(format_args!("cannot start the library's threads: {cause}"))
     }

@@ -3,8 +3,10 @@
 `.ci/ffi` runs this, with PKG_CONFIG_PATH and LD_LIBRARY_PATH set to a fresh installation.
 """
 
+import ctypes
 import hashlib
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -60,6 +62,14 @@ def execute(number: int, name: str, inputs: object) -> str:
 
 
 INITIALIZED = json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}) + "\n"
+
+
+class Text(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_char_p), ("len", ctypes.c_size_t))
+
+
+def text(string: str) -> Text:
+    return Text(string.encode(), len(string.encode()))
 
 
 class Hosts(unittest.TestCase):
@@ -194,6 +204,30 @@ class Hosts(unittest.TestCase):
         server.stdin.write(execute(1, "is-speed", {"unit": "m/s"}))
         server.stdin.close()
         self.assertGreaterEqual(server.wait(120), 0, "it was killed by a signal")
+
+    def test_a_c_server_is_mounted_and_ends_in_good_order_with_the_catalog(self) -> None:
+        ended = self.dir / "ended"
+        server = {
+            "command": "sh",
+            "args": ["-c", '"$0" "$1" && touch "$2"', *map(str, (self.compile(CATALOG), self.audit, ended))],
+            "env": {"LD_LIBRARY_PATH": os.environ["LD_LIBRARY_PATH"]},
+        }
+        spec = json.dumps({"config": {"mcpServers": {"c": server}}, "waitMs": 120_000})
+        library = ctypes.CDLL("libkumiki_ffi.so")
+        builder, catalog, reply = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_char_p()
+        call = text("c.is-speed"), text('{"unit": "km/h"}')
+        results = [
+            library.kumiki_catalog_builder_new(Text(), ctypes.byref(builder)),
+            library.kumiki_catalog_builder_mount(builder, text(spec)),
+            library.kumiki_catalog_builder_build(builder, ctypes.byref(catalog)),
+            library.kumiki_catalog_execute(catalog, *call, ctypes.byref(reply)),
+        ]
+        self.assertEqual((results, ended.exists()), ([1000] * 4, False))
+        library.kumiki_string_free(reply)
+        library.kumiki_catalog_builder_free(builder)
+        library.kumiki_catalog_free(catalog)
+        self.assertTrue(ended.exists())
+        self.assert_audited(("is-speed", "success"))
 
     def test_python_handler_over_stdio(self) -> None:
         calls: list[tuple[str, object]] = [

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::time::Duration;
+use std::{panic, thread};
 
 use kumiki::audit::{Log, PostgresStore, PostgresStoreBuilder, Reader};
 use serde::Deserialize;
@@ -9,7 +10,8 @@ use serde::Deserialize;
 use super::log::kumiki_log;
 use super::reader::kumiki_reader;
 use crate::boundary::{entry, output};
-use crate::result::{Result, kumiki_result};
+use crate::platform::block_sigpipe;
+use crate::result::{Error, Result, kumiki_result};
 use crate::text::kumiki_text;
 
 #[derive(Default, Deserialize)]
@@ -30,7 +32,17 @@ fn connect(url: kumiki_text<'_>, options: kumiki_text<'_>) -> Result<PostgresSto
     if options.ignore_environment {
         b = b.environment(|_| None);
     }
-    Ok(b.open(url)?)
+    // The store's own thread writes to a server that may have left, and takes its signal mask from
+    // the thread that opens the store.
+    let open = || {
+        block_sigpipe();
+        b.open(url)
+    };
+    thread::scope(|scope| {
+        let opening = thread::Builder::new().spawn_scoped(scope, open);
+        let opened = opening.map_err(Error::cannot_start)?.join();
+        Ok(opened.unwrap_or_else(|payload| panic::resume_unwind(payload))?)
+    })
 }
 
 /// Opens a log in the database at the `postgres://` `url`, and creates it if need be. The optional

@@ -10,6 +10,7 @@ use super::handle::{kumiki_gate, reopen_accepted};
 use crate::agent::call_thread::block_on;
 use crate::boundary::{entry, output, required};
 use crate::json::write_json;
+use crate::platform::block_sigpipe;
 use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
@@ -73,6 +74,8 @@ pub extern "C" fn kumiki_gate_release_to_branch(
             let supervisor = &required(gate, "gate")?.0;
             let (run_id, name) = (run_id.str("run_id")?, name.str("name")?);
             block_on(async || {
+                // This writes to git, which may exit without reading.
+                block_sigpipe();
                 let accepted = reopen_accepted(supervisor, run_id, "release").await?;
                 Ok(supervisor.release_to_branch(&accepted, name).await?)
             })

@@ -1,3 +1,4 @@
+use std::fs;
 use std::process::Command;
 
 use kumiki_ffi::kumiki_result::{InvalidInput, Refused};
@@ -62,13 +63,43 @@ fn recovery_closes_the_run_of_a_host_that_died() {
     // This is what a killed host leaves: a run's directories, with nobody holding their lock.
     let id = "20260301T101500Z-3fa9c2d41b07";
     for dir in ["state/scratch", "state/runs"] {
-        std::fs::create_dir_all(project.dir.path().join(dir).join(id)).unwrap();
+        fs::create_dir_all(project.dir.path().join(dir).join(id)).unwrap();
     }
     let entries = || json(|out| kumiki_gate_entries(Some(&project.gate), id.into(), out)).unwrap();
     assert_eq!(entries(), json!([]));
     let recovered = json(|out| kumiki_gate_recover(Some(&project.gate), out)).unwrap();
     assert_eq!(recovered, json!({"recovery": null}));
     assert_eq!(entries()[0]["detail"]["reason"], "unfinished");
+}
+
+#[test]
+fn a_half_made_release_is_recovered_and_reported_by_whichever_call_comes_next() {
+    let project = Project::new();
+    let report = project.answered("42");
+    // This is what release 0.1 left when it was killed, which is the one intent that is easy to write.
+    let interrupt = || {
+        let stored = fs::read(format!("{}/change.json", report["runDir"].as_str().unwrap()));
+        let stored: Value = serde_json::from_slice(&stored.unwrap()).unwrap();
+        let name = format!("state/releasing-{}", stored["workspaceId"].as_str().unwrap());
+        let intent = json!({"runId": report["runId"], "changeHash": report["changeHash"],
+            "pending": [[0, 0o100644]]});
+        fs::write(project.dir.path().join(name), intent.to_string()).unwrap();
+        project.write("answer", "42");
+    };
+    let is_about_the_run = |reply: &Value| reply["recovery"]["runId"] == report["runId"];
+
+    interrupt();
+    let recovered = json(|out| kumiki_gate_recover(Some(&project.gate), out)).unwrap();
+    assert!(is_about_the_run(&recovered), "{recovered}");
+
+    interrupt();
+    let mut events = Vec::new();
+    project.run(kumiki_mode::Execute, writes("42"), |event| events.push(event));
+    assert!(events[0]["type"] == "recovered" && is_about_the_run(&events[0]), "{events:?}");
+
+    interrupt();
+    assert!(is_about_the_run(&project.release(&report).unwrap()));
+    assert_eq!(project.read("answer"), "42");
 }
 
 #[test]
