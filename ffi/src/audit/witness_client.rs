@@ -98,6 +98,9 @@ fn describe(witnessed: &Witnessed<impl Display>) -> Value {
 }
 
 pub(crate) fn describe_failures(failures: &[WitnessFailure]) -> Value {
-    let describe = |WitnessFailure { witness, error, .. }: &WitnessFailure| json!({"witness": witness, "message": error.to_string(), "isDamaged": error.is_damaged()});
+    let describe = |failure: &WitnessFailure| {
+        let (message, is_damaged) = (failure.error.to_string(), failure.error.is_damaged());
+        json!({"witness": failure.witness, "message": message, "isDamaged": is_damaged})
+    };
     failures.iter().map(describe).collect()
 }

@@ -76,7 +76,7 @@ fn recovery_closes_the_run_of_a_host_that_died() {
 fn a_half_made_release_is_recovered_and_reported_by_whichever_call_comes_next() {
     let project = Project::new();
     let report = project.answered("42");
-    // This is what release 0.1 left when it was killed, which is the one intent that is easy to write.
+    // This is what version 0.1 left when it was killed, in a format that a test can write.
     let interrupt = || {
         let stored = fs::read(format!("{}/change.json", report["runDir"].as_str().unwrap()));
         let stored: Value = serde_json::from_slice(&stored.unwrap()).unwrap();
