@@ -2,6 +2,7 @@
 
 use super::paths::{is_fatal_to_write, is_vital};
 use super::unwrap::{Command, is_shell, program_name};
+use super::windows;
 
 /// What `command` would do that is almost never meant, if anything.
 pub(super) fn danger(command: &Command) -> Option<String> {
@@ -74,6 +75,8 @@ pub(super) fn danger(command: &Command) -> Option<String> {
         }
         _ => None,
     };
+    let effect =
+        effect.or_else(|| command.is_on_windows().then(|| windows::danger::danger(command))?);
     effect.map(|effect| format!("{program} would {effect}"))
 }
 
@@ -94,6 +97,7 @@ pub(super) fn caution(command: &Command) -> Option<String> {
         "git" if args.has_operand(&["clean"]) && args.has_flag("f", "--force") => {
             "deletes untracked files"
         }
+        _ if command.is_on_windows() => windows::danger::caution(command)?,
         _ => return None,
     };
     Some(format!("{program} {effect}"))

@@ -6,6 +6,7 @@ mod execution;
 mod paths;
 mod policy;
 mod unwrap;
+mod windows;
 mod words;
 
 use std::ffi::OsStr;
@@ -38,11 +39,14 @@ const MAX_RECORDED: usize = 64 << 10;
 /// runs. Each line passes the kill switch and then the [`Policy`], and leaves exactly one record in
 /// the journal. Clones share their kill switch, journal and back end.
 ///
+/// On Windows a backslash is an ordinary character, except before a double quote.
+///
 /// ```
 /// # #[tokio::main] async fn main() -> kumiki_agent_connector::Result<()> {
 /// use kumiki_agent_connector::{ActionExecutor, ExecutionStatus};
 ///
 /// let executor = ActionExecutor::new();
+/// # #[cfg(unix)]
 /// assert_eq!(executor.execute("echo 'two  words' $HOME").await?.stdout.text, "two  words $HOME\n");
 ///
 /// let rehearsal = ActionExecutor::builder().dry_run(true).build();
@@ -167,7 +171,7 @@ impl ActionExecutor {
     /// The journal failed, or the executor's own settings are invalid. Unless
     /// [`journal_started`](ActionExecutorBuilder::journal_started) is set, the command may have run.
     pub async fn execute(&self, line: &str) -> Result<Execution> {
-        let words = words::split(line);
+        let words = if cfg!(windows) { words::split_for_windows(line) } else { words::split(line) };
         if line.trim().is_empty() || words.as_ref().is_ok_and(Vec::is_empty) {
             return Ok(Execution::blank());
         }

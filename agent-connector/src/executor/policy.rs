@@ -3,7 +3,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::danger::{caution, danger};
-use super::unwrap::{self, Command, MAX_COMMANDS, MAX_DEPTH, program_name};
+use super::unwrap::{self, Command, MAX_COMMANDS, MAX_DEPTH};
 
 /// Which commands an [`ActionExecutor`](crate::ActionExecutor) runs.
 ///
@@ -79,12 +79,14 @@ impl Policy {
     }
 
     /// Rules on a program and its arguments, to be run in the absolute directory `dir`.
+    ///
+    /// If `dir` begins with a drive or a server, the rules about Windows' commands apply too.
     pub fn check(&self, words: &[impl AsRef<str>], dir: impl AsRef<Path>) -> Ruling {
         let words: Vec<_> = words.iter().map(|word| word.as_ref().to_owned()).collect();
-        self.rule_on(&words, dir.as_ref())
+        self.rule_on(&words, &dir.as_ref().to_string_lossy())
     }
 
-    fn rule_on(&self, words: &[String], dir: &Path) -> Ruling {
+    fn rule_on(&self, words: &[String], dir: &str) -> Ruling {
         let commands = unwrap::commands(words, dir);
         let objection = match &commands {
             Some(commands) => self.objection(commands, dir),
@@ -107,7 +109,7 @@ impl Policy {
         if warnings.is_empty() { Ruling::Allow } else { Ruling::Warn(warnings) }
     }
 
-    fn objection(&self, commands: &[Command], dir: &Path) -> Option<String> {
+    fn objection(&self, commands: &[Command], dir: &str) -> Option<String> {
         let rules: Vec<Vec<String>> = (self.allow_only.iter().flatten())
             .map(|rule| rule.split_whitespace().map(str::to_owned).collect())
             .collect();
@@ -141,7 +143,7 @@ impl Policy {
 fn find_rule<'a>(rules: &'a [String], command: &Command) -> Option<&'a String> {
     rules.iter().find(|rule| {
         let (mut wanted, mut args) = (rule.split_whitespace(), command.args().iter());
-        wanted.next().is_some_and(|program| program_name(program) == command.program())
+        wanted.next().is_some_and(|program| command.name_of(program) == command.program())
             && wanted.all(|word| args.any(|arg| arg == word))
     })
 }

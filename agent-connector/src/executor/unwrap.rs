@@ -1,8 +1,8 @@
 //! Finding the commands inside a command: behind `sudo`, in `sh -c`, after `find -exec`.
 
-use std::path::{Path, PathBuf};
-
 use super::paths::resolve;
+use super::windows;
+use super::windows::unwrap::Inner;
 use super::words::{Script, Token};
 
 /// How deep commands may be wrapped in one another.
@@ -15,7 +15,7 @@ pub(super) const MAX_COMMANDS: usize = 10_000;
 pub(super) struct Command {
     pub(super) words: Vec<String>,
     /// Where it would run, allowing for any `cd` before it.
-    pub(super) dir: PathBuf,
+    pub(super) dir: String,
     /// The targets of its `>` redirections.
     pub(super) writes: Vec<String>,
     /// The program whose output is piped into it.
@@ -24,7 +24,20 @@ pub(super) struct Command {
 
 impl Command {
     pub(super) fn program(&self) -> String {
-        self.words.first().map(|word| program_name(word)).unwrap_or_default()
+        self.words.first().map(|word| self.name_of(word)).unwrap_or_default()
+    }
+
+    /// The name by which rules know the program `word`, if it were run where this command is.
+    pub(super) fn name_of(&self, word: &str) -> String {
+        let name = program_name(word);
+        match name.rsplit_once('.') {
+            Some((stem, "bat" | "cmd" | "com")) if self.is_on_windows() => stem.to_owned(),
+            _ => name,
+        }
+    }
+
+    pub(super) fn is_on_windows(&self) -> bool {
+        windows::paths::is_absolute(&self.dir)
     }
 
     pub(super) fn args(&self) -> &[String] {
@@ -43,7 +56,7 @@ pub(super) fn is_shell(program: &str) -> bool {
 }
 
 /// `words` first, then every command that it would run. `None` past either limit.
-pub(super) fn commands(words: &[String], dir: &Path) -> Option<Vec<Command>> {
+pub(super) fn commands(words: &[String], dir: &str) -> Option<Vec<Command>> {
     let mut found = Vec::new();
     let command = Command { words: words.to_vec(), dir: dir.to_owned(), ..Command::default() };
     visit(command, 0, &mut found)?;
@@ -102,12 +115,24 @@ const WRAPPERS: &[Wrapper] = &[
 
 fn inner_commands(outer: &Command, depth: usize) -> Option<Vec<Command>> {
     let (program, args) = (outer.program(), outer.args());
-    let simple = |words: &[String], dir: PathBuf| Command {
+    let simple = |words: &[String], dir: String| Command {
         words: words.to_vec(),
         dir,
         writes: Vec::new(),
         piped_from: outer.piped_from.clone(),
     };
+    if outer.is_on_windows()
+        && let Some(inner) = windows::unwrap::inner(&program, args)
+    {
+        return match inner {
+            Inner::Script(text, dialect) => {
+                commands_of(windows::words::read(&text, dialect), &outer.dir, depth)
+            }
+            Inner::LinuxScript(text) => script_commands(&text, &outer.dir, depth),
+            Inner::Words([]) => Some(Vec::new()),
+            Inner::Words(words) => Some(vec![simple(words, outer.dir.clone())]),
+        };
+    }
     if let Some(script) = script_argument(&program, args) {
         return script_commands(script, &outer.dir, depth);
     }
@@ -199,13 +224,16 @@ fn script_argument<'a>(program: &str, args: &'a [String]) -> Option<&'a str> {
     None
 }
 
-fn script_commands(text: &str, dir: &Path, depth: usize) -> Option<Vec<Command>> {
+fn script_commands(text: &str, dir: &str, depth: usize) -> Option<Vec<Command>> {
+    commands_of(Script::read(text), dir, depth)
+}
+
+fn commands_of(script: Script, dir: &str, depth: usize) -> Option<Vec<Command>> {
     const KEYWORDS: &[&str] =
         &["!", "do", "done", "elif", "else", "fi", "if", "then", "until", "while", "{", "}"];
     if depth > MAX_DEPTH {
         return None;
     }
-    let script = Script::read(text);
     let mut commands = Vec::new();
     let mut current = Command { dir: dir.to_owned(), ..Command::default() };
     let mut redirection = None;
@@ -244,7 +272,12 @@ fn script_commands(text: &str, dir: &Path, depth: usize) -> Option<Vec<Command>>
     Some(commands)
 }
 
-fn dir_after(command: &Command) -> PathBuf {
+fn dir_after(command: &Command) -> String {
+    if command.is_on_windows()
+        && let Some(target) = windows::unwrap::destination(&command.program(), &command.words)
+    {
+        return resolve(&command.dir, target);
+    }
     if !["cd", "pushd"].contains(&&*command.program()) {
         return command.dir.clone();
     }

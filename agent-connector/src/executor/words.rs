@@ -3,6 +3,9 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+use super::windows;
+use super::windows::words::Dialect;
+
 /// The longest command line that is read. Linux takes no longer script after `sh -c`.
 const MAX_LINE: usize = 128 << 10;
 
@@ -15,6 +18,14 @@ pub(super) enum Token {
 
 /// The words of a single command. The error is the reason why the line is not one.
 pub(super) fn split(line: &str) -> Result<Vec<String>, String> {
+    split_with(line, Script::read, "sh -c")
+}
+
+pub(super) fn split_for_windows(line: &str) -> Result<Vec<String>, String> {
+    split_with(line, |line| windows::words::read(line, Dialect::Line), "cmd /c")
+}
+
+fn split_with(line: &str, read: fn(&str) -> Script, shell: &str) -> Result<Vec<String>, String> {
     if line.len() > MAX_LINE {
         return Err(format!(
             "the command is {} bytes long, and the limit is {MAX_LINE}",
@@ -24,7 +35,7 @@ pub(super) fn split(line: &str) -> Result<Vec<String>, String> {
     if line.contains('\0') {
         return Err("the command contains a NUL byte".into());
     }
-    let script = Script::read(line.trim_start_matches('\u{feff}'));
+    let script = read(line.trim_start_matches('\u{feff}'));
     if let Some(open) = script.unclosed {
         return Err(format!("the command has an unfinished {open}"));
     }
@@ -39,7 +50,7 @@ pub(super) fn split(line: &str) -> Result<Vec<String>, String> {
             // Passed on as words, `rm -r build && ls src` would delete `src`.
             Token::Operator(operator) => {
                 return Err(format!(
-                    "{operator:?} needs a shell, and none is used: quote it, or use `sh -c`"
+                    "{operator:?} needs a shell, and none is used: quote it, or use `{shell}`"
                 ));
             }
         }
@@ -53,7 +64,7 @@ pub(super) struct Script {
     pub(super) tokens: Vec<Token>,
     /// What is inside each `$(...)` and pair of backquotes. Words keep them as text.
     pub(super) substitutions: Vec<String>,
-    unclosed: Option<&'static str>,
+    pub(super) unclosed: Option<&'static str>,
     word: Option<String>,
 }
 
@@ -66,12 +77,7 @@ impl Script {
         while let Some(c) = input.next() {
             match c {
                 ' ' | '\t' | '\r' => script.end_word(),
-                ';' | '&' | '|' | '<' | '>' | '(' | ')' | '\n' => {
-                    // The `2` of `2>` is no argument.
-                    script.word.take_if(|word| "<>".contains(c) && word.parse::<u8>().is_ok());
-                    script.end_word();
-                    script.tokens.push(Token::Operator(c));
-                }
+                ';' | '&' | '|' | '<' | '>' | '(' | ')' | '\n' => script.operator(c),
                 '#' if script.word.is_none() => while input.next_if(|c| *c != '\n').is_some() {},
                 '\\' => script.escape(input),
                 '\'' => script.single_quotes(input),
@@ -83,11 +89,22 @@ impl Script {
         script
     }
 
-    fn word(&mut self) -> &mut String {
+    pub(super) fn operator(&mut self, c: char) {
+        // The `2` of `2>` is no argument.
+        self.word.take_if(|word| "<>".contains(c) && word.parse::<u8>().is_ok());
+        self.end_word();
+        self.tokens.push(Token::Operator(c));
+    }
+
+    pub(super) fn is_in_word(&self) -> bool {
+        self.word.is_some()
+    }
+
+    pub(super) fn word(&mut self) -> &mut String {
         self.word.get_or_insert_default()
     }
 
-    fn end_word(&mut self) {
+    pub(super) fn end_word(&mut self) {
         self.tokens.extend(self.word.take().map(Token::Word));
     }
 
