@@ -27,6 +27,7 @@ pub use self::command_line::CommandLine;
 pub use self::event::{Event, Status, Usage};
 pub use self::report::Report;
 pub(crate) use self::report::{Ending, clip};
+pub(crate) use self::request::Script;
 pub use self::request::{Launch, Mode, OutputFormat, PromptVia, Request};
 pub(crate) use self::tools::Entry;
 pub use self::tools::{Fit, Loss, McpServer, Permissions, ToolRequest, ToolSetup, Translation};

@@ -1,7 +1,10 @@
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+use super::Entry;
 
 /// Whether to start the agent. There is no default: each call says which it means.
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq, Serialize, Deserialize)]
@@ -36,7 +39,8 @@ pub enum PromptVia {
     /// On standard input, which is then closed.
     #[default]
     Stdin,
-    /// As the last argument, where other users of the machine can see it, and at most 128 KiB.
+    /// As the last argument, where other users of the machine can see it, and at most 128 KiB. On
+    /// Windows the whole command line holds 32,766 characters.
     Argument,
 }
 
@@ -68,6 +72,27 @@ pub struct Request<'a> {
 pub struct Launch {
     pub(crate) args: Vec<OsString>,
     pub(crate) stdin: Vec<u8>,
+    pub(crate) script: Option<Script>,
+}
+
+/// What a program plays if it cannot read its script from standard input. That is then left open,
+/// so that the script has something to wait for.
+#[derive(Clone, Default)]
+pub(crate) struct Script {
+    /// These go in a private directory, which lasts for the turn.
+    pub(crate) entries: Vec<(PathBuf, Entry)>,
+    pub(crate) variables: Vec<(OsString, OsString)>,
+}
+
+impl Script {
+    /// Tells the program where the private directory is.
+    pub(crate) const DIR_VARIABLE: &str = "KUMIKI_SCRIPT";
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Script").finish_non_exhaustive()
+    }
 }
 
 impl Launch {

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::{env, fmt};
 
+use crate::process::variables::{self, is_same_name};
 use crate::{Error, Result};
 
 /// A child's environment, as changes to the host's.
@@ -15,6 +16,7 @@ pub(crate) struct Environment {
 impl Environment {
     /// Sets a variable, or removes it.
     pub(crate) fn set(&mut self, name: &OsStr, value: Option<&OsStr>) {
+        self.changes.retain(|it, _| !is_same_name(it, name));
         self.changes.insert(name.to_owned(), value.map(OsStr::to_owned));
     }
 
@@ -48,12 +50,17 @@ impl Environment {
     /// Every variable that the child gets.
     pub(crate) fn resolve(&self) -> Vec<(OsString, OsString)> {
         let inherited = env::vars_os().filter(|(name, _)| {
-            !self.changes.contains_key(name)
-                && self.allowed.as_ref().is_none_or(|allowed| allowed.contains(name))
+            !self.changes.keys().any(|it| is_same_name(it, name)) && self.allows(name)
         });
         let set =
             self.changes.iter().filter_map(|(name, value)| Some((name.clone(), value.clone()?)));
         inherited.chain(set).collect()
+    }
+
+    fn allows(&self, name: &OsStr) -> bool {
+        let Some(allowed) = &self.allowed else { return true };
+        allowed.iter().any(|it| is_same_name(it, name))
+            || variables::SYSTEM.iter().any(|it| is_same_name(it, name))
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use self::last_words::{last_words, without_escapes};
 pub use self::options::InvokeOptions;
 use self::tools::Tools;
 pub use self::turn::Turn;
-use crate::process::Jail;
+use crate::process::{Jail, variables};
 use crate::{Agent, Event, Journal, KillSwitch, OutputFormat, PromptVia};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -158,6 +158,9 @@ impl Invocation {
 
     /// Clears the environment except for these variables and those set with [`env`](Self::env). By
     /// default all are inherited. Most agents need `PATH`, `HOME` and their provider's key.
+    ///
+    /// On Windows names match without case, and the few that describe the system, such as
+    /// `SystemRoot`, are inherited too, since hardly a program starts without them.
     pub fn env_allow(mut self, names: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.env.allow(names);
         self
@@ -236,8 +239,7 @@ impl Invocation {
 
     /// A variable as the agent would see it.
     pub(crate) fn var(&self, name: impl AsRef<OsStr>) -> Option<OsString> {
-        let mut variables = self.env.resolve().into_iter();
-        variables.find(|(it, _)| it == name.as_ref()).map(|(_, value)| value)
+        variables::find(&self.env.resolve(), name).map(OsStr::to_owned)
     }
 
     /// The program that would run and its version, asked for under the same conditions as a turn.

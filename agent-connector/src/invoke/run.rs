@@ -1,27 +1,23 @@
 //! From options to a process, and from the process to a turn.
 
-use std::ffi::OsString;
 use std::io;
 use std::path::{self, Path, PathBuf};
 
 use super::record::Recorder;
-use super::tools::Files;
+use super::tools::{Files, private_dir};
 use super::transcript::Transcript;
 use super::{Invocation, Turn};
-use crate::agent::Entry;
+use crate::agent::{Entry, Script};
 use crate::kill_switch::Watch;
-use crate::process::{End, Process};
+use crate::process::{CONTAINMENT_IS_BEST_EFFORT, End, Process, variables};
 use crate::{Cause, Error, Event, Mode, PromptVia, Request, Result, Status, Translation};
-
-/// The longest argument that Linux accepts, less its final NUL.
-const MAX_ARGUMENT: usize = 128 * 1024 - 1;
 
 /// Everything that one turn needs, worked out and not yet acted on.
 struct Plan {
     process: Process,
     translation: Option<Translation>,
-    /// The private directory that carries the agent's tools, and what goes in it.
-    files: Option<(PathBuf, Vec<(PathBuf, Entry)>)>,
+    /// The private directories that carry the agent's tools and script, and what goes in each.
+    files: Vec<(PathBuf, Vec<(PathBuf, Entry)>)>,
 }
 
 impl Invocation {
@@ -61,7 +57,8 @@ impl Invocation {
         if let Err(reason) = admitted {
             turn = turn.ended(Status::Aborted, None, reason);
         } else if mode == Mode::Execute {
-            let _files = files.map(|(dir, entries)| Files::create(&dir, &entries)).transpose()?;
+            let files = files.iter().map(|(dir, entries)| Files::create(dir, entries));
+            let _files = files.collect::<Result<Vec<_>>>()?;
             recorder.started().await?;
             turn = self.execute(&process, &watch, turn).await;
         }
@@ -91,6 +88,7 @@ impl Invocation {
         };
         let mut turn = transcript.finish(turn, &exit.end, exit.status);
         turn.elapsed_ms = exit.elapsed.as_millis().try_into().unwrap_or(u64::MAX);
+        turn.containment_is_best_effort = CONTAINMENT_IS_BEST_EFFORT;
         turn.check_resume(self.resume.as_deref());
         let overrun = match (exit.end, self.stall_timeout) {
             (End::TimedOut, _) => Some(format!("timed out after {:?}", self.timeout)),
@@ -113,15 +111,14 @@ impl Invocation {
         }
         let mut process = self.bare_process()?;
         let dir = self.absolute_dir()?;
-        let (mut args, mut translation, mut files) = (self.args.clone(), None, None);
+        let (mut args, mut translation, mut files) = (self.args.clone(), None, Vec::new());
         if let Some((setup, private_dir)) = self.set_up_tools(&process.env, &dir)? {
             self.check_losses(translation.insert(Translation::new(setup.losses)))?;
             args.splice(..0, setup.args);
             for (name, value) in setup.env {
-                process.env.retain(|(it, _)| *it != *name);
-                process.env.push((name.into(), value));
+                variables::set(&mut process.env, name, value);
             }
-            files = (!setup.entries.is_empty()).then_some((private_dir, setup.entries));
+            files.extend((!setup.entries.is_empty()).then_some((private_dir, setup.entries)));
         }
         let launch = self.agent.launch(&Request {
             mode,
@@ -133,8 +130,15 @@ impl Invocation {
             resume: flag_value("session id", self.resume.as_deref())?,
             dir: &dir,
         })?;
-        self.check_arguments(&launch.args)?;
         (process.args, process.stdin) = (launch.args, launch.stdin);
+        self.check_arguments(&process)?;
+        if let Some(script) = launch.script {
+            let private_dir = private_dir(&process.env, &dir);
+            variables::set(&mut process.env, Script::DIR_VARIABLE, &private_dir);
+            process.env.extend(script.variables);
+            process.holds_stdin = true;
+            files.push((private_dir, script.entries));
+        }
         process.stall_timeout = self.stall_timeout;
         Ok(Plan { process, translation, files })
     }
@@ -167,23 +171,17 @@ impl Invocation {
         self.kill_switch.watch()
     }
 
-    fn check_arguments(&self, args: &[OsString]) -> Result<()> {
-        for (index, arg) in args.iter().enumerate() {
-            let fault = if arg.len() > MAX_ARGUMENT {
-                format!("is too long for an argument ({} bytes, at most {MAX_ARGUMENT})", arg.len())
-            } else if arg.as_encoded_bytes().contains(&0) {
-                "contains a NUL byte, which no argument can".into()
-            } else {
-                continue;
-            };
-            let is_prompt = self.prompt_via == PromptVia::Argument && index + 1 == args.len();
-            return Err(Error::invalid_input(if is_prompt {
-                format!("the prompt {fault}: pass it on stdin")
-            } else {
-                format!("argument {} {fault}", index + 1)
-            }));
-        }
-        Ok(())
+    fn check_arguments(&self, process: &Process) -> Result<()> {
+        let args = &process.args;
+        let with_nul = args.iter().position(|arg| arg.as_encoded_bytes().contains(&0));
+        let with_nul = with_nul.map(|at| (at, "contains a NUL byte, which no argument can".into()));
+        let Some((index, fault)) = process.overlong_argument().or(with_nul) else { return Ok(()) };
+        let is_prompt = self.prompt_via == PromptVia::Argument && index + 1 == args.len();
+        Err(Error::invalid_input(if is_prompt {
+            format!("the prompt {fault}: pass it on stdin")
+        } else {
+            format!("argument {} {fault}", index + 1)
+        }))
     }
 }
 

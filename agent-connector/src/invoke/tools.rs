@@ -8,6 +8,7 @@ use std::{env, fs, io};
 
 use super::Invocation;
 use crate::agent::Entry;
+use crate::process::variables;
 use crate::{Error, McpServer, Permissions, Result, ToolRequest, ToolSetup, Translation};
 
 #[derive(Clone, Debug, Default)]
@@ -82,11 +83,7 @@ impl Invocation {
         if let Some(permissions) = permissions {
             permissions.validate(servers)?;
         }
-        // The agent's own temporary directory is the one place that it can read however it is
-        // confined.
-        let tmp = env.iter().find(|(name, value)| name == "TMPDIR" && !value.is_empty());
-        let tmp = tmp.map_or_else(env::temp_dir, |(_, tmp)| dir.join(tmp));
-        let files = tmp.join(format!("kumiki-{:016x}", RandomState::new().hash_one(())));
+        let files = private_dir(env, dir);
         let (permissions, args) = (permissions.as_ref(), &self.args);
         let request = ToolRequest { servers, permissions, args, dir, files: &files, env };
         let setup = bypass_proxy(self.agent.set_up_tools(&request)?, &request);
@@ -108,6 +105,14 @@ impl Invocation {
             refused.join("; and ")
         )))
     }
+}
+
+/// A new name in the agent's own temporary directory, which is the one place that it can read
+/// however it is confined.
+pub(super) fn private_dir(env: &[(OsString, OsString)], dir: &Path) -> PathBuf {
+    let tmp = variables::find(env, if cfg!(windows) { "TEMP" } else { "TMPDIR" });
+    let tmp = tmp.filter(|tmp| !tmp.is_empty()).map_or_else(env::temp_dir, |tmp| dir.join(tmp));
+    tmp.join(format!("kumiki-{:016x}", RandomState::new().hash_one(())))
 }
 
 /// A proxy cannot reach a server on this machine's loopback, and must not be sent its credentials.

@@ -58,6 +58,10 @@ pub struct Turn {
     pub was_retrying: bool,
     /// Whether everything that the agent started is known to have ended.
     pub contained: bool,
+    /// Whether `contained` speaks only of the processes that were seen. This is so on macOS and
+    /// other Unix systems but Linux, where one that detaches quickly enough escapes unnoticed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub containment_is_best_effort: bool,
     /// What else you should know: what was cut, a resume that was not one, an MCP server that
     /// failed, a process left behind.
     pub warnings: Vec<String>,
@@ -108,6 +112,7 @@ impl Turn {
             model_answered: false,
             was_retrying: false,
             contained: true,
+            containment_is_best_effort: false,
             warnings: Vec::new(),
             stdout: Output::default(),
             stderr: Output::default(),

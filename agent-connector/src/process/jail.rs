@@ -2,7 +2,9 @@
 
 use std::fmt;
 use std::net::TcpListener;
-use std::path::{Path, PathBuf};
+#[cfg(unix)]
+use std::path::Path;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -79,6 +81,7 @@ pub(crate) struct Overlay {
     pub work: PathBuf,
 }
 
+#[cfg(unix)]
 impl Jail {
     /// The places where the host can look for what the program would find at `path`.
     pub(super) fn sources(&self, path: &Path) -> Vec<PathBuf> {

@@ -2,11 +2,16 @@
 
 mod capture;
 mod jail;
+pub(crate) mod variables;
 
 cfg_select! {
     all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"), not(kumiki_portable)) => {
         mod linux;
         use linux as platform;
+    }
+    windows => {
+        mod windows;
+        use windows as platform;
     }
     _ => {
         mod portable;
@@ -14,11 +19,11 @@ cfg_select! {
     }
 }
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
-use std::{env, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -30,8 +35,13 @@ pub(crate) use jail::{Jail, Mechanism, Mount, Overlay, Service};
 
 use crate::kill_switch::Watch;
 
+/// Whether a descendant can escape unnoticed. If so, [`Status::contained`] speaks only of the
+/// descendants that were seen.
+pub(crate) const CONTAINMENT_IS_BEST_EFFORT: bool = platform::IS_BEST_EFFORT;
+
 /// How long processes get between the polite request and the kill. Every measured
-/// CLI exits within one second.
+/// CLI exits within one second. Windows has no such request.
+#[cfg(unix)]
 const GRACE: Duration = Duration::from_secs(2);
 /// How long a program may stay after it has said all that it has to say.
 const LINGER: Duration = Duration::from_secs(3);
@@ -50,6 +60,8 @@ pub(crate) struct Process {
     pub env: Vec<(OsString, OsString)>,
     /// Written to stdin, which is then closed.
     pub stdin: Vec<u8>,
+    /// Leaves stdin open after all, so that a program which reads on waits for ever.
+    pub holds_stdin: bool,
     pub timeout: Duration,
     /// The longest silence allowed on both streams together.
     pub stall_timeout: Option<Duration>,
@@ -88,8 +100,7 @@ pub(crate) struct Status {
     pub code: Option<i32>,
     pub signal: Option<i32>,
     /// False if something that the program started may still be running: the keeper
-    /// was killed, or a descendant could not be. Without a keeper it means only
-    /// that the process group was killed.
+    /// was killed, or a descendant could not be. See also [`CONTAINMENT_IS_BEST_EFFORT`].
     pub contained: bool,
 }
 
@@ -109,6 +120,7 @@ impl Process {
             dir: None,
             env: Vec::new(),
             stdin: Vec::new(),
+            holds_stdin: false,
             timeout,
             stall_timeout: None,
             jail: None,
@@ -118,23 +130,61 @@ impl Process {
     /// The file that would be executed.
     pub(crate) fn resolve(&self) -> io::Result<PathBuf> {
         let program = Path::new(&self.program);
-        if program.components().nth(1).is_some() {
-            return Ok(program.to_owned());
-        }
-        let listed =
-            self.env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
-        let path = listed.or_else(|| env::var_os("PATH"));
-        let path = path.as_deref().unwrap_or(OsStr::new("/usr/local/bin:/usr/bin:/bin"));
+        let path = self.search_path();
         let dir = self.dir.as_deref().unwrap_or(Path::new("."));
-        let find = |path: &OsStr| which::which_in(program, Some(path), dir).ok();
-        let found = match &self.jail {
-            None => find(path),
-            Some(jail) => env::split_paths(path).map(|entry| dir.join(entry)).find_map(|entry| {
-                jail.sources(&entry).iter().find_map(|source| find(source.as_os_str()))?;
-                Some(entry.join(program))
-            }),
+        let found = cfg_select! {
+            windows => windows::find_program(program, &path.unwrap_or_default(), dir),
+            _ => self.find_program(program, path, dir),
         };
         found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "not found on PATH"))
+    }
+
+    fn search_path(&self) -> Option<OsString> {
+        let listed = variables::find(&self.env, "PATH").map(ToOwned::to_owned);
+        listed.or_else(|| std::env::var_os("PATH"))
+    }
+
+    #[cfg(unix)]
+    fn find_program(&self, program: &Path, path: Option<OsString>, dir: &Path) -> Option<PathBuf> {
+        use std::ffi::OsStr;
+
+        if program.components().nth(1).is_some() {
+            return Some(program.to_owned());
+        }
+        let path = path.as_deref().unwrap_or(OsStr::new("/usr/local/bin:/usr/bin:/bin"));
+        let find = |path: &OsStr| which::which_in(program, Some(path), dir).ok();
+        let Some(jail) = &self.jail else { return find(path) };
+        std::env::split_paths(path).map(|entry| dir.join(entry)).find_map(|entry| {
+            jail.sources(&entry).iter().find_map(|source| find(source.as_os_str()))?;
+            Some(entry.join(program))
+        })
+    }
+
+    /// The index of the first argument that the system would refuse for its length, and why.
+    pub(crate) fn overlong_argument(&self) -> Option<(usize, String)> {
+        cfg_select! {
+            windows => { windows::overlong_argument(self) }
+            _ => {
+                /// The longest argument that Linux accepts, less its final NUL.
+                const MOST: usize = 128 * 1024 - 1;
+                let index = self.args.iter().position(|arg| arg.len() > MOST)?;
+                let len = self.args[index].len();
+                Some((index, format!("is too long for an argument ({len} bytes, at most {MOST})")))
+            }
+        }
+    }
+
+    /// The directory to start in, for platforms whose own error would blame the program for it.
+    #[allow(dead_code, reason = "the Linux keeper confines, and tells the two apart itself")]
+    fn unconfined_dir(&self) -> io::Result<&Path> {
+        let dir = self.dir.as_deref().unwrap_or(Path::new("."));
+        if self.jail.is_some() {
+            Err(io::Error::new(io::ErrorKind::Unsupported, "confinement needs Linux"))
+        } else if dir.is_dir() {
+            Ok(dir)
+        } else {
+            Err(io::Error::other(format!("{} is not a directory", dir.display())))
+        }
     }
 
     /// Runs the program, passing its output to `sink` as it arrives.
@@ -153,7 +203,7 @@ impl Process {
         let mut feed = pin!(async move {
             // A program is free not to read its input.
             let _ = stdin.write_all(&self.stdin).await;
-            drop(stdin);
+            let _held = self.holds_stdin.then_some(stdin);
             std::future::pending::<()>().await;
         });
         let mut stopped = pin!(watch.stopped());
@@ -284,7 +334,9 @@ mod tests {
         let script = "setsid sh -c 'trap \"\" TERM; echo $$; exec sleep 300' & sleep 300";
         let (exit, pid) = shell(script, Duration::from_secs(2)).await;
         assert_eq!((exit.end, exit.status.contained), (End::TimedOut, true));
-        assert!(!Path::new("/proc").join(pid.trim()).exists());
+        // Without a keeper it is left to init to reap, which may take a moment.
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()));
+        assert!(stat.ok().is_none_or(|stat| CONTAINMENT_IS_BEST_EFFORT && stat.contains(") Z ")));
     }
 
     #[tokio::test]

@@ -31,8 +31,7 @@ pub struct ToolRequest<'a> {
 impl ToolRequest<'_> {
     /// A variable as the agent would see it. An empty one counts as missing.
     pub fn var(&self, name: &str) -> Option<&OsStr> {
-        let (_, value) = self.env.iter().find(|(it, value)| it == name && !value.is_empty())?;
-        Some(value)
+        crate::process::variables::find(self.env, name).filter(|value| !value.is_empty())
     }
 
     /// The tools of `server` that are allowed, if not all are.

@@ -30,6 +30,8 @@ use tokio::task::JoinSet;
 use self::raw::{Keeper, Message, Plan, Stage};
 use super::{Mechanism, Process, Status};
 
+pub(super) const IS_BEST_EFFORT: bool = false;
+
 /// A running program, reached through its keeper.
 pub(super) struct Child {
     /// Carries whole messages; Tokio only tells when one has come.

@@ -1,13 +1,23 @@
 //! Stand-ins for testing code that uses this crate, with no agent, key or network.
 
+cfg_select! {
+    windows => {
+        mod cmd;
+        use cmd as shell;
+    }
+    _ => {
+        mod sh;
+        use sh as shell;
+    }
+}
+
 use std::ffi::OsStr;
-use std::fmt::Write as _;
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use self::shell::Source;
 pub use crate::journal::MemoryJournal;
 use crate::{
     Agent, Cause, EventReader, Launch, Mode, OutputFormat, Report, Request, Result, ToolRequest,
@@ -16,9 +26,9 @@ use crate::{
 
 /// An agent that plays a script in place of asking a model.
 ///
-/// Each invocation plays the next turn, and the last one repeats. It is a real process, `/bin/sh`,
-/// so timeouts, kill switches and confinement act on it as on any agent. Clones share their place
-/// in the script. In JSON it is a list of turns.
+/// Each invocation plays the next turn, and the last one repeats. It is a real process, `/bin/sh`
+/// or on Windows `cmd`, so timeouts, kill switches and confinement act on it as on any agent.
+/// Clones share their place in the script. In JSON it is a list of turns.
 ///
 /// A shell step finds the invocation's MCP servers in the variable `MCP_SERVERS`, as JSON. The
 /// script is played whatever the permissions say, which is the looser loss `unrestricted`.
@@ -90,6 +100,8 @@ impl ScriptedTurn {
 
     /// Runs a shell command, with the prompt on its standard input and all of its output on
     /// [`Turn::stderr`](crate::Turn::stderr). As with a real agent, the turn goes on if it fails.
+    ///
+    /// On Windows the command is the text of a batch file. All other steps are the same everywhere.
     pub fn shell(self, command: impl Into<String>) -> Self {
         self.then(Step::Shell(command.into()))
     }
@@ -147,7 +159,7 @@ impl Agent for ScriptedAgent {
     }
 
     fn program(&self) -> &OsStr {
-        "/bin/sh".as_ref()
+        shell::PROGRAM.as_ref()
     }
 
     fn launch(&self, request: &Request<'_>) -> Result<Launch> {
@@ -157,15 +169,14 @@ impl Agent for ScriptedAgent {
             played.push(request.prompt.to_owned());
         }
         let session = request.resume.map_or_else(|| format!("scripted-{number}"), str::to_owned);
-        let mut script = Script { request, source: String::new() };
+        let mut script = Script { request, source: Source::default() };
         script.event(json!({ "session": session }));
         let steps = self.turns.get(number).or(self.turns.last()).map_or(&[][..], |turn| &turn.0);
         for (id, step) in steps.iter().enumerate() {
             script.step(id, step);
         }
         script.event(json!({ "completed": true }));
-        // On stdin the script needs no file and has no size limit.
-        Ok(Launch::new().arg("-s").stdin(script.source))
+        Ok(script.source.launch())
     }
 
     fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
@@ -184,75 +195,60 @@ impl Agent for ScriptedAgent {
 
 struct Script<'a> {
     request: &'a Request<'a>,
-    source: String,
+    source: Source,
 }
 
 impl Script<'_> {
     fn step(&mut self, id: usize, step: &Step) {
         match step {
             Step::Write { path, content } => {
-                let parent = Path::new(path).parent().and_then(Path::to_str).unwrap_or_default();
-                let parent = quoted(if parent.is_empty() { "." } else { parent });
-                let command =
-                    format!("mkdir -p -- {parent} && {} > {}", print(content), quoted(path));
-                self.tool(id, "write", json!({ "path": path }), &command);
+                self.tool(id, "write", json!({ "path": path }), |it| it.write(path, content));
             }
             Step::Delete(path) => {
-                let command = format!("rm -rf -- {}", quoted(path));
-                self.tool(id, "delete", json!({ "path": path }), &command);
+                self.tool(id, "delete", json!({ "path": path }), |it| it.delete(path));
             }
             Step::Shell(command) => {
-                let piped = format!("{} | (eval {})", print(self.request.prompt), quoted(command));
-                self.tool(id, "shell", json!({ "command": command }), &piped);
+                let (input, prompt) = (json!({ "command": command }), self.request.prompt);
+                self.tool(id, "shell", input, |it| it.run(command, prompt));
             }
             Step::Deny(tool) => {
-                self.tool(id, tool, json!({}), "false");
+                self.tool(id, tool, json!({}), Source::fail);
                 self.event(json!(step));
             }
             Step::Say(text) if self.request.output_format == OutputFormat::Text => {
-                self.line(&print(&format!("{text}\n")));
+                self.source.print(&format!("{text}\n"));
             }
             Step::Say(_) | Step::Usage { .. } => self.event(json!(step)),
             Step::Retry(_) => {
                 self.event(json!(step));
-                self.line("while :; do sleep 60; done");
+                self.source.wait_for_ever();
             }
             Step::Fail(_) => {
                 self.event(json!(step));
-                self.line("exit 1");
+                self.source.exit_in_failure();
             }
         }
     }
 
-    fn tool(&mut self, id: usize, name: &str, input: Value, command: &str) {
+    fn tool(&mut self, id: usize, name: &str, input: Value, act: impl FnOnce(&mut Source)) {
         let id = id.to_string();
         self.event(json!({ "id": id, "tool": name, "input": input }));
-        self.line(&format!("if {{ {command}; }} >&2; then :"));
-        self.event(json!({ "id": id, "failed": false }));
-        self.line("else :");
-        self.event(json!({ "id": id, "failed": true }));
-        self.line("fi");
-    }
-
-    fn event(&mut self, event: Value) {
-        if self.request.output_format != OutputFormat::Text {
-            self.line(&print(&format!("{event}\n")));
+        act(&mut self.source);
+        let result = |failed| self.printed(json!({ "id": id, "failed": failed }));
+        if let (Some(success), Some(failure)) = (result(false), result(true)) {
+            self.source.print_by_outcome(&success, &failure);
         }
     }
 
-    fn line(&mut self, line: &str) {
-        let _ = writeln!(self.source, "{line}");
+    fn event(&mut self, event: Value) {
+        if let Some(line) = self.printed(event) {
+            self.source.print(&line);
+        }
     }
-}
 
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
-/// A command that prints `text` exactly, although no shell word can hold a NUL.
-fn print(text: &str) -> String {
-    let escaped = text.replace('\\', r"\\").replace('\0', r"\0000");
-    format!("printf %b {}", quoted(&escaped))
+    fn printed(&self, event: Value) -> Option<String> {
+        (self.request.output_format != OutputFormat::Text).then(|| format!("{event}\n"))
+    }
 }
 
 fn read(event: &Value, report: &mut Report) {
