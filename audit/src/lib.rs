@@ -1,5 +1,5 @@
 #![doc = include_str!("../README.md")]
-#![forbid(unsafe_code)]
+#![cfg_attr(not(windows), forbid(unsafe_code))]
 
 // The layers are disk, format, store, tree, log and witness. Each imports only from those before.
 #[cfg(feature = "tokio")]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -140,8 +140,10 @@ impl SimulatedDisk {
             Loss::EarlierNames => names.extend(newest.map(|(name, inode)| (name.clone(), *inode))),
             _ => names = state.names.clone(),
         }
-        let known: BTreeSet<PathBuf> = names.keys().cloned().chain(["/".into()]).collect();
-        names.retain(|name, _| name.ancestors().all(|ancestor| known.contains(ancestor)));
+        let known: BTreeSet<PathBuf> = names.keys().cloned().collect();
+        names.retain(|name, _| {
+            name.ancestors().all(|it| it.parent().is_none() || known.contains(it))
+        });
         for inode in &mut state.inodes {
             let bytes = inode.after(loss);
             *inode = Inode { synced: bytes.clone(), bytes, abandoned: None };
@@ -205,7 +207,8 @@ impl State {
     }
 
     fn forgets_to_sync(&self, path: &Path) -> bool {
-        self.forgotten_sync.is_some_and(|ending| path.to_string_lossy().ends_with(ending))
+        let path = path.to_string_lossy().replace(MAIN_SEPARATOR, "/");
+        self.forgotten_sync.is_some_and(|ending| path.ends_with(ending))
     }
 }
 

@@ -14,7 +14,7 @@ use zeroize::Zeroizing;
 
 use super::hash::Hash;
 use super::text;
-use crate::disk::{Disk, OsDisk};
+use crate::disk::{Disk, OsDisk, create_private_file};
 use crate::error::{Error, IoContext, Result};
 
 const ED25519: u8 = 1;
@@ -247,10 +247,7 @@ impl SignerKey {
         let (name, id) = (&self.public.name, self.public.id_hex());
         let text = Zeroizing::new([SECRET_PREFIX, name, "+", &id, "+", &encoded, "\n"].concat());
 
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = options.write(true).create_new(true).open(path)?;
+        let mut file = create_private_file(path)?;
         file.write_all(text.as_bytes())?;
         file.sync_all()
     }

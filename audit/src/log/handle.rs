@@ -95,6 +95,8 @@ impl LogBuilder {
 
     /// Lets the owning group read the files and directories that are created, as far as the
     /// umask allows. The default is `false`: only the owner can.
+    ///
+    /// On Windows, `true` lets a new directory inherit its parent's access rights.
     pub fn group_readable(mut self, readable: bool) -> Self {
         self.options.group_readable = readable;
         self

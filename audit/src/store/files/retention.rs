@@ -44,7 +44,8 @@ impl Segments {
     fn remove_segment(&self, first_seq: u64) -> Result<()> {
         let name = segment_name(first_seq);
         // Freeing the blocks is the slow part. It waits for this file to close, after the lock.
-        let _open = self.0.open(&name, Access::Read);
+        // On Windows the name may stay until then too, so there the file is not opened.
+        let _open = cfg!(unix).then(|| self.0.open(&name, Access::Read));
         let _lock = self.0.lock(true)?;
         self.0.remove(&name)
     }
