@@ -18,6 +18,8 @@ mod meaning;
 mod model;
 #[cfg(all(feature = "mcp", unix))]
 mod mount;
+#[cfg(all(feature = "mcp", windows))]
+mod mount_windows;
 #[cfg(feature = "proptest")]
 mod properties;
 mod search;

@@ -99,7 +99,9 @@ impl Variables<'_> {
     }
 
     fn get(&self, name: &str) -> Option<String> {
-        self.own.get(name).cloned().or_else(|| std::env::var(name).ok())
+        let is_named = |it: &str| it == name || cfg!(windows) && it.eq_ignore_ascii_case(name);
+        let own = self.own.iter().find(|(it, _)| is_named(it));
+        own.map(|(_, value)| value.clone()).or_else(|| std::env::var(name).ok())
     }
 }
 
