@@ -75,10 +75,12 @@ async fn pinned_mib(heap: &mut [u8]) -> f64 {
 
 /// Whether our own child `pid` sees what was written to `heap` after it was started.
 fn sees(pid: &str, heap: &[u8]) -> bool {
-    use std::os::unix::fs::FileExt;
+    use std::io::{Read, Seek, SeekFrom};
     let mut byte = [0];
-    let memory = fs::File::open(format!("/proc/{pid}/mem")).expect("a child's memory is readable");
-    memory.read_exact_at(&mut byte, heap.as_ptr() as u64).is_ok() && byte[0] == heap[0]
+    let mut memory =
+        fs::File::open(format!("/proc/{pid}/mem")).expect("a child's memory is readable");
+    let found = memory.seek(SeekFrom::Start(heap.as_ptr() as u64));
+    found.and_then(|_| memory.read_exact(&mut byte)).is_ok() && byte[0] == heap[0]
 }
 
 fn proportional_kib(pid: &str) -> u64 {

@@ -1,7 +1,5 @@
 //! The `agents` example, from outside.
 
-#![cfg(unix)]
-
 #[cfg(target_os = "linux")]
 #[path = "agents/real.rs"]
 mod real;
@@ -30,7 +28,8 @@ fn agents(args: &[&str], prompt: &[u8]) -> Output {
     stdin.write_all(prompt).unwrap();
     stdin.rewind().unwrap();
     let mut command = support::example("agents");
-    command.args(args).env_clear().env("PATH", "/no/such/dir").stdin(stdin).output().unwrap()
+    command.args(args).env_clear().envs(support::system_variables());
+    command.env("PATH", "/no/such/dir").stdin(stdin).output().unwrap()
 }
 
 #[track_caller]
@@ -70,14 +69,19 @@ fn a_dry_run_prints_every_member() {
 
 #[test]
 fn only_a_completed_turn_exits_0() {
-    assert_eq!(
-        reply(&["run", "--execute", "--", "/bin/sh", "-c", "exit 3"], b"", 1)["exitCode"],
-        3
-    );
-    let turn = reply(&["run", "--execute", "--timeout-ms", "0", "--", "/bin/sleep", "300"], b"", 1);
+    let (shell, hang) = if cfg!(windows) {
+        (["cmd", "/c"], "for /l %n in (1,1,2000000000) do @rem")
+    } else {
+        (["/bin/sh", "-c"], "/bin/sleep 300")
+    };
+    let failing = [&["run", "--execute", "--"][..], &shell, &["exit 3"]].concat();
+    assert_eq!(reply(&failing, b"", 1)["exitCode"], 3);
+    let hanging = [&["run", "--execute", "--timeout-ms", "0", "--"][..], &shell, &[hang]].concat();
+    let turn = reply(&hanging, b"", 1);
     assert_eq!((&turn["status"], &turn["timedOut"]), (&json!("timed-out"), &json!(true)));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_prompt_reads_the_same_however_it_was_saved() {
     for saved in

@@ -26,7 +26,7 @@ impl Client {
     fn start_on(revision: &str, dir: &Path, args: &[&str]) -> Self {
         let mut command = example("mcp_server");
         // So that no real agent can be found.
-        command.env_clear().env("PATH", dir).env("HOME", dir);
+        command.env_clear().envs(support::system_variables()).env("PATH", dir).env("HOME", dir);
         command.current_dir(dir).args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut server = command.stderr(Stdio::piped()).spawn().unwrap();
         let replies = BufReader::new(server.stdout.take().unwrap()).lines();

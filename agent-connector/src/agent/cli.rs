@@ -95,6 +95,7 @@ impl Agent for Cli {
     }
 
     fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
+        request.require_shell()?;
         match self {
             Self::Claude => tools::claude::set_up(request),
             Self::Codex => tools::codex::set_up(request),

@@ -5,10 +5,16 @@ use kumiki_agent_connector::{
     Agent, CommandLine, Invocation, Mode, OutputFormat, PromptVia, Status,
 };
 
-use crate::support::program;
+use crate::support::{per_system, program};
 
 async fn line(invocation: Invocation) -> String {
-    invocation.dir("/w").invoke(Mode::DryRun).await.unwrap().command_line()
+    let line = invocation
+        .dir(per_system("/w", r"C:\w"))
+        .invoke(Mode::DryRun)
+        .await
+        .unwrap()
+        .command_line();
+    line.replace(r"'C:\w'", "/w")
 }
 
 async fn refusal(invocation: Invocation) -> String {
@@ -107,7 +113,7 @@ async fn what_cannot_work_is_refused_with_its_cause() {
 #[tokio::test]
 async fn a_dry_run_starts_nothing() {
     let dir = tempfile::tempdir().unwrap();
-    let touch = program(dir.path(), "claude", "touch ran");
+    let touch = program(dir.path(), "claude", "echo x> ran");
     let invocation = Invocation::new(Claude).program(touch).dir(dir.path()).prompt("hi");
     assert_eq!(invocation.invoke(Mode::DryRun).await.unwrap().status, Status::DryRun);
     assert!(!dir.path().join("ran").exists());

@@ -2,12 +2,12 @@ use std::time::Duration;
 
 use kumiki_agent_connector::{Cli, CommandLine, Detection, Invocation, detect};
 
-use crate::support::program;
+use crate::support::{HANG, per_system, program};
 
 async fn detect_script(script: &str) -> Detection {
     let dir = tempfile::tempdir().unwrap();
     let path = program(dir.path(), "codex", script);
-    let search = format!("{}:/usr/bin:/bin", dir.path().display());
+    let search = format!("{}{}", dir.path().display(), per_system(":/usr/bin:/bin", ""));
     let found = Invocation::new(Cli::Codex).env("PATH", search).detect().await;
     assert_eq!(found.cli_path, Some(path));
     found
@@ -15,7 +15,11 @@ async fn detect_script(script: &str) -> Detection {
 
 #[tokio::test]
 async fn only_the_version_is_asked_for() {
-    let found = detect_script(r#"[ "$*" = --version ] && cat && echo codex-cli 0.177.3"#).await;
+    let found = detect_script(per_system(
+        r#"[ "$*" = --version ] && cat && echo codex-cli 0.177.3"#,
+        r#"if "%*" == "--version" echo codex-cli 0.177.3"#,
+    ))
+    .await;
     assert!(found.is_available && found.error.is_none());
     assert_eq!(found.raw_version_output.as_deref(), Some("codex-cli 0.177.3"));
     assert_eq!((found.version.as_deref(), found.version_differs), (Some("0.177.3"), Some(false)));
@@ -31,7 +35,7 @@ async fn another_version_is_pointed_out_and_an_unreadable_one_is_not_guessed() {
 
 #[tokio::test]
 async fn a_broken_cli_is_a_result() {
-    let found = detect_script("echo 1.0.0; echo no module >&2; exit 1").await;
+    let found = detect_script("echo 1.0.0\necho no module>&2\nexit 1").await;
     assert_eq!((found.is_available, found.version), (false, None));
     assert_eq!(found.error.unwrap(), "`codex --version` exited with code 1: no module");
 }
@@ -40,7 +44,7 @@ async fn a_broken_cli_is_a_result() {
 async fn a_missing_or_hanging_cli_is_a_result() {
     let dir = tempfile::tempdir().unwrap();
     std::fs::write(dir.path().join("text"), "").unwrap();
-    program(dir.path(), "hangs", "sleep 300");
+    program(dir.path(), "hangs", HANG);
     for (name, error) in [
         ("missing", "cannot find"),
         (".", "is a directory"),
@@ -56,7 +60,12 @@ async fn a_missing_or_hanging_cli_is_a_result() {
 #[tokio::test]
 async fn a_plain_command_is_found_but_never_run() {
     let dir = tempfile::tempdir().unwrap();
-    let found = detect(CommandLine::new(program(dir.path(), "claude", "touch $0.ran"))).await;
+    let found = detect(CommandLine::new(program(
+        dir.path(),
+        "claude",
+        per_system("touch $0.ran", r#"echo x> "%~dpn0.ran""#),
+    )))
+    .await;
     assert_eq!((found.is_available, found.measured_version), (true, None));
     assert!(!dir.path().join("claude.ran").exists());
 }

@@ -5,7 +5,7 @@ use std::fs;
 use kumiki_agent_connector::{Cause, Cli, Event, Status, Turn};
 use serde_json::{Value, json};
 
-use crate::support::{fake, fixture, playback, run_with_events};
+use crate::support::{fake, fixture, playback, print, run_with_events};
 
 async fn play(cli: Cli, case: &str) -> (Turn, Vec<Event>) {
     let dir = tempfile::tempdir().unwrap();
@@ -86,7 +86,10 @@ fn untidy_output_reads_like_clean_output() {
 #[tokio::test]
 async fn unknown_events_and_other_lines_reach_listeners() {
     let dir = tempfile::tempdir().unwrap();
-    let script = r#"printf '{\n x\n{"type":"novel"}\nnot \377json\n{"type":"turn.completed"}'"#;
+    let output = dir.path().join("output");
+    let bytes = b"{\n x\n{\"type\":\"novel\"}\nnot \xFFjson\n{\"type\":\"turn.completed\"}";
+    std::fs::write(&output, bytes).unwrap();
+    let script = &print(&output);
     let (turn, events) = run_with_events(fake(Cli::Codex, dir.path(), script)).await;
     assert_eq!(turn.status, Status::Completed);
     let line = |text| json!({"type": "line", "text": text, "isCut": false});

@@ -116,6 +116,7 @@ async fn a_dropped_action_still_leaves_its_record() {
     assert_eq!(results(&journal), [RecordResult::Aborted]);
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn the_default_back_end_runs_a_local_process_without_a_shell() {
     let builder = ActionExecutor::builder().dir("/").env_allow(["PATH"]).env("A", "b");

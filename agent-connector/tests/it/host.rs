@@ -1,10 +1,11 @@
 //! What an agent and its host can do to each other. Each test changes or measures its whole
 //! process, and so runs in one of its own.
 
-use std::os::fd::AsRawFd;
 use std::{env, fs};
 
-use kumiki_agent_connector::{Cli, CommandLine, Invocation, Status};
+use kumiki_agent_connector::{Cli, Status};
+#[cfg(not(kumiki_portable))]
+use kumiki_agent_connector::{CommandLine, Invocation};
 
 use crate::support::{fake, playback, run, shell, this_test};
 
@@ -31,6 +32,7 @@ fn peak_mib() -> u64 {
     line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() / 1024
 }
 
+#[cfg(not(kumiki_portable))]
 #[tokio::test]
 async fn the_agent_gets_default_signal_dispositions() {
     if !is_alone() {
@@ -57,11 +59,14 @@ async fn a_closed_pipe_raises_no_signal_in_the_host() {
     }
 }
 
+#[cfg(not(kumiki_portable))]
 #[tokio::test]
 async fn the_agent_gets_none_of_the_hosts_descriptors() {
     if !is_alone() {
         return;
     }
+    use std::os::fd::AsRawFd;
+
     // `dup` does not set close-on-exec.
     let leaky = rustix::io::dup(fs::File::open("/dev/null").unwrap()).unwrap();
     let turn = run(shell("ls /proc/$$/fd; true")).await;

@@ -1,16 +1,19 @@
 //! Journalling direct invocations.
 
 use kumiki_agent_connector::testing::MemoryJournal;
-use kumiki_agent_connector::{KillSwitch, Mode, PromptVia, RecordResult};
+use kumiki_agent_connector::{KillSwitch, Mode, RecordResult};
 
-use crate::support::{eventually, run, shell};
+use crate::support::{HANG, eventually, run, shell};
 
 pub(crate) fn results(journal: &MemoryJournal) -> Vec<RecordResult> {
     journal.records().iter().map(|record| record.result).collect()
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn the_journal_gets_a_hash_and_no_secrets() {
+    use kumiki_agent_connector::PromptVia;
+
     for via in [PromptVia::Stdin, PromptVia::Argument] {
         let journal = MemoryJournal::new();
         let invocation = shell("cat >&2; echo $0 $KEY >&2; exit 1").env("KEY", "hunter2");
@@ -30,7 +33,7 @@ async fn the_journal_gets_a_hash_and_no_secrets() {
 #[tokio::test]
 async fn the_prompt_is_recorded_on_request() {
     let journal = MemoryJournal::new();
-    let _ = run(shell("true").prompt("abc").journal(journal.clone()).journal_prompt(true)).await;
+    let _ = run(shell("exit 0").prompt("abc").journal(journal.clone()).journal_prompt(true)).await;
     assert_eq!(results(&journal), [RecordResult::Started, RecordResult::Success]);
     assert_eq!(journal.records()[0].detail["prompt"], "abc");
 }
@@ -38,7 +41,7 @@ async fn the_prompt_is_recorded_on_request() {
 #[tokio::test]
 async fn turns_that_never_start_leave_one_record() {
     let (journal, switch) = (MemoryJournal::new(), KillSwitch::new());
-    let invocation = shell("true").journal(journal.clone()).kill_switch(switch.clone());
+    let invocation = shell("exit 0").journal(journal.clone()).kill_switch(switch.clone());
     let _ = invocation.invoke(Mode::DryRun).await.unwrap();
     switch.abort("no");
     let _ = run(invocation).await;
@@ -49,7 +52,7 @@ async fn turns_that_never_start_leave_one_record() {
 #[tokio::test]
 async fn nothing_runs_if_the_journal_cannot_record() {
     let dir = tempfile::tempdir().unwrap();
-    let invocation = shell("touch ran").dir(dir.path()).journal(MemoryJournal::failing_after(0));
+    let invocation = shell("echo x> ran").dir(dir.path()).journal(MemoryJournal::failing_after(0));
     assert!(invocation.invoke(Mode::Execute).await.unwrap_err().is_journal());
     assert!(!dir.path().join("ran").exists());
 }
@@ -58,7 +61,7 @@ async fn nothing_runs_if_the_journal_cannot_record() {
 async fn a_dropped_turn_is_recorded_as_aborted() {
     let (dir, journal) = (tempfile::tempdir().unwrap(), MemoryJournal::new());
     tokio::select! {
-        turn = run(shell("touch ran; sleep 300").dir(dir.path()).journal(journal.clone())) => {
+        turn = run(shell(&format!("echo x> ran && {HANG}")).dir(dir.path()).journal(journal.clone())) => {
             panic!("{turn:?}")
         }
         () = eventually(|| dir.path().join("ran").exists()) => {}

@@ -4,14 +4,15 @@ use std::fs;
 
 use kumiki_agent_connector::{KillLevel, KillSwitch, Status};
 
-use crate::support::{run, shell};
+use crate::support::{HANG, per_system, run, shell};
 
 #[tokio::test]
 async fn another_process_stops_a_running_agent() {
     let dir = tempfile::tempdir().unwrap();
     let switch = KillSwitch::watching(dir.path().join("new/switch")).unwrap();
-    let agent =
-        shell("echo enough > .draft; mv .draft abort; sleep 300").dir(switch.dir().unwrap());
+    let rename = per_system("mv", "ren");
+    let script = format!("echo enough> .draft && {rename} .draft abort && {HANG}");
+    let agent = shell(&script).dir(switch.dir().unwrap());
     let turn = run(agent.kill_switch(switch)).await;
     assert_eq!((turn.status, turn.error.as_deref()), (Status::Aborted, Some("enough")));
 }
@@ -20,7 +21,7 @@ async fn another_process_stops_a_running_agent() {
 async fn a_stop_lasts_until_the_file_is_gone_and_the_host_resets() {
     let dir = tempfile::tempdir().unwrap();
     let (switch, file) = (KillSwitch::watching(&dir).unwrap(), dir.path().join("abort"));
-    let status = async || run(shell("true").kill_switch(switch.clone())).await.status;
+    let status = async || run(shell("exit 0").kill_switch(switch.clone())).await.status;
     fs::write(&file, "").unwrap();
     switch.reset();
     assert_eq!(status().await, Status::Aborted);

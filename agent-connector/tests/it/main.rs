@@ -1,7 +1,5 @@
 //! The invoke and safety layers, through the public API.
 
-#![cfg(unix)]
-
 mod captures;
 mod commands;
 mod detect;
@@ -13,6 +11,7 @@ mod host;
 mod journal;
 mod kill_switch;
 mod pinout;
+#[cfg(unix)]
 mod policy;
 #[cfg(feature = "proptest")]
 mod properties;
@@ -22,3 +21,6 @@ mod support;
 mod survivors;
 mod tools;
 mod turns;
+#[cfg(windows)]
+mod windows;
+mod windows_policy;

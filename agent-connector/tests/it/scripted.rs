@@ -6,30 +6,38 @@ use std::time::Duration;
 use kumiki_agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki_agent_connector::{Cause, Event, Invocation, Mode, OutputFormat, Status};
 
-use crate::support::{run, run_with_events};
+use crate::support::{per_system, run, run_with_events};
 
 #[tokio::test]
 async fn files_and_words_arrive_exactly() {
     let dir = tempfile::tempdir().unwrap();
-    let text = "'quotes' $(id) %s \\n \\0101 \\c \0 1 é\r\n".repeat(5000);
+    let text = "'quotes' $(id) %PATH% & %s \\n \\0101 \\c \0 1 é\r\n".repeat(5000);
     let turn = ScriptedTurn::new()
         .write("-a b/it's.txt", &text)
         .write("gone/x", "")
+        .write("%PATH% & (é)!^.txt", "odd")
+        .write("gone", "a directory is in the way")
         .delete("gone")
-        .shell("cat > prompt; exit 1 # fails")
-        .shell("if")
+        .shell(per_system("cat > prompt; exit 1 # fails", "more > prompt\nexit /b 1"))
+        .shell(per_system("if", "no-such-command"))
         .say(&text);
     let invocation = Invocation::new(ScriptedAgent::new([turn])).prompt("it's\n").dir(dir.path());
     let (turn, events) = run_with_events(invocation.env_clear()).await;
     assert!(turn.status == Status::Completed && turn.text == text);
     assert!(fs::read_to_string(dir.path().join("-a b/it's.txt")).unwrap() == text);
-    assert_eq!(fs::read_to_string(dir.path().join("prompt")).unwrap(), "it's\n");
+    assert_eq!(fs::read_to_string(dir.path().join("%PATH% & (é)!^.txt")).unwrap(), "odd");
+    let prompt = fs::read_to_string(dir.path().join("prompt")).unwrap();
+    // Windows' `more` changes the ends of lines.
+    assert_eq!(
+        if cfg!(windows) { prompt.trim_end() } else { &prompt },
+        per_system("it's\n", "it's")
+    );
     assert!(!dir.path().join("gone").exists());
     let failed = events.iter().filter_map(|event| match event {
         Event::ToolResult { is_error, .. } => Some(*is_error),
         _ => None,
     });
-    assert_eq!(failed.collect::<Vec<_>>(), [false, false, false, true, true]);
+    assert_eq!(failed.collect::<Vec<_>>(), [false, false, false, true, false, true, true]);
 }
 
 #[tokio::test]

@@ -13,20 +13,29 @@ use crate::support::{eventually, run, shell, this_test};
 
 /// An agent that starts an ordinary child, and one that double-forks into a new session, clears its
 /// environment and ignores polite requests. Then it runs `rest`.
+///
+/// Without a keeper only a descendant that was seen can be followed, so there the process in the
+/// middle stays for a while.
 fn escaping(dir: &Path, rest: &str) -> Invocation {
     let script = r#"
         sleep 300 & echo $$ $! >pids
-        (setsid env -i /bin/sh -c 'trap "" TERM INT HUP; echo $$ >escaped; exec sleep 300' &)
+        (setsid env -i /bin/sh -c 'trap "" TERM INT HUP; echo $$ >escaped; exec sleep 300' & sleep $STAY)
         until [ -s escaped ]; do sleep 0.01; done
         cat escaped >>pids; touch ready
     "#;
-    shell(&format!("{script}{rest}")).dir(dir)
+    shell(&format!("{script}{rest}"))
+        .dir(dir)
+        .env("STAY", if cfg!(kumiki_portable) { "1" } else { "0" })
 }
 
 fn survivors(dir: &Path) -> Vec<String> {
     let pids = fs::read_to_string(dir.join("pids")).unwrap();
     assert_eq!(pids.split_whitespace().count(), 3);
-    let is_alive = |pid: &&str| Path::new("/proc").join(pid).exists();
+    // Without a keeper the dead are left for init to reap.
+    let is_alive = |pid: &&str| {
+        let stat = fs::read_to_string(format!("/proc/{pid}/stat"));
+        stat.is_ok_and(|stat| !(cfg!(kumiki_portable) && stat.contains(") Z ")))
+    };
     pids.split_whitespace().filter(is_alive).map(String::from).collect()
 }
 
@@ -40,6 +49,7 @@ async fn after_a_normal_exit() {
     let dir = tempfile::tempdir().unwrap();
     let turn = run(escaping(dir.path(), "exit 0")).await;
     assert_eq!((turn.status, turn.contained), (Status::Completed, true));
+    assert_eq!(turn.containment_is_best_effort, cfg!(kumiki_portable));
     assert_eq!(survivors(dir.path()), [""; 0]);
 }
 
@@ -104,6 +114,7 @@ async fn other_processes_are_left_alone() {
     assert!(neighbour.await.unwrap().contained);
 }
 
+#[cfg(not(kumiki_portable))]
 #[tokio::test]
 async fn a_killed_keeper_is_reported() {
     let turn = run(shell("[ $(cat /proc/$PPID/comm) = kumiki-keeper ] && kill -KILL $PPID")).await;

@@ -3,18 +3,26 @@
 use std::fs;
 use std::path::Path;
 
+#[cfg(unix)]
 use kumiki_agent_connector::testing::MemoryJournal;
 use kumiki_agent_connector::{
     Cli, CommandLine, Fit, Invocation, McpServer, Mode, Permissions, Status,
 };
 use serde_json::json;
 
-use crate::support::{fake, run};
+use crate::support::{fake, per_system, run};
 
 /// `cli` played by `script`, with `dir` as its home and working directory and `dir/tmp` for files.
 fn at_home(cli: Cli, dir: &Path, script: &str) -> Invocation {
     fs::create_dir_all(dir.join("tmp")).unwrap();
-    fake(cli, dir, script).env_allow(["PATH"]).env("HOME", dir).env("TMPDIR", dir.join("tmp"))
+    let invocation = fake(cli, dir, script).env_allow(["PATH"]).env("HOME", dir);
+    let invocation = invocation.env(per_system("TMPDIR", "TEMP"), dir.join("tmp"));
+    if cfg!(unix) {
+        return invocation;
+    }
+    // No test on Windows starts a server, so any file will do for its shell.
+    fs::write(dir.join("sh.exe"), "").unwrap();
+    invocation.env("PATH", dir)
 }
 
 fn accepting_all(invocation: Invocation) -> Invocation {
@@ -68,7 +76,7 @@ fn each_cli_reports_what_it_cannot_say() {
 #[tokio::test]
 async fn a_looser_loss_starts_nothing_until_it_is_accepted_by_name() {
     let dir = tempfile::tempdir().unwrap();
-    let codex = at_home(Cli::Codex, dir.path(), "touch started").permissions(Permissions::edit());
+    let codex = at_home(Cli::Codex, dir.path(), "echo x> started").permissions(Permissions::edit());
     for mode in [Mode::DryRun, Mode::Execute] {
         let error = codex.clone().accept_loss("redirection").invoke(mode).await.unwrap_err();
         assert!(error.is_invalid_input() && error.to_string().contains("`any-command`"), "{error}");
@@ -87,6 +95,7 @@ fn an_agent_that_takes_no_tools_does_not_drop_them_silently() {
     assert_refused(plain.mcp_server("a", McpServer::stdio("a")), "cat cannot be given MCP servers");
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn secrets_reach_the_agent_but_no_command_line_or_journal() {
     let script = r#"env; ls -ld "$TMPDIR"/*; find "$TMPDIR" -type f -exec cat {} +"#;
@@ -113,10 +122,15 @@ async fn a_dry_run_writes_nothing() {
         let invocation = with_secrets(at_home(cli, dir.path(), ""));
         assert_eq!(invocation.invoke(Mode::DryRun).await.unwrap().status, Status::DryRun);
         let count = |path: &Path| fs::read_dir(path).unwrap().count();
-        assert_eq!((count(dir.path()), count(&dir.path().join("tmp"))), (2, 0), "{cli}");
+        assert_eq!(
+            (count(dir.path()), count(&dir.path().join("tmp"))),
+            (2 + usize::from(cfg!(windows)), 0),
+            "{cli}"
+        );
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_servers_arguments_and_variables_stay_text() {
     let dir = tempfile::tempdir().unwrap();
@@ -128,6 +142,7 @@ async fn a_servers_arguments_and_variables_stay_text() {
     assert_eq!(run(pi).await.stdout.text, format!("{text}|{text}||"));
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn geminis_own_home_is_used_and_left_as_it_was() {
     let dir = tempfile::tempdir().unwrap();
@@ -141,6 +156,7 @@ async fn geminis_own_home_is_used_and_left_as_it_was() {
     assert!(home.join("tmp/chat").exists() && home.join("settings.json").exists());
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn opencodes_own_variable_is_kept() {
     let dir = tempfile::tempdir().unwrap();
@@ -160,10 +176,14 @@ async fn a_server_on_this_machine_is_not_reached_through_a_proxy() {
         ("http://127.0.0.1:8080/mcp", "corp.example,127.0.0.1"),
         ("http://localhost.example/mcp", "corp.example"),
     ] {
-        let claude = at_home(Cli::Claude, dir.path(), r#"printf %s "$NO_PROXY""#)
-            .env("HTTP_PROXY", "http://proxy.example")
-            .env("NO_PROXY", "corp.example");
-        assert_eq!(run(claude.mcp_server("a", McpServer::http(url))).await.stdout.text, exempt);
+        let claude =
+            at_home(Cli::Claude, dir.path(), per_system("echo $NO_PROXY", "echo %NO_PROXY%"))
+                .env("HTTP_PROXY", "http://proxy.example")
+                .env("NO_PROXY", "corp.example");
+        assert_eq!(
+            run(claude.mcp_server("a", McpServer::http(url))).await.stdout.text.trim_end(),
+            exempt
+        );
     }
 }
 
@@ -211,7 +231,8 @@ async fn a_command_that_would_be_read_as_a_pattern_is_left_out() {
     let dir = tempfile::tempdir().unwrap();
     for cli in [Cli::Claude, Cli::Opencode] {
         let permissions = Permissions::read_only().command(["make", "test*"]);
-        let invocation = at_home(cli, dir.path(), "env").permissions(permissions);
+        let invocation =
+            at_home(cli, dir.path(), per_system("env", "set")).permissions(permissions);
         assert!(losses(&invocation).contains("-command-left-out"), "{cli}");
         let turn = run(invocation).await;
         assert!(!format!("{:?} {}", turn.command, turn.stdout.text).contains("test*"), "{cli}");

@@ -3,6 +3,7 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::server::SHELL;
 use super::syntax::shell_line;
 use super::{Fit, Loss, McpServer, Permissions};
 use crate::{Error, Result};
@@ -32,6 +33,21 @@ impl ToolRequest<'_> {
     /// A variable as the agent would see it. An empty one counts as missing.
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         crate::process::variables::find(self.env, name).filter(|value| !value.is_empty())
+    }
+
+    /// The built-in CLIs start a server's program through a shell script, and would go on without
+    /// the server if there were no shell. Only Windows may lack one.
+    pub(in crate::agent) fn require_shell(&self) -> Result<()> {
+        let lacks_shell = || which::which_in(SHELL, self.var("PATH"), self.dir).is_err();
+        match self.servers.iter().find(|(_, server)| server.url.is_none()) {
+            Some((name, _)) if cfg!(windows) && lacks_shell() => {
+                Err(Error::invalid_input(format!(
+                    "cannot use the MCP server {name:?}: a server that is a program needs `sh` on the \
+                 agent's PATH. Git for Windows has one in its `bin` directory"
+                )))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The tools of `server` that are allowed, if not all are.
