@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use kumiki::agent_connector::Invocation;
-use kumiki::agent_connector::gate::{Contract, Gate, Outcome, Progress};
+use kumiki::agent_connector::gate::{CheckSpec, Contract, Finding, Gate, Outcome, Progress};
 use kumiki::agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki::audit::Reader;
 use kumiki::catalog::Catalog;
@@ -14,6 +14,7 @@ use serde_json::json;
 
 type Result = std::result::Result<(), Box<dyn Error>>;
 
+const TASK: &str = "Make the tests pass.";
 const MANIFEST: &str = "[package]\nname = \"sums\"\nedition = \"2024\"\n\n[workspace]\n";
 const BUGGY: &str = "pub fn add(a: i32, b: i32) -> i32 {
     a - b
@@ -45,16 +46,29 @@ async fn main() -> Result {
     call_the_catalog().await?;
 
     println!("\nTo do the same with claude, codex, opencode, pi or gemini, run this:\n");
+    // It is one line, because shells do not agree on how a line is continued.
     println!(
-        "   cargo run --example supervise -- --workspace ../your-project --state ../kumiki-state \\"
+        "   cargo run --example supervise -- --workspace ../your-project --state ../kumiki-state \
+         --task \"{TASK}\" --agent claude --release"
     );
-    println!("       --task \"Make the tests pass.\" --agent claude --release");
     Ok(())
 }
 
 async fn supervise(supervisor: &Supervisor, project: &Path) -> Result {
     println!("1. The gate. The agent here is a scripted stand-in, not a model.");
     println!("   It first edits the test, and then fixes the code.\n");
+    let contract = match Contract::detect(project, TASK) {
+        Ok(detected) => detected,
+        Err(error) => {
+            println!("   {error}");
+            println!(
+                "   So no test is run here. A check in this program reads the file instead.\n"
+            );
+            Contract::new(TASK)
+                .writable(["src/**"])
+                .check(CheckSpec::from_fn("reading", read_the_fix))
+        }
+    };
     let stand_in = ScriptedAgent::new([
         ScriptedTurn::new()
             .write("src/lib.rs", BUGGY.replace(", 5)", ", -1)"))
@@ -63,7 +77,6 @@ async fn supervise(supervisor: &Supervisor, project: &Path) -> Result {
             .write("src/lib.rs", BUGGY.replace("a - b", "a + b"))
             .say("Fixed the sign."),
     ]);
-    let contract = Contract::detect(project, "Make the tests pass.")?;
 
     let run = supervisor.run(&contract, &Invocation::new(stand_in)).await?;
     let (Outcome::Accepted(accepted), Some(receipt)) = (&run.outcome, &run.receipt) else {
@@ -81,6 +94,15 @@ async fn supervise(supervisor: &Supervisor, project: &Path) -> Result {
         receipt.outcome()
     );
     Ok(())
+}
+
+/// Stands in for `cargo test` on a machine that has this program but no Cargo.
+fn read_the_fix(tree: &Path) -> Finding {
+    match fs::read_to_string(tree.join("src/lib.rs")) {
+        Ok(text) if text.contains("a + b") && text.contains("add(2, 3), 5") => Finding::pass(),
+        Ok(_) => Finding::fail("`add` must add, and its test must stay as it was"),
+        Err(error) => Finding::undecided(error.to_string()),
+    }
 }
 
 fn tamper(supervisor: &Supervisor, copy: &Path) -> Result {

@@ -5,23 +5,23 @@ mod agent;
 mod detect;
 mod error;
 mod executor;
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 pub mod gate;
 mod invoke;
 mod journal;
 mod kill_switch;
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 mod lenient;
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 mod notes;
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 pub mod pev;
 pub mod pinout;
 mod process;
 #[cfg(feature = "proptest")]
 pub mod strategies;
 pub mod testing;
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 mod text;
 
 pub use agent::{

@@ -1,5 +1,8 @@
 //! What the `supervise` and `pev` examples share.
 
+#[path = "signals.rs"]
+mod signals;
+
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
@@ -8,7 +11,6 @@ use kumiki::agent_connector::gate::{Accepted, Gate, Outcome, OutcomeKind, Progre
 use kumiki::agent_connector::{Event, KillSwitch};
 use kumiki::{ReceiptKey, Supervised, Supervisor};
 use serde_json::{Value, json};
-use tokio::signal::unix::{SignalKind, signal};
 
 use crate::exit::{USAGE, exit_code, print_json, say};
 
@@ -46,15 +48,7 @@ impl Places {
     pub(crate) fn open(&self, workspace: &Path) -> kumiki::Result<Supervisor> {
         let kill_switch =
             self.kill_switch.as_ref().map(KillSwitch::watching).transpose()?.unwrap_or_default();
-        let hangup = Some(SignalKind::hangup()).filter(|kind| !is_ignored(*kind));
-        for kind in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup) {
-            let (Ok(mut signals), kill_switch) = (signal(kind), kill_switch.clone()) else {
-                continue;
-            };
-            tokio::spawn(
-                async move { signals.recv().await.map(|()| kill_switch.halt("interrupted")) },
-            );
-        }
+        signals::halt_when_interrupted(&kill_switch);
         let gate = Gate::builder(workspace, &self.state)?.kill_switch(kill_switch).on_progress(
             |progress| match progress {
                 Progress::Agent { event: Event::ToolCall { name, .. }, .. } => {
@@ -113,14 +107,6 @@ impl Places {
         print_json(&reply);
         code.into()
     }
-}
-
-/// Whether this process was told to ignore a signal, as `nohup` does. Only Linux tells.
-fn is_ignored(signal: SignalKind) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
-    mask.is_some_and(|mask| mask & (1 << (signal.as_raw_value() - 1)) != 0)
 }
 
 async fn to_workspace(

@@ -46,7 +46,7 @@ pub async fn serve_catalog<T>(
     serve(catalog, AuditedCalls::new(log.clone()), agent, work).await
 }
 
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 impl crate::Supervisor {
     /// [Runs](Self::run) the gate with `catalog` [served](serve_catalog) to the agent.
     ///

@@ -17,7 +17,7 @@ pub mod entries;
 
 #[cfg(all(feature = "agent-connector", feature = "audit", feature = "mcp"))]
 mod agent_tools;
-#[cfg(all(unix, feature = "gate", feature = "audit"))]
+#[cfg(all(feature = "gate", feature = "audit"))]
 mod attestation;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 mod audited_calls;
@@ -27,18 +27,18 @@ mod error;
 mod executor;
 #[cfg(all(feature = "agent-connector", feature = "audit"))]
 mod journal;
-#[cfg(all(unix, feature = "gate", feature = "audit"))]
+#[cfg(all(feature = "gate", feature = "audit"))]
 mod receipt;
-#[cfg(all(unix, feature = "gate", feature = "audit"))]
+#[cfg(all(feature = "gate", feature = "audit"))]
 mod supervisor;
-#[cfg(all(unix, feature = "gate", feature = "d8-logic"))]
+#[cfg(all(feature = "gate", feature = "d8-logic"))]
 mod truth;
 
 #[cfg(all(feature = "agent-connector", feature = "audit", feature = "mcp"))]
 pub use agent_tools::serve_catalog;
 #[cfg(all(feature = "audit", feature = "catalog"))]
 pub use audited_calls::AuditedCalls;
-#[cfg(all(unix, feature = "gate", feature = "d8-logic"))]
+#[cfg(all(feature = "gate", feature = "d8-logic"))]
 pub use truth::truth_value;
 #[cfg(all(feature = "agent-connector", feature = "audit"))]
 pub use {
@@ -46,7 +46,7 @@ pub use {
     executor::AuditedExecutor,
     journal::AuditJournal,
 };
-#[cfg(all(unix, feature = "gate", feature = "audit"))]
+#[cfg(all(feature = "gate", feature = "audit"))]
 pub use {
     receipt::Receipt,
     supervisor::{ReceiptKey, Supervised, Supervisor},

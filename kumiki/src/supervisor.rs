@@ -250,15 +250,19 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
     let path = run_dir.join(RECEIPT);
     let write = || {
         // The run's own host and one that reopens the run may both be writing.
-        let dir = File::open(run_dir)?;
-        dir.lock()?;
+        let lock = cfg_select! {
+            // Windows can neither lock nor flush a directory that is opened like this.
+            windows => File::create(path.with_extension("lock"))?,
+            _ => File::open(run_dir)?,
+        };
+        lock.lock()?;
         let staged = path.with_extension("tmp");
         let mut file = File::create(&staged)?;
         file.write_all(proof.to_string().as_bytes())?;
         file.sync_all()?;
         fs::rename(&staged, &path)?;
-        dir.sync_all()?;
-        dir.unlock()
+        lock.sync_all()?;
+        lock.unlock()
     };
     match write() {
         Ok(()) => Ok(path),

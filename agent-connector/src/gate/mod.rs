@@ -31,6 +31,8 @@
 //! use kumiki_agent_connector::testing::MemoryJournal;
 //! use kumiki_agent_connector::{CommandLine, Invocation};
 //!
+//! # #[cfg(windows)] fn main() {}
+//! # #[cfg(unix)]
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let (workspace, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
@@ -55,7 +57,7 @@ mod run;
 mod sandbox;
 mod snapshot;
 mod store;
-mod toolchain;
+pub(crate) mod toolchain;
 pub(crate) mod tree;
 mod verdict;
 

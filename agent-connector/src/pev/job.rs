@@ -6,6 +6,8 @@ use super::brief::Brief;
 use super::conventions::Conventions;
 use super::engines::fallback_reason;
 use super::{Decision, Engine, Engines, Plan, Triage, VerificationStep, rules};
+use crate::gate::toolchain::commands::plain_words;
+use crate::gate::tree::platform::Canonical;
 use crate::gate::tree::{blocking, existing_dir};
 use crate::gate::{CheckSpec, Clarification, Contract, Gate, Hooks, Outcome, Question, StandIn};
 use crate::{Error, Result, notes, text};
@@ -36,7 +38,7 @@ impl Job {
         let workspace = match &triage.target_root {
             Some(target) => project
                 .join(target)
-                .canonicalize()
+                .canonical()
                 .ok()
                 .filter(|dir| dir.starts_with(&project) && dir.is_dir())
                 .ok_or_else(|| {
@@ -196,11 +198,9 @@ impl Job {
                 contract.writable.clone_from(&plan.files);
                 contract.new_tests =
                     plan.files.iter().filter(|path| looks_like_a_test(path)).cloned().collect();
-                let approved = self
-                    .approved
-                    .iter()
-                    .map(|step| CheckSpec::command(&step.name, ["sh", "-c", &step.command]));
-                contract.checks.extend(approved);
+                for step in &self.approved {
+                    contract.checks.push(CheckSpec::command(&step.name, words_for(&step.command)?));
+                }
             }
             None => contract.validate()?,
         }
@@ -238,6 +238,22 @@ impl Job {
             Ok((text.clone(), choice.map_or(given, |choice| &choice.text).clone()))
         };
         questions.iter().map(resolve).collect()
+    }
+}
+
+/// A plan's commands are written for `sh`. Windows may have none, and `cmd` would read them otherwise.
+fn words_for(line: &str) -> Result<Vec<&str>> {
+    if cfg!(unix) {
+        return Ok(vec!["sh", "-c", line]);
+    }
+    // A plain command is started directly if it can be, so that its runner can be told to count.
+    match (plain_words(line), which::which("sh").is_ok()) {
+        (Some(words), has_shell) if !has_shell || which::which(words[0]).is_ok() => Ok(words),
+        (_, true) => Ok(vec!["sh", "-c", line]),
+        (_, false) => Err(Error::invalid_input(format_args!(
+            "the plan's command `{}` needs `sh`, which is not on PATH; Git for Windows has one",
+            text::escape_controls(line)
+        ))),
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::runners::TestCounter;
 use super::{CheckSpec, Finding};
+use crate::gate::toolchain::commands;
 use crate::gate::tree::{RelPath, blocking};
 use crate::gate::verdict::CheckStatus;
 use crate::kill_switch::Watch;
@@ -56,8 +57,12 @@ impl CommandCheck<'_> {
             Err(error) => return Finding::undecided(error.to_string()),
         };
         let program = spec.command.first().map_or("", String::as_str);
+        let command = match spec.tests.are_wanted() && !commands::HAS_SHIMS {
+            true => commands::reaching_every_test(&spec.command),
+            false => spec.command.clone(),
+        };
         let process = Process {
-            args: spec.command.iter().skip(1).map(Into::into).collect(),
+            args: command.into_iter().skip(1).map(Into::into).collect(),
             dir: Some(site.within(&spec.directory()).inner_path),
             env: tests.env().clone().into_iter().collect(),
             jail: site.jail.clone(),

@@ -26,12 +26,20 @@ pub(crate) fn assess(spec: &CheckSpec, baseline: &Finding, found: Finding) -> Fi
     spec.tests.assess(Some(baseline), found)
 }
 
-/// Shells exit with 126 or 127 when they cannot run a command.
+/// What `cmd` says, in English, after the name of a command that it cannot find.
+const UNKNOWN_TO_CMD: &str = "' is not recognized as an internal or external command";
+
+/// Shells exit with 126 or 127 when they cannot run a command. `cmd` exits with 9009, or with a 1
+/// that only its words tell from a failure.
 fn could_not_execute(spec: &CheckSpec, found: &Finding) -> bool {
+    let is_the_shells = |code| match code {
+        1 => cfg!(windows) && found.output.contains(UNKNOWN_TO_CMD),
+        code => matches!(code, 126 | 127 | 9009),
+    };
     found.status == CheckStatus::Failed
         && found
             .exit_code
-            .is_some_and(|code| matches!(code, 126 | 127) && !spec.exit_codes.fail.contains(&code))
+            .is_some_and(|code| is_the_shells(code) && !spec.exit_codes.fail.contains(&code))
 }
 
 /// Whether the shell could not find the very command that the check begins with.
@@ -44,6 +52,7 @@ fn names_a_missing_tool(spec: &CheckSpec, output: &str) -> bool {
         ["not found", "command not found"]
             .iter()
             .any(|complaint| output.contains(&format!(" {word}: {complaint}")))
+            || output.contains(&format!("'{word}{UNKNOWN_TO_CMD}"))
     })
 }
 

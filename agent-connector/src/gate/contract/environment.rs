@@ -15,13 +15,28 @@ const PASSED_BY_DEFAULT: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ CI \
     GEM_HOME GEM_PATH RBENV_ROOT DOTNET_ROOT ANDROID_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR \
     SDKROOT DEVELOPER_DIR PKG_CONFIG_PATH";
 
+/// What programs need on Windows: the system, the user's directories, and Microsoft's compiler.
+const PASSED_ON_WINDOWS: &str = "SystemRoot SystemDrive windir ComSpec PATHEXT OS \
+    NUMBER_OF_PROCESSORS PROCESSOR_ARCHITECTURE USERNAME USERDOMAIN COMPUTERNAME USERPROFILE \
+    HOMEDRIVE HOMEPATH APPDATA LOCALAPPDATA ProgramData ALLUSERSPROFILE ProgramFiles \
+    ProgramFiles(x86) ProgramW6432 CommonProgramFiles CommonProgramFiles(x86) PSModulePath \
+    INCLUDE LIB LIBPATH VCINSTALLDIR VSINSTALLDIR VSCMD_ARG_TGT_ARCH WindowsSdkDir";
+
+/// A variable's name as a check's environment has it. Windows ignores case, so there `Path` must
+/// replace `PATH` and not stand beside it.
+pub(crate) fn variable_key(name: &str) -> OsString {
+    if cfg!(windows) { name.to_uppercase().into() } else { name.into() }
+}
+
 impl Contract {
     /// The whole environment of a check: a few of the host's variables, then the contract's own.
     pub(crate) fn check_environment(&self) -> BTreeMap<OsString, OsString> {
-        let names =
-            PASSED_BY_DEFAULT.split_whitespace().chain(self.pass_env.iter().map(String::as_str));
-        let passed = names.filter_map(|name| Some((name.into(), env::var_os(name)?)));
-        passed.chain(self.env.iter().map(|(name, value)| (name.into(), value.into()))).collect()
+        let of_system = PASSED_ON_WINDOWS.split_whitespace().filter(|_| cfg!(windows));
+        let usual = PASSED_BY_DEFAULT.split_whitespace().chain(of_system);
+        let names = usual.chain(self.pass_env.iter().map(String::as_str));
+        let passed = names.filter_map(|name| Some((variable_key(name), env::var_os(name)?)));
+        let own = self.env.iter().map(|(name, value)| (variable_key(name), value.into()));
+        passed.chain(own).collect()
     }
 
     /// The contract's own variables, if the agent is to have them too.

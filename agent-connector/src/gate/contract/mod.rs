@@ -14,12 +14,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use environment::variable_key;
 pub use isolation::Pick;
 pub(crate) use validate::PathRules;
 
 use crate::gate::check::CheckSpec;
 use crate::gate::sandbox::{ConfinementPolicy, Isolation, Network};
 use crate::gate::tree::Digest;
+use crate::gate::tree::platform::Canonical;
 use crate::gate::verdict::millis;
 use crate::{Error, Result, lenient, text};
 
@@ -167,7 +169,7 @@ impl Contract {
         let contract = Self::from_json(&text::read(path)?);
         let contract = contract
             .map_err(|error| Error::invalid_input(format_args!("{}: {error}", path.display())))?;
-        Ok(Self { source: path.canonicalize().ok().filter(|path| path.is_file()), ..contract })
+        Ok(Self { source: path.canonical().ok().filter(|path| path.is_file()), ..contract })
     }
 
     /// Parses and validates a contract, which may have comments and trailing commas. Errors

@@ -216,7 +216,7 @@ fn path(field: String, text: &str) -> Result<RelPath> {
         format_args!("it is over {MAX_PATH_BYTES} bytes"),
     )?;
     require(!plain.contains('*'), &field, format_args!("`{text}` must be a path, not a pattern"))?;
-    let inside = RelPath::parse(plain).filter(|path| !path.as_path().starts_with(".git"));
+    let inside = RelPath::parse(plain).filter(|path| !path.is_in_git_dir());
     inside.ok_or_else(|| {
         Contract::invalid(field, format_args!("`{text}` is not a path inside the workspace"))
     })

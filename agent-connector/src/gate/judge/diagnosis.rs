@@ -98,7 +98,11 @@ pub(super) fn excuse_full_disk(sandbox: &Sandbox, found: Finding) -> Finding {
     }
     let complains = |words: &[&str]| words.iter().any(|word| found.output.contains(word));
     let least_room =
-        if complains(&["o space left on device", "ENOSPC"]) { 16 << 30 } else { 64 << 10 };
+        if complains(&["o space left on device", "ENOSPC", "not enough space on the disk"]) {
+            16 << 30
+        } else {
+            64 << 10
+        };
     if platform::free_space(&sandbox.tmp).is_some_and(|room| room < least_room)
         || complains(&["isk quota exceeded"])
     {

@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use super::{Setup, caches, diagnosis};
 use crate::gate::check::{CheckSpec, CommandCheck, Finding, Site};
+use crate::gate::contract::variable_key;
 use crate::gate::sandbox::{Role, Sandbox, Trip, Tripwire, View};
 use crate::gate::toolchain::canary;
 use crate::gate::tree::{self, Manifest, RelPath, blocking, platform};
@@ -175,9 +176,8 @@ impl Setup {
 
     pub(super) async fn run_command(&self, sandbox: &Sandbox, spec: &CheckSpec) -> Finding {
         let mut env = self.contract.check_environment();
-        let own =
-            sandbox.variables(role(spec), |name| env.get(std::ffi::OsStr::new(name)).cloned());
-        env.extend(own.into_iter().map(|(name, value)| (name.into(), value)));
+        let own = sandbox.variables(role(spec), |name| env.get(&variable_key(name)).cloned());
+        env.extend(own.into_iter().map(|(name, value)| (variable_key(name), value)));
         let mut spec = spec.clone();
         if let Some(program) = spec.command.first_mut() {
             *program = sandbox.moved(Path::new(program)).to_string_lossy().into_owned();

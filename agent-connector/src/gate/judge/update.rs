@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Setup;
 use crate::gate::check::{CheckSpec, Finding, PYTHON_PACKAGES};
 use crate::gate::sandbox::Sandbox;
-use crate::gate::toolchain::{dependencies, file_name};
+use crate::gate::toolchain::{commands, dependencies, file_name};
 use crate::gate::tree::{Manifest, RelPath, blocking};
 use crate::gate::verdict::CheckStatus;
 use crate::{Result, text};
@@ -27,7 +27,7 @@ impl Setup {
         let target = sandbox.tmp.join(PYTHON_PACKAGES);
         let python = match spec.command.first() {
             Some(program) if program.contains("python") => sandbox.moved(Path::new(program)),
-            _ => "python3".into(),
+            _ => commands::PYTHON.into(),
         };
         let installers =
             move || setup.installers(&check, &tree, &python.to_string_lossy(), &target);

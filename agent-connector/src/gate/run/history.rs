@@ -10,6 +10,7 @@ use crate::gate::contract::Contract;
 use crate::gate::judge::{CheckRun, Setup};
 use crate::gate::tree::{Digest, tree_hash};
 use crate::gate::verdict::{AgentInfo, Conclusion, Fallback, Stop, Verdict, millis};
+use crate::process::CONTAINMENT_IS_BEST_EFFORT;
 use crate::text;
 
 /// A verdict has to fit in one journal entry.
@@ -121,6 +122,7 @@ impl History {
                 (!snapshot.carried.is_empty()).then(|| tree_hash(&snapshot.carried));
             verdict.scope = snapshot.selection.scope.clone();
             verdict.confinement = blueprint.confinement();
+            verdict.containment_is_best_effort = CONTAINMENT_IS_BEST_EFFORT;
             verdict.isolation = blueprint.isolated.clone();
             verdict.isolation.agent_network = blueprint.network.agent.describe();
             verdict.isolation.check_network = blueprint.network.checks.describe();

@@ -12,18 +12,23 @@ use super::recorder::Recorder;
 use super::steps::{Run, Step};
 use super::turn::report_refusals;
 use crate::Result;
+use crate::gate::check::CheckSpec;
 use crate::gate::contract::Contract;
 use crate::gate::judge::{Runner, Setup};
 use crate::gate::sandbox::{self, Access, Blueprint, Loans, NetworkRule, Toolchain};
 use crate::gate::snapshot::{Selection, Snapshot};
 use crate::gate::store::StateDir;
+use crate::gate::toolchain::{commands, dependencies};
+use crate::gate::tree::platform::Canonical;
 use crate::gate::tree::{RelPath, Watcher, blocking};
-use crate::gate::verdict::Fault;
+use crate::gate::verdict::{Fault, Reason};
 use crate::kill_switch::{KillSwitch, Watch};
 use crate::notes::NoteFiles;
+use crate::process::CONTAINMENT_IS_BEST_EFFORT;
 
 const UNWATCHED: &str =
     "this system cannot tell whether a check reads the workspace in place of its copy";
+const BEST_EFFORT: &str = "containment is best effort on this system: a process that detaches quickly may outlive the agent or a check unnoticed";
 const OPEN_NETWORK: &str = "the checks have an open network, over which a hidden one could give its files away; set `network.checks`";
 
 /// A contract that fits its workspace. Nothing has been written or recorded yet.
@@ -115,7 +120,16 @@ impl Preparation {
         {
             warnings.push(OPEN_NETWORK.into());
         }
-        warnings.extend((!Watcher::IS_SUPPORTED).then(|| UNWATCHED.to_owned()));
+        if !Watcher::IS_SUPPORTED {
+            let commands = contract.checks.iter().map(|check| &check.command);
+            let commands = commands.chain([&contract.setup]);
+            if let Some(way) = blueprint.way_to_other_code(commands, contract.env.iter()) {
+                return Err(Fault::new(Reason::CheckUndecided, format!("{UNWATCHED}, and {way}")));
+            }
+            warnings.push(UNWATCHED.into());
+        }
+        warnings.extend(CONTAINMENT_IS_BEST_EFFORT.then(|| BEST_EFFORT.to_owned()));
+        warnings.extend(contract.checks.iter().filter_map(|it| may_count_too_few(it, &snapshot)));
 
         let names = |paths: Vec<&RelPath>| paths.into_iter().map(ToString::to_string).collect();
         recorder.listener.emit(Progress::Prepared {
@@ -131,6 +145,23 @@ impl Preparation {
         recorder.history.setup = Some(Arc::clone(&setup));
         Ok(Runner { setup })
     }
+}
+
+/// Cargo and Maven stop at the first suite that fails, and without shims they can be told not to only
+/// where a check starts them itself. A test that the baseline never reached would not be missed.
+fn may_count_too_few(check: &CheckSpec, snapshot: &Snapshot) -> Option<String> {
+    if commands::HAS_SHIMS || check.custom.is_some() || !check.tests.are_wanted() {
+        return None;
+    }
+    let may_be_a_script = dependencies::may_start(&check.command) == (true, true);
+    let stops_early = |path: &RelPath| path.name() == "Cargo.toml" || path.name() == "pom.xml";
+    (may_be_a_script && snapshot.tree.keys().any(stops_early)).then(|| {
+        format!(
+            "not every test of `{}` may be counted on this system: if it starts Cargo or Maven, \
+             give that `--no-fail-fast` or `--fail-at-end`, or make it the check's own command",
+            check.name
+        )
+    })
 }
 
 fn plan_sandboxes(
@@ -172,7 +203,7 @@ fn plan_sandboxes(
         workspace: workspace.clone(),
         state: dirs.state.clone(),
         network: contract.network.clone(),
-        home: std::env::home_dir().and_then(|home| home.canonicalize().ok()),
+        home: std::env::home_dir().and_then(|home| home.canonical().ok()),
         exposed: contract.expose.clone(),
         check_variables: contract.check_environment(),
         has_setup: !contract.setup.is_empty(),
@@ -209,7 +240,7 @@ fn plan_access(
     // Carried folders stay readable in the workspace, because compiled programs in them may name
     // their libraries by the path there.
     let carried =
-        selection.carried.iter().filter_map(|path| dirs.workspace.join(path).canonicalize().ok());
+        selection.carried.iter().filter_map(|path| dirs.workspace.join(path).canonical().ok());
     access.readable.extend(carried.filter(|path| path.is_dir()));
     Ok(access)
 }

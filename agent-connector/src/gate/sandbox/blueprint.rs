@@ -10,6 +10,7 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use super::twins::Twin;
 use super::{Access, Loans, Network, NetworkRule, Refusals, Role, Toolchain, View};
+use crate::gate::tree::platform::Canonical;
 use crate::gate::verdict::{Confinement, Isolated};
 use crate::process::Mechanism;
 
@@ -119,7 +120,7 @@ impl Blueprint {
                 && !dir.starts_with("/dev")
         };
         let dirs: BTreeSet<_> =
-            dirs.filter_map(|dir| dir.canonicalize().ok()).filter(is_usable).collect();
+            dirs.filter_map(|dir| dir.canonical().ok()).filter(is_usable).collect();
         dirs.iter()
             .filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
             .cloned()

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use super::Sandbox;
 use crate::Agent;
+use crate::gate::tree::platform::Canonical;
 use crate::process::{Jail, Mount};
 
 const PRIVATE: &str = "conversations";
@@ -104,7 +105,7 @@ impl Sandbox {
                 .map(|home| home.join(dir))
                 .filter(|dir| fs::create_dir_all(dir).is_ok());
             let at = real
-                .and_then(|dir| dir.canonicalize().ok())
+                .and_then(|dir| dir.canonical().ok())
                 .filter(|at| !at.starts_with(&self.blueprint.workspace));
             jail.mounts.extend(at.map(|at| Mount::Bind { from, at, writable: true }));
         }

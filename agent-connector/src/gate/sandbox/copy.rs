@@ -1,6 +1,6 @@
 //! Lending by copy, where no overlay can be had or trusted.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::loans::{Standing, holds_no_code};
 use super::relocation::Relocation;
 use super::{LoanKind, Loans, Stems};
-use crate::gate::tree::platform::symlink;
+use crate::gate::tree::platform;
 use crate::gate::tree::{self, RelPath, Visit};
 use crate::{Error, Result};
 
@@ -86,7 +86,7 @@ impl Copier<'_> {
             return Ok(Standing::Good);
         }
         if listed.is_symlink() {
-            symlink(fs::read_link(source)?, target)?;
+            platform::copy_link(source, target)?;
         } else {
             // This shares blocks with the source on file systems that can.
             fs::copy(source, target)?;
@@ -97,7 +97,7 @@ impl Copier<'_> {
         let standing = self.loans.standing(name, &metadata, is_environment, self.deleted);
         let time = match standing {
             Standing::Changed | Standing::Orphaned => {
-                return fs::remove_file(target).map(|()| standing);
+                return platform::remove_file(target).map(|()| standing);
             }
             Standing::PostDated => SystemTime::UNIX_EPOCH + Duration::from_secs(86_400),
             Standing::Good => metadata.modified()?,
@@ -105,7 +105,7 @@ impl Copier<'_> {
         let is_rewritten = self.relocation.apply(target, listed.is_symlink(), is_environment)?;
         // A rewritten module keeps its new time, so that Python does not use its old bytecode.
         if listed.is_file() && !(is_rewritten && is_environment) {
-            File::open(target)?.set_modified(time)?;
+            platform::set_modified(target, time)?;
         }
         Ok(standing)
     }

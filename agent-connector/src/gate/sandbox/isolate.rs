@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::jail::bind;
 use super::{Sandbox, Tenant, conversations, credentials};
 use crate::Cli;
+use crate::gate::tree::platform::Canonical;
 use crate::process::Jail;
 
 impl Sandbox {
@@ -31,7 +32,7 @@ impl Sandbox {
                     .iter()
                     .all(|own| !own.starts_with(path) && !path.starts_with(own))
             };
-            paths.iter().filter_map(|path| path.canonicalize().ok()).filter(apart).collect()
+            paths.iter().filter_map(|path| path.canonical().ok()).filter(apart).collect()
         };
         let homes: BTreeSet<_> = tenant.home().into_iter().chain(blueprint.home.clone()).collect();
         let (mut stores, mut logins, mut named) = (Vec::new(), Vec::new(), Vec::new());
@@ -84,7 +85,7 @@ impl Sandbox {
 
         let settings = homes.iter().flat_map(|home| credentials::settings_without_secrets(home));
         for (index, (file, text)) in settings.enumerate() {
-            let Some(file) = file.canonicalize().ok().filter(|file| !is_named(file)) else {
+            let Some(file) = file.canonical().ok().filter(|file| !is_named(file)) else {
                 continue;
             };
             let cleaned = self.own_dir(&format!("settings-{index}"));

@@ -9,6 +9,7 @@ use super::network::Refusals;
 use super::{Role, Sandbox, View};
 use crate::Agent;
 use crate::gate::tree::Digest;
+use crate::gate::tree::platform::Canonical;
 use crate::gate::tree::platform::may_write;
 use crate::process::{Jail, Mechanism, Mount, Overlay};
 
@@ -25,7 +26,7 @@ pub(crate) struct Tenant<'a> {
 
 impl Tenant<'_> {
     pub(super) fn home(&self) -> Option<PathBuf> {
-        PathBuf::from((self.variable)("HOME")?).canonicalize().ok()
+        PathBuf::from((self.variable)("HOME")?).canonical().ok()
     }
 }
 

@@ -20,6 +20,7 @@ mod settings;
 mod toolchain;
 mod tripwire;
 mod twins;
+mod unwatched;
 mod variables;
 
 pub(crate) use access::{Access, Role};

@@ -14,6 +14,9 @@ use crate::gate::verdict::{Fault, Reason};
 use crate::kill_switch::Watch;
 use crate::process::{Flow, Jail, Mechanism, Mount, Overlay, Process};
 
+const UNCONFINED: &str = "only Linux has confinement, so the agent and the checks can read and \
+    write all that you can, the workspace, hidden files and the state directory included";
+
 /// How much confinement a contract asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -39,6 +42,16 @@ pub(crate) async fn choose_confinement(
     watch: &Watch,
 ) -> Result<Vec<String>, Fault> {
     use ConfinementPolicy::{Auto, Landlock, Namespace, Off, Required};
+    if !cfg!(target_os = "linux") {
+        return match policy {
+            Off => Ok(Vec::new()),
+            Auto => Ok(vec![UNCONFINED.into()]),
+            _ => {
+                let message = "confinement is required, and only Linux has it";
+                Err(Fault::new(Reason::ConfinementUnavailable, message))
+            }
+        };
+    }
     let mut problems = Vec::new();
     if matches!(policy, Auto | Required | Namespace) {
         let overlay = try_overlay(blueprint, watch).await;

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::gate::tree::platform::Canonical;
+
 /// The entries of a directory, or none if it cannot be listed.
 pub(super) fn entries(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path())
@@ -15,7 +17,8 @@ pub(crate) fn site_packages(prefix: &Path) -> Vec<PathBuf> {
     let versions = entries(&prefix.join("lib")).filter(is_python);
     let candidates =
         versions.flat_map(|dir| [dir.join("site-packages"), dir.join("dist-packages")]);
-    candidates.filter_map(|dir| dir.canonicalize().ok()).collect()
+    let on_windows = prefix.join("Lib/site-packages");
+    candidates.chain([on_windows]).filter_map(|dir| dir.canonical().ok()).collect()
 }
 
 /// The directories from which the editable installs in `site` let packages be imported.
@@ -30,12 +33,13 @@ pub(super) fn editable_roots(site: &Path) -> Vec<PathBuf> {
         }
         let text = fs::read_to_string(&file).unwrap_or_default();
         if is_list {
-            roots.extend(text.lines().filter(|line| line.starts_with('/')).map(PathBuf::from));
+            roots.extend(text.lines().filter(|line| Path::new(line).has_root()).map(PathBuf::from));
         } else {
             // A finder names each package by its own path, in quotes.
-            let quoted =
-                text.split(['\'', '"']).filter(|part| part.len() > 1 && part.starts_with('/'));
-            let packages = quoted.map(|path| Path::new(path.trim_end_matches("/__init__.py")));
+            let quoted = text
+                .split(['\'', '"'])
+                .filter(|part| part.len() > 1 && Path::new(part).is_absolute());
+            let packages = quoted.map(|path| Path::new(path.trim_end_matches("__init__.py")));
             roots.extend(packages.filter_map(|package| Some(package.parent()?.to_owned())));
         }
     }

@@ -12,7 +12,7 @@ use std::time::SystemTime;
 use super::loans::holds_no_code;
 use super::python::{editable_roots, entries, site_packages};
 use crate::Result;
-use crate::gate::tree::platform::{changed_at, may_write};
+use crate::gate::tree::platform::{Canonical, HOME_VARIABLE, changed_at, may_write, program_name};
 use crate::gate::tree::{self, Mark, Visit};
 
 /// Where Poetry, Pipenv, virtualenvwrapper and Hatch keep environments, below the home directory.
@@ -58,28 +58,29 @@ impl Toolchain {
                 (Some(Mark::Environment), _) if !lead.ends_with("node_modules") => {
                     found.add_prefix(lead)
                 }
-                _ if lead.is_dir() => found.others.extend(lead.canonicalize()),
-                (_, Some(dir)) if dir.ends_with("bin") => found.add_programs(dir),
+                _ if lead.is_dir() => found.others.extend(lead.canonical()),
+                (_, Some(dir)) if holds_programs(dir) => found.add_programs(dir),
                 _ => {}
             }
         }
-        if let Some(home) = variable("HOME") {
+        if let Some(home) = variable(HOME_VARIABLE) {
             found.add_prefix(&home.join(".local"));
             found
                 .others
-                .extend(ENVIRONMENT_HOMES.iter().flat_map(|dir| home.join(dir).canonicalize()));
+                .extend(ENVIRONMENT_HOMES.iter().flat_map(|dir| home.join(dir).canonical()));
         }
         for parent in workspace.ancestors().skip(1) {
             found.others.extend(
-                ["node_modules", ".venv"].iter().flat_map(|name| parent.join(name).canonicalize()),
+                ["node_modules", ".venv"].iter().flat_map(|name| parent.join(name).canonical()),
             );
         }
-        let cargo_home = variable("CARGO_HOME").or_else(|| Some(variable("HOME")?.join(".cargo")));
+        let cargo_home =
+            variable("CARGO_HOME").or_else(|| Some(variable(HOME_VARIABLE)?.join(".cargo")));
         let named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].into_iter().filter_map(variable);
         for dir in named.chain(cargo_build_dirs(workspace, cargo_home)) {
             // A directory that does not exist yet could not be given a layer.
             if !dir.starts_with(workspace) && fs::create_dir_all(&dir).is_ok() {
-                found.others.extend(dir.canonicalize());
+                found.others.extend(dir.canonical());
             }
         }
 
@@ -93,7 +94,7 @@ impl Toolchain {
     }
 
     fn add_programs(&mut self, dir: &Path) {
-        let Ok(dir) = dir.canonicalize() else { return };
+        let Ok(dir) = dir.canonical() else { return };
         match dir.parent() {
             // pyenv, asdf and mise keep the real programs beside their shims.
             Some(manager) if dir.ends_with("shims") => {
@@ -106,20 +107,20 @@ impl Toolchain {
                 );
                 self.others.insert(manager.to_owned());
             }
-            Some(prefix) if dir.ends_with("bin") => self.add_prefix(prefix),
+            Some(prefix) if holds_programs(&dir) => self.add_prefix(prefix),
+            // On Windows, Python itself lies in its prefix.
+            _ if dir.join("python.exe").exists() => self.packages.extend(site_packages(&dir)),
             _ => {}
         }
         self.programs.insert(dir);
     }
 
     fn add_prefix(&mut self, prefix: &Path) {
-        let Ok(prefix) = prefix.canonicalize() else { return };
+        let Ok(prefix) = prefix.canonical() else { return };
         let Ok(settings) = fs::read_to_string(prefix.join("pyvenv.cfg")) else {
             self.packages.extend(site_packages(&prefix));
             self.programs.extend(
-                ["bin", "lib/node_modules"]
-                    .iter()
-                    .flat_map(|name| prefix.join(name).canonicalize()),
+                ["bin", "lib/node_modules"].iter().flat_map(|name| prefix.join(name).canonical()),
             );
             return;
         };
@@ -153,7 +154,7 @@ impl Toolchain {
             |path: &Path| fs::symlink_metadata(path).is_ok_and(|it| changed_at(&it) > since);
         // Version managers keep dot files beside their shims, and rewrite them for every new shell.
         let is_program = |path: &Path| {
-            path.file_name()
+            program_name(path)
                 .is_some_and(|name| name != agent && !name.as_encoded_bytes().starts_with(b"."))
                 && !path.is_dir()
         };
@@ -181,6 +182,11 @@ impl Toolchain {
             .iter()
             .find(|site| editable_roots(site).iter().any(|root| root.starts_with(dir)))
     }
+}
+
+/// Whether `dir` is where a prefix has its programs.
+fn holds_programs(dir: &Path) -> bool {
+    dir.ends_with("bin") || (cfg!(windows) && dir.ends_with("Scripts"))
 }
 
 /// Where Cargo builds, if its settings or an enclosing Cargo workspace move that elsewhere. What an

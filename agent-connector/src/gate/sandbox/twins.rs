@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Toolchain;
 use super::python::{editable_roots, entries, site_packages};
 use crate::gate::tree::RelPath;
+use crate::gate::tree::platform::Canonical;
 
 /// Names that many projects have, and that none of them installs on purpose.
 const COMMON_NAMES: [&str; 10] = [
@@ -46,7 +47,7 @@ pub(crate) fn find_twins(
             .chain(toolchain.packages.iter().cloned());
         for site in sites {
             let elsewhere =
-                editable_roots(&site).into_iter().filter_map(|root| root.canonicalize().ok());
+                editable_roots(&site).into_iter().filter_map(|root| root.canonical().ok());
             for root in elsewhere.filter(|root| !root.starts_with(workspace)).chain([site]) {
                 twins.extend(names.iter().map(|name| root.join(name)).filter(|twin| twin.exists()));
             }
@@ -101,7 +102,7 @@ fn linked_packages(node_modules: &Path) -> Vec<PathBuf> {
     };
     let scoped = entries(node_modules).filter(is_scope).flat_map(|scope| entries(&scope));
     let links = entries(node_modules).chain(scoped).filter(|path| path.is_symlink());
-    let targets = links.filter_map(|link| link.canonicalize().ok());
+    let targets = links.filter_map(|link| link.canonical().ok());
     targets.filter(|dir| dir.iter().all(|name| name != "node_modules")).collect()
 }
 

@@ -7,11 +7,15 @@ use std::path::{Path, PathBuf};
 
 use super::python::editable_roots;
 use super::{Role, Sandbox};
+use crate::gate::tree::platform::{Canonical, HOME_VARIABLE};
 use crate::process::Mechanism;
 
 /// These hold a path, or a list of paths, that may lead into the workspace or into an environment.
-const PATH_VARIABLES: [&str; 6] =
+pub(super) const PATH_VARIABLES: [&str; 6] =
     ["PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "PYTHONPATH", "NODE_PATH"];
+
+/// Where Python keeps the user's own packages below the home directory, on Linux, macOS and Windows.
+const USER_PACKAGES: [&str; 3] = [".local/lib", "Library/Python", "AppData/Roaming/Python"];
 
 impl Sandbox {
     /// The variables to set for a process that would otherwise have those that `current` gives.
@@ -27,6 +31,9 @@ impl Sandbox {
             // A tree without a repository of its own must not find one further up.
             ("GIT_CEILING_DIRECTORIES", inner.parent().unwrap_or(inner).into()),
         ];
+        if cfg!(windows) {
+            set.extend(["TEMP", "TMP"].map(|name| (name, self.inner_tmp().into())));
+        }
         set.extend(self.blueprint.network_rule(role).variables());
         if let Some(store) = self.pnpm_store() {
             set.extend(
@@ -41,10 +48,12 @@ impl Sandbox {
                     .filter_map(|name| Some((name, self.moved_list(name, current(name))?))),
             );
         }
-        let Some(home) = current("HOME").map(PathBuf::from) else { return set };
+        let Some(home) = current(HOME_VARIABLE).map(PathBuf::from) else { return set };
         // Python loads code from the user's own package directory. One that does not exist yet
         // cannot be protected, so the process gets a private one.
-        if !home.join(".local/lib").exists() && current("PYTHONUSERBASE").is_none() {
+        if !USER_PACKAGES.iter().any(|dir| home.join(dir).exists())
+            && current("PYTHONUSERBASE").is_none()
+        {
             set.push(("PYTHONUSERBASE", self.inner_tmp().join("python-user").into()));
         }
         if self.closes_home(&home) {
@@ -70,8 +79,8 @@ impl Sandbox {
         }
         // A program's own link is not followed, since that of a virtual environment leads out of it.
         let resolved = match (path.is_dir(), path.parent().zip(path.file_name())) {
-            (false, Some((dir, name))) => dir.canonicalize().map(|dir| dir.join(name)),
-            _ => path.canonicalize(),
+            (false, Some((dir, name))) => dir.canonical().map(|dir| dir.join(name)),
+            _ => path.canonical(),
         };
         self.relocation()
             .path(resolved.as_deref().unwrap_or(path))
@@ -108,7 +117,6 @@ impl Sandbox {
         let is_above_one = |home: PathBuf| {
             blueprint.access.protected().chain(toolchain).any(|path| path.starts_with(&home))
         };
-        blueprint.mechanism == Some(Mechanism::Landlock)
-            && home.canonicalize().is_ok_and(is_above_one)
+        blueprint.mechanism == Some(Mechanism::Landlock) && home.canonical().is_ok_and(is_above_one)
     }
 }

@@ -71,7 +71,9 @@ impl Snapshot {
         pack: &Path,
     ) -> Result<Self> {
         let pack = Pack::create(pack)?;
-        let tree = pack.store_all(workspace, &Vec::from_iter(selection.files.iter().cloned()))?;
+        let mut tree =
+            pack.store_all(workspace, &Vec::from_iter(selection.files.iter().cloned()))?;
+        tree::mark_executables(workspace, &mut tree);
         let carried = selection.carried.iter().map(|top| tree::walk_all(workspace, top));
         let carried = pack.store_all(workspace, &carried.collect::<Result<Vec<_>>>()?.concat())?;
         let mut notes = tree::walk_all(workspace, &notes_dir())?;

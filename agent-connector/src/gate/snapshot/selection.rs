@@ -53,6 +53,7 @@ impl Selection {
         walk.left_out.extend(left_out.iter().cloned());
         walk.skips_environments = contract.lends();
         let (ignores, listing) = Ignores::list_workspace(workspace, walk, watch).await?;
+        listing.check_names()?;
 
         let hides_files = listing.files.iter().any(|path| rules.hidden.matches(path));
         if !contract.hidden_files.is_empty() && !hides_files {

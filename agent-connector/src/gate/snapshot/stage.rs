@@ -22,7 +22,7 @@ impl Snapshot {
     pub(crate) fn reuse_baseline_tree(&self, used: &Path, sandbox: &Sandbox) -> Result<()> {
         let root = &sandbox.host_path;
         sandbox.clear()?;
-        fs::rename(used, root).map_err(Error::at("create", root))?;
+        platform::rename(used, root).map_err(Error::at("create", root))?;
         tree::remove_all_but(root, &self.tree)?;
         let files = self.visible(&self.tree, Role::Agent);
         let stale = tree::in_parallel(&files, |&(path, entry), buffer| {

@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{Snapshot, Worksite, notes_dir};
-use crate::gate::tree::{self, Change, Digest, Kind, Listing, Manifest, RelPath, blocking, links};
+use crate::gate::tree::{
+    self, Change, Digest, Entry, Kind, Listing, Manifest, Naming, RelPath, Spellings, blocking,
+    links, platform,
+};
 use crate::notes::NoteFiles;
 use crate::{Error, Result, text};
 
@@ -74,22 +77,29 @@ impl Submission {
         };
         let (written, refused): (Vec<_>, Vec<_>) =
             written.into_iter().partition(|path| selection.is_writable(path) || is_new_test(path));
+        let misfits = Naming::HOST.misfits(start.keys(), &written);
+        let misfits: BTreeSet<_> = misfits.into_iter().map(|(path, _)| path.clone()).collect();
+        let written: Vec<_> = written.into_iter().filter(|path| !misfits.contains(path)).collect();
         let (deleted, kept): (Vec<_>, Vec<_>) =
             deleted.into_iter().partition(|path| selection.is_writable(path));
         check_size(root, start, &written, &deleted)?;
 
-        let written = snapshot
-            .pack
-            .store_all(root, &written)?
-            .into_iter()
-            .map(|(path, entry)| (path, Some(entry)));
+        let written = snapshot.pack.store_all(root, &written)?.into_iter().map(|(path, entry)| {
+            let entry = with_known_mode(entry, start.get(&path));
+            (path, Some(entry))
+        });
         let all = written.chain(deleted.into_iter().map(|path| (path, None)));
         let mut changes: Vec<_> = all
             .map(|(path, after)| Change { before: start.get(&path).copied(), path, after })
             .filter(|change| change.before != change.after)
             .collect();
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        let set_aside = [refused, kept, listing.special, remove_conflicts(&mut changes, snapshot)];
+        let conflicts = remove_conflicts(&mut changes, snapshot);
+        // A rename that changes only the spelling is not carried over, but an edit of that file is.
+        let is_changed = |path: &RelPath| changes.binary_search_by(|it| it.path.cmp(path)).is_ok();
+        let respelled = listing.respelled.into_iter().filter(|(_, known)| !is_changed(known));
+        let misnamed = respelled.map(|(found, _)| found).chain(listing.misnamed).chain(misfits);
+        let set_aside = [refused, kept, listing.special, conflicts, misnamed.collect()];
         let ignored = listing.ignored.into_iter().map(|(path, _)| path).chain(outputs);
         let notes = read_notes(&root.join(notes_dir()), snapshot.note_files);
         Ok(Self {
@@ -126,6 +136,15 @@ impl Submission {
     }
 }
 
+/// Where files have no executable bit, one that is edited keeps the bit that git has for it.
+fn with_known_mode(new: Entry, old: Option<&Entry>) -> Entry {
+    let was_executable = old.is_some_and(|old| old.kind == Kind::Executable);
+    if !platform::HAS_EXECUTABLE_BIT && was_executable && new.kind == Kind::File {
+        return Entry { kind: Kind::Executable, ..new };
+    }
+    new
+}
+
 fn check_size(
     root: &Path,
     start: &Manifest,
@@ -150,19 +169,24 @@ fn check_size(
 }
 
 /// Takes out the changes that cannot stand in a frozen tree: a file where a directory has
-/// to stay, or the reverse, and a link that leads out. Each removal can expose another.
+/// to stay, or the reverse, and a link that leads out or that a release may be unable to make.
+/// Each removal can expose another.
 fn remove_conflicts(changes: &mut Vec<Change>, snapshot: &Snapshot) -> Vec<RelPath> {
     let foreign = &snapshot.selection.foreign;
     let mut removed = Vec::new();
     loop {
         let tree = tree::apply(&snapshot.tree, changes.iter());
+        let spellings = Spellings::of(Naming::HOST, tree.keys().chain(foreign));
+        let is_unsafe = |link: &RelPath| {
+            !platform::HAS_FREE_LINKS
+                || links::leads_out(link, &tree, &snapshot.pack, foreign, &spellings)
+        };
         let is_conflict = |change: &mut Change| {
             let Change { path, after: Some(entry), .. } = &*change else { return false };
             path.parents().any(|parent| tree.contains_key(&parent))
                 || tree.range(path.below()).next().is_some()
                 || foreign.range(path.below()).next().is_some()
-                || (entry.kind == Kind::Link
-                    && links::leads_out(path, &tree, &snapshot.pack, foreign))
+                || (entry.kind == Kind::Link && is_unsafe(path))
         };
         let before = removed.len();
         removed.extend(changes.extract_if(.., is_conflict).map(|change| change.path));

@@ -4,13 +4,13 @@
 //! lent cache was built from that very content. In every other case it is as new as it can be.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use crate::gate::sandbox::{Loans, was_restored};
-use crate::gate::tree::platform::changed_at;
+use crate::gate::tree::platform::{changed_at, set_modified};
 use crate::gate::tree::{self, Kind, Manifest, RelPath};
 use crate::{Error, Result};
 
@@ -88,9 +88,7 @@ impl Times {
         }
         let set = tree::in_parallel(&dates, |(path, time), _| {
             let file = root.join(path);
-            File::open(&file)
-                .and_then(|opened| opened.set_modified(*time))
-                .map_err(Error::at("date", &file))
+            set_modified(&file, *time).map_err(Error::at("date", &file))
         });
         set.map(drop)
     }

@@ -5,14 +5,13 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::git::Git;
 use crate::gate::snapshot::{Snapshot, notes_dir};
-use crate::gate::tree::{self, Change, Pack, RelPath};
+use crate::gate::tree::{self, Change, Pack, RelPath, platform};
 use crate::{Error, Result};
 
 const CONTENTS: &str = "uncommitted.pack";
@@ -40,7 +39,11 @@ impl Checkout {
     /// Whether the file at `path` is still as the snapshot saw it, or as absent.
     fn is_untouched(&self, path: &RelPath, was_there: bool) -> bool {
         match fs::symlink_metadata(self.workspace.join(path)) {
-            Ok(now) => was_there && now.ctime() + CLOCK_SLACK_SECONDS < self.seen_at.as_second(),
+            Ok(now) => {
+                was_there
+                    && platform::touched_in_second(&now) + CLOCK_SLACK_SECONDS
+                        < self.seen_at.as_second()
+            }
             Err(_) => !was_there,
         }
     }

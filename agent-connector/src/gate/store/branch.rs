@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -14,7 +13,8 @@ use serde_json::{Value, json};
 use super::base::Base;
 use super::git::{Committed, Git};
 use super::{StateDir, StoredChange, record_release, state_dir};
-use crate::gate::tree::{self, Change, Digest, Pack, RelPath};
+use crate::gate::tree::platform::Canonical;
+use crate::gate::tree::{self, Change, Digest, Pack, RelPath, platform};
 use crate::gate::verdict::Verdict;
 use crate::{Error, Journal, RecordResult, Result, text};
 
@@ -195,22 +195,25 @@ impl<'a> NewBranch<'a> {
 
     /// Directories that root makes in a user's repository would fail that user's later commits.
     fn keep_owner(&self, since: jiff::Timestamp) -> Result<()> {
-        if !rustix::process::geteuid().is_root() {
+        if !platform::is_root() {
             return Ok(());
         }
         let top = self.dirs.workspace.join(self.git.path("--git-common-dir")?);
-        let owner = fs::metadata(&top).map_err(Error::at("examine", &top))?;
-        if owner.uid() == 0 {
+        let (_, owner) = top
+            .canonical()
+            .and_then(|top| platform::examine(&top))
+            .map_err(Error::at("examine", &top))?;
+        if owner.user == 0 {
             return Ok(());
         }
         let mut pending =
             ["objects", "refs", "logs", "reftable", "lfs"].map(|it| top.join(it)).to_vec();
         while let Some(path) = pending.pop() {
             let Ok(found) = fs::symlink_metadata(&path) else { continue };
-            let is_new =
-                found.ctime() + 1 >= since.as_second() && (found.is_dir() || found.nlink() == 1);
-            if found.uid() == 0 && is_new {
-                let given = lchown(&path, Some(owner.uid()), Some(owner.gid()));
+            let is_new = platform::touched_in_second(&found) + 1 >= since.as_second()
+                && (found.is_dir() || platform::has_one_name(&found));
+            if is_new && platform::examine(&path).is_ok_and(|(_, it)| it.user == 0) {
+                let given = platform::set_owner(&path, Some(owner.user), owner.group);
                 given.map_err(Error::at("set the owner of", &path))?;
             }
             if found.is_dir() {

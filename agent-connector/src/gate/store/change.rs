@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::base::{Base, Checkout};
 use crate::gate::snapshot::{Snapshot, Submission};
-use crate::gate::tree::{self, Change, Digest, Entry, Pack, RelPath, patch};
+use crate::gate::tree::{self, Change, Digest, Entry, Pack, RelPath, patch, platform};
 use crate::gate::verdict::Verdict;
 use crate::{Error, Result, text};
 
@@ -78,7 +78,7 @@ impl StoredChange {
             let change_hash = hash_of(&list)?;
             dir.parent().map_or(Ok(()), tree::sync_dir)?;
             if is_accepted {
-                fs::rename(&patch, patch_path(dir)).map_err(Error::at("rename", &patch))?;
+                platform::rename(&patch, patch_path(dir)).map_err(Error::at("rename", &patch))?;
                 tree::sync_dir(dir)?;
             }
             Ok(SavedChange { change, change_hash, patch_hash: is_accepted.then_some(patch_hash) })

@@ -1,15 +1,12 @@
 //! Git on the user's repository. Nothing here touches its files, its index or its `HEAD`.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
 use std::io::Write;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
-use crate::gate::tree::{Change, Entry, Pack, RelPath, patch};
+use crate::gate::tree::{Change, Entry, Pack, RelPath, patch, platform};
 use crate::{Error, Result, text};
 
 /// The user chose this workspace, whoever owns it. No hook runs, and an index of our own stays a
@@ -87,7 +84,7 @@ impl Git {
             let (about, path) = line.split_at(memchr::memchr(b'\t', line)?);
             let mut about = str::from_utf8(about).ok()?.split(' ');
             let (mode, id) = (about.next()?.into(), about.nth(1)?.into());
-            Some((RelPath::parse(OsStr::from_bytes(&path[1..]))?, Committed { mode, id }))
+            Some((RelPath::from_bytes(&path[1..])?, Committed { mode, id }))
         };
         Ok(listed.split(|byte| *byte == 0).filter_map(parse).collect())
     }
@@ -97,7 +94,7 @@ impl Git {
         let options = ["-r", "-z", "--name-only", "--relative", "--ignore-submodules=all"];
         let listed = self.run(&[&[command], &options[..], sides, &["--"]].concat(), &[])?;
         let paths = listed.split(|byte| *byte == 0);
-        Ok(paths.filter_map(|path| RelPath::parse(OsStr::from_bytes(path))).collect())
+        Ok(paths.filter_map(RelPath::from_bytes).collect())
     }
 
     /// The paths that have been committed since `old` was checked out. If that commit is not known,
@@ -142,7 +139,7 @@ impl Git {
     /// The path that `git rev-parse` prints for `option`.
     pub(super) fn path(&self, option: &str) -> Result<PathBuf> {
         let line = self.run(&["rev-parse", option], &[])?;
-        Ok(OsStr::from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
+        Ok(platform::path_from_bytes(line.strip_suffix(b"\n").unwrap_or(&line)).into())
     }
 
     pub(super) fn run(&self, args: &[&str], stdin: &[u8]) -> Result<Vec<u8>> {
@@ -170,7 +167,7 @@ impl Git {
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
         command.current_dir(&self.dir).envs(self.env.iter().cloned());
         // A signal from the terminal is for the host, which lets a release finish.
-        command.process_group(0);
+        platform::shield_from_terminal(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let output = thread::scope(|scope| {
             let mut child = command.spawn()?;

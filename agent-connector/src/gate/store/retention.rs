@@ -1,13 +1,13 @@
 //! Removing old runs from the state directory.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::StateDir;
 use super::release::runs_being_released;
 use super::state_dir::is_run_id;
-use crate::gate::tree;
+use crate::gate::tree::{self, platform};
 use crate::{Error, Result};
 
 /// A run's directory gets this extension first, so that half a run is never taken for a run.
@@ -96,7 +96,7 @@ fn withdraw(dirs: &StateDir, run_id: &str) -> Result<Option<PathBuf>> {
     let (_lock, dir) = (dirs.lock()?, dirs.run_dir(run_id));
     let withdrawn = dir.with_added_extension(BEING_REMOVED);
     // Another call may have removed it meanwhile.
-    let Ok(run) = File::open(&dir) else { return Ok((!dir.exists()).then_some(withdrawn)) };
+    let Ok(run) = dirs.open_lock(&dir) else { return Ok((!dir.exists()).then_some(withdrawn)) };
     // A release locks its run before it stores its intent, so the lock has to be tried first.
     if run.try_lock().is_err()
         || dirs.scratch_dir(run_id).exists()
@@ -104,7 +104,8 @@ fn withdraw(dirs: &StateDir, run_id: &str) -> Result<Option<PathBuf>> {
     {
         return Ok(None);
     }
-    fs::rename(&dir, &withdrawn).map_err(Error::at("remove", &dir))?;
+    platform::rename(&dir, &withdrawn).map_err(Error::at("remove", &dir))?;
+    tree::remove(&dirs.stand_in(&dir))?;
     Ok(Some(withdrawn))
 }
 

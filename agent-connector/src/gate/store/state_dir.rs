@@ -3,16 +3,16 @@
 //! ```text
 //! runs/<id>/      kept: the contract, prompts, output, change and patch
 //! scratch/<id>/   while the run lasts: the snapshot and the trees
+//! locks/          on Windows: a file for each directory that is locked
 //! releasing-*     while a release lasts: how to undo it
 //! released-*      the same, once the release stands and is being tidied up
 //! ```
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 
-use crate::gate::tree::{self, Digest, existing_dir};
+use crate::gate::tree::platform::{self, Canonical};
+use crate::gate::tree::{self, Digest, RelPath, existing_dir};
 use crate::{Error, Result};
 
 /// The state directory and the workspace that it serves, resolved once and held open.
@@ -55,7 +55,7 @@ impl StateDir {
         let invalid = |problem: &dyn std::fmt::Display| {
             Error::invalid_input(format_args!("{what} {}: {problem}", path.display()))
         };
-        let resolved = path.canonicalize().map_err(|cause| invalid(&cause))?;
+        let resolved = path.canonical().map_err(|cause| invalid(&cause))?;
         if resolved.starts_with(&self.workspace) || self.workspace.starts_with(&resolved) {
             return Err(invalid(&"it overlaps the workspace"));
         }
@@ -67,24 +67,24 @@ impl StateDir {
         let runs = self.state.join("runs");
         // The user may have deleted it, to be rid of old runs.
         create_layout(&self.state).map_err(Error::at("create", &runs))?;
-        locked(&runs, File::lock)
+        self.locked(&runs, File::lock)
     }
 
     /// Keeps releases out of the workspace until the file is dropped, so that a snapshot sees each
     /// wholly or not at all. Any number of snapshots may hold it at once.
     pub(crate) fn hold_workspace(&self) -> Result<File> {
-        locked(&self.workspace, File::lock_shared)
+        self.locked(&self.workspace, File::lock_shared)
     }
 
     /// Keeps snapshots and other releases out of the workspace until the file is dropped. A snapshot
     /// takes [`Self::lock`] while it holds the workspace, so that must not be held here.
     pub(crate) fn lock_workspace(&self) -> Result<File> {
-        locked(&self.workspace, File::lock)
+        self.locked(&self.workspace, File::lock)
     }
 
     /// Keeps a run from being removed until the file is dropped.
     pub(crate) fn hold_run(&self, run_id: &str) -> Result<File> {
-        locked(&self.run_dir(run_id), File::lock_shared)
+        self.locked(&self.run_dir(run_id), File::lock_shared)
     }
 
     /// Whether there is a run of this id, which may come from anywhere.
@@ -112,14 +112,14 @@ impl StateDir {
 
     /// Tells this workspace from others that share the state directory.
     pub(crate) fn workspace_id(&self) -> Digest {
-        Digest::of(self.workspace.as_os_str().as_bytes())
+        Digest::of(self.workspace.as_os_str().as_encoded_bytes())
     }
 
     /// Scratch directories that no living run holds, by run id. Needs [`Self::lock`].
     pub(crate) fn orphans(&self) -> Vec<(String, Scratch)> {
         let entries = fs::read_dir(self.state.join("scratch")).into_iter().flatten().flatten();
         let claim = |entry: fs::DirEntry| {
-            Some((entry.file_name().into_string().ok()?, Scratch::claim(entry.path()).ok()?))
+            Some((entry.file_name().into_string().ok()?, self.claim(entry.path()).ok()?))
         };
         entries.filter_map(claim).collect()
     }
@@ -132,7 +132,31 @@ impl StateDir {
         for dir in [&self.run_dir(&run_id), &scratch] {
             fs::create_dir(dir).map_err(Error::at("create", dir))?;
         }
-        Ok((run_id, Scratch::claim(scratch)?))
+        Ok((run_id, self.claim(scratch)?))
+    }
+
+    fn claim(&self, path: PathBuf) -> Result<Scratch> {
+        let lock = self.open_lock(&path)?;
+        lock.try_lock().map_err(|cause| Error::at("lock", &path)(cause.into()))?;
+        Ok(Scratch { stand_in: self.stand_in(&path), path, _lock: lock })
+    }
+
+    fn locked(&self, dir: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<File> {
+        let file = self.open_lock(dir)?;
+        lock(&file).map_err(Error::at("lock", dir))?;
+        Ok(file)
+    }
+
+    /// Opens the file whose lock stands for `dir`.
+    pub(super) fn open_lock(&self, dir: &Path) -> Result<File> {
+        platform::open_lock(dir, &self.stand_in(dir)).map_err(Error::at("open", dir))
+    }
+
+    /// The file that is locked in place of `dir`, where a directory cannot be.
+    pub(super) fn stand_in(&self, dir: &Path) -> PathBuf {
+        let name = RelPath::parse(dir.strip_prefix(&self.state).unwrap_or(dir));
+        let name = name.map_or_else(|| self.workspace_id(), |name| Digest::of(name.as_bytes()));
+        self.state.join("locks").join(name.to_string())
     }
 }
 
@@ -140,16 +164,11 @@ impl StateDir {
 #[derive(Debug)]
 pub(crate) struct Scratch {
     pub path: PathBuf,
+    stand_in: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
-    fn claim(path: PathBuf) -> Result<Self> {
-        let lock = open(&path)?;
-        lock.try_lock().map_err(|cause| Error::at("lock", &path)(cause.into()))?;
-        Ok(Self { path, _lock: lock })
-    }
-
     /// Makes room on a full disk. A pack that is open stays readable without its name.
     pub(crate) fn empty(&self) {
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
@@ -159,7 +178,7 @@ impl Scratch {
 
     /// What cannot be removed now is tried again when the next run begins.
     pub(crate) fn remove(self) {
-        let _ = tree::remove(&self.path);
+        let _ = tree::remove(&self.path).and_then(|()| tree::remove(&self.stand_in));
     }
 }
 
@@ -175,29 +194,23 @@ pub(super) fn random_token() -> Result<String> {
 }
 
 fn create_layout(state: &Path) -> std::io::Result<()> {
-    let create = |name| DirBuilder::new().recursive(true).mode(0o700).create(state.join(name));
+    let create = |name| platform::dir_builder(0o700).recursive(true).create(state.join(name));
     ["runs", "scratch"].into_iter().try_for_each(create)
 }
 
 fn confirm(path: &Path, held: &File) -> Result<()> {
-    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
-    if fs::symlink_metadata(path).map(identity).ok() == held.metadata().map(identity).ok() {
+    if platform::is_same_file(path, held) {
         return Ok(());
     }
     Err(Error::refused(format_args!("{} has been moved or replaced", path.display())))
 }
 
-fn locked(dir: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<File> {
-    let file = open(dir)?;
-    lock(&file).map_err(Error::at("lock", dir))?;
-    Ok(file)
-}
-
 fn open(dir: &Path) -> Result<File> {
-    File::open(dir).map_err(Error::at("open", dir))
+    platform::open_dir(dir).map_err(Error::at("open", dir))
 }
 
-/// Where `path` will be once it is created, with every existing link followed.
+/// Where `path` will be once it is created, with every existing link followed, and every existing
+/// name spelled as the file system spells it.
 fn resolve(path: &Path) -> std::io::Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for component in std::path::absolute(path)?.components() {
@@ -205,8 +218,8 @@ fn resolve(path: &Path) -> std::io::Result<PathBuf> {
             Component::ParentDir => _ = resolved.pop(),
             _ => resolved.push(component),
         }
-        if resolved.is_symlink() {
-            resolved = resolved.canonicalize()?;
+        if matches!(component, Component::Normal(_)) && resolved.symlink_metadata().is_ok() {
+            resolved = resolved.canonical()?;
         }
     }
     Ok(resolved)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use toml::{Table, Value};
 
-use super::{extension, file_name};
+use super::{commands, extension, file_name};
 use crate::gate::tree::{Manifest, RelPath};
 
 /// Each lock file of Node's, with its package manager and the arguments by which that installs.
@@ -29,6 +29,11 @@ const NPM: (&str, &str) = ("npm", "install --ignore-scripts --no-audit --no-fund
 const PIP_OR_UV: &str = r#"python=$1; shift
 if "$python" -I -m pip --version >/dev/null 2>&1; then exec "$python" -I -m pip install "$@"; fi
 exec uv pip install --python "$python" "$@""#;
+/// The same in Python, for a system without `sh`.
+const PIP_OR_UV_IN_PYTHON: &str = "import importlib.util, subprocess, sys; \
+    pip = [sys.executable, '-I', '-m', 'pip', 'install']; \
+    uv = ['uv', 'pip', 'install', '--python', sys.executable]; \
+    sys.exit(subprocess.call((pip if importlib.util.find_spec('pip') else uv) + sys.argv[1:]))";
 
 /// The package manager of the Node project whose files `has` tells of, and how it installs.
 pub(crate) fn node_package_manager(has: impl Fn(&str) -> bool) -> (&'static str, &'static str) {
@@ -48,7 +53,7 @@ pub(crate) fn is_declaration(path: &RelPath) -> bool {
 /// Whether a command may start Node, and whether it may start a Python that does not update its
 /// own environment. A script may start either.
 pub(crate) fn may_start(command: &[String]) -> (bool, bool) {
-    let program = command.first().and_then(|it| it.rsplit('/').next()).unwrap_or_default();
+    let program = commands::program(command);
     match program {
         "npm" | "npx" | "pnpm" | "yarn" | "bun" | "node" | "jest" | "vitest" | "mocha" => {
             (true, false)
@@ -149,9 +154,12 @@ pub(crate) fn python_install(
     let added: Vec<_> = new.difference(old).filter(is_package).cloned().collect();
     let options = new.iter().filter(|it| it.starts_with('-')).flat_map(|it| it.split_whitespace());
     let target = target.to_string_lossy();
-    let start = ["sh", "-c", PIP_OR_UV, "sh", python, "--quiet", "--target", &target];
-    (!added.is_empty())
-        .then(|| start.into_iter().chain(options).map(String::from).chain(added).collect())
+    let installer: &[&str] = match commands::HAS_SHIMS {
+        true => &["sh", "-c", PIP_OR_UV, "sh", python],
+        false => &[python, "-I", "-c", PIP_OR_UV_IN_PYTHON],
+    };
+    let start = installer.iter().copied().chain(["--quiet", "--target", &target]);
+    (!added.is_empty()).then(|| start.chain(options).map(String::from).chain(added).collect())
 }
 
 /// Whether an installer's output tells of an outage, which is not the agent's doing.

@@ -2,6 +2,7 @@
 //! names and text.
 
 pub(crate) mod canary;
+pub(crate) mod commands;
 pub(crate) mod dependencies;
 pub(crate) mod manifests;
 pub(crate) mod rust_tests;

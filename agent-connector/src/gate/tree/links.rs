@@ -1,21 +1,21 @@
 //! Where a link in a tree leads.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
 
-use super::{Kind, Manifest, Pack, RelPath};
+use super::{Kind, Manifest, Naming, Pack, RelPath, Spellings};
 
 /// As many as Linux follows.
 const MAX_HOPS: usize = 40;
 
 /// Whether following `link` ever leaves `tree`. Going into a folder that is not part of
-/// the tree counts as leaving, since the links there are not ours to vouch for.
+/// the tree counts as leaving, since the links there are not ours to vouch for. `spellings`
+/// has the paths of `tree` and `foreign`.
 pub(crate) fn leads_out(
     link: &RelPath,
     tree: &Manifest,
     pack: &Pack,
     foreign: &BTreeSet<RelPath>,
+    spellings: &Spellings,
 ) -> bool {
     let names =
         |path: &[u8]| path.rsplit(|byte| *byte == b'/').map(<[u8]>::to_vec).collect::<Vec<_>>();
@@ -26,10 +26,11 @@ pub(crate) fn leads_out(
         match &name[..] {
             b"" | b"." => continue,
             b".." if at.is_root() => return true,
-            b".git" => return true,
+            _ if *Naming::HOST.fold_bytes(&name) == *b".git" => return true,
             b".." => at = at.parent(),
-            _ => at = at.join(OsStr::from_bytes(&name)),
+            _ => at = at.join_bytes(&name),
         }
+        at = spellings.find(&at).cloned().unwrap_or(at);
         if foreign.contains(&at) {
             return true;
         }

@@ -2,9 +2,11 @@
 
 mod digest;
 mod disk;
+mod git_index;
 mod ignore_rules;
 pub(crate) mod links;
 mod mark;
+mod naming;
 mod pack;
 pub(crate) mod patch;
 mod path;
@@ -23,8 +25,10 @@ use sha2::{Digest as _, Sha256};
 pub use digest::Digest;
 pub(crate) use digest::hex;
 pub(crate) use disk::*;
+pub(crate) use git_index::mark_executables;
 pub(crate) use ignore_rules::IgnoreRules;
 pub(crate) use mark::Mark;
+pub(crate) use naming::{Naming, Spellings};
 pub(crate) use pack::{Pack, inspect, is_unchanged};
 pub(crate) use path::RelPath;
 pub(crate) use patterns::Patterns;
@@ -44,9 +48,14 @@ pub(crate) struct Entry {
     pub offset: u64,
 }
 
+/// Where files have no executable bit, a file on disk still equals the entry that it was written from.
 impl PartialEq for Entry {
     fn eq(&self, other: &Self) -> bool {
-        (self.kind, self.digest) == (other.kind, other.digest)
+        let is_same_kind = match platform::HAS_EXECUTABLE_BIT {
+            true => self.kind == other.kind,
+            false => (self.kind == Kind::Link) == (other.kind == Kind::Link),
+        };
+        is_same_kind && self.digest == other.digest
     }
 }
 

@@ -1,19 +1,15 @@
 //! The contents of many files in one file, which is far cheaper than another tree.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Cursor, ErrorKind, Read, Write};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
 use sha2::{Digest as _, Sha256};
 
+use super::platform::{self, Opened, read_at, write_at};
 use super::{Digest, Entry, Kind, Manifest, RelPath, in_parallel};
 use crate::{Error, Result};
 
@@ -70,7 +66,7 @@ impl Pack {
 
     fn store(&self, source: Source, buffer: &mut Vec<u8>) -> io::Result<Entry> {
         let offset = self.end.fetch_add(source.size, Ordering::Relaxed);
-        let entry = source.hash(buffer, |at, bytes| self.file.write_all_at(bytes, offset + at))?;
+        let entry = source.hash(buffer, |at, bytes| write_at(&self.file, bytes, offset + at))?;
         Ok(Entry { offset, ..entry })
     }
 
@@ -83,9 +79,7 @@ impl Pack {
     /// Copies one content from another pack.
     pub(crate) fn import(&self, from: &Self, entry: &Entry) -> io::Result<Entry> {
         let offset = self.end.fetch_add(entry.size, Ordering::Relaxed);
-        from.stream(entry, &mut Vec::new(), |at, bytes| {
-            self.file.write_all_at(bytes, offset + at)
-        })?;
+        from.stream(entry, &mut Vec::new(), |at, bytes| write_at(&self.file, bytes, offset + at))?;
         Ok(Entry { offset, ..*entry })
     }
 
@@ -108,12 +102,13 @@ impl Pack {
     ) -> io::Result<Option<File>> {
         let mode = match entry.kind {
             Kind::Link => {
-                return symlink(OsStr::from_bytes(&self.read(entry)?), path).map(|()| None);
+                let target = self.read(entry)?;
+                return platform::symlink(platform::path_from_bytes(&target), path).map(|()| None);
             }
             Kind::File => 0o666,
             Kind::Executable => 0o777,
         };
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path)?;
+        let mut file = platform::create_file(path, mode)?;
         self.stream(entry, buffer, |_, bytes| file.write_all(bytes))?;
         Ok(Some(file))
     }
@@ -123,11 +118,16 @@ impl Pack {
         let dirs: BTreeSet<RelPath> = files.iter().map(|(path, _)| path.parent()).collect();
         let dirs: Vec<_> = dirs.into_iter().map(|dir| root.join(dir)).collect();
         in_parallel(&dirs, |dir, _| fs::create_dir_all(dir).map_err(Error::at("create", dir)))?;
-        let extracted = in_parallel(files, |(path, entry), buffer| {
-            let path = root.join(path);
-            self.extract(entry, &path, buffer).map(drop).map_err(Error::at("write", &path))
-        });
-        extracted.map(drop)
+        // Links come last, because on Windows a link has to know what it leads to.
+        let (links, files): (Vec<_>, Vec<_>) =
+            files.iter().copied().partition(|(_, entry)| entry.kind == Kind::Link);
+        for batch in [files, links] {
+            in_parallel(&batch, |(path, entry), buffer| {
+                let path = root.join(path);
+                self.extract(entry, &path, buffer).map(drop).map_err(Error::at("write", &path))
+            })?;
+        }
+        Ok(())
     }
 
     pub(crate) fn stream(
@@ -137,7 +137,7 @@ impl Pack {
         each: impl FnMut(u64, &[u8]) -> io::Result<()>,
     ) -> io::Result<()> {
         let fill =
-            |at, bytes: &mut [u8]| self.file.read_exact_at(bytes, entry.offset.saturating_add(at));
+            |at, bytes: &mut [u8]| read_at(&self.file, bytes, entry.offset.saturating_add(at));
         if pump(entry.size, buffer, fill, each)? != entry.digest {
             return Err(io::Error::other("its stored copy has been altered"));
         }
@@ -177,11 +177,8 @@ struct Source {
 
 impl Source {
     fn open(path: &Path) -> io::Result<Self> {
-        // Without NONBLOCK, a FIFO put in a file's place would hang this.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(path, flags, Mode::empty()) {
-            Err(Errno::LOOP | Errno::MLINK) => {
-                let target = fs::read_link(path)?.into_os_string().into_vec();
+        let file = match platform::open_unfollowed(path)? {
+            Opened::Link(target) => {
                 return Ok(Self {
                     kind: Kind::Link,
                     size: target.len() as u64,
@@ -189,13 +186,13 @@ impl Source {
                     reader: Box::new(Cursor::new(target)),
                 });
             }
-            opened => File::from(opened?),
+            Opened::File(file) => file,
         };
         let metadata = file.metadata()?;
         if !metadata.is_file() {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let kind = if metadata.mode() & 0o100 == 0 { Kind::File } else { Kind::Executable };
+        let kind = if platform::is_executable(&metadata) { Kind::Executable } else { Kind::File };
         Ok(Self {
             kind,
             size: metadata.len(),

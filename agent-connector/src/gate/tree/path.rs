@@ -3,13 +3,14 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path};
 
 use serde::{Deserialize, Serialize};
 
-/// A path below a tree's root, as bytes, since names need not be UTF-8. The default is
-/// the root itself.
+use super::{Naming, platform};
+
+/// A path below a tree's root, as bytes, since names need not be UTF-8. Its separator is `/` on
+/// every system. The default is the root itself.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "Stored", try_from = "Stored")]
 pub(crate) struct RelPath(Vec<u8>);
@@ -28,19 +29,37 @@ impl RelPath {
         (!parsed.is_root()).then_some(parsed)
     }
 
+    /// `name` may be several names, with `/` between them.
     pub(crate) fn join(&self, name: impl AsRef<OsStr>) -> Self {
-        let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
-        Self([&self.0, separator, name.as_ref().as_bytes()].concat())
+        self.join_bytes(name.as_ref().as_encoded_bytes())
     }
 
-    /// A path as git prints it.
+    pub(super) fn join_bytes(&self, name: &[u8]) -> Self {
+        let separator: &[u8] = if self.is_root() { b"" } else { b"/" };
+        Self([&self.0, separator, name].concat())
+    }
+
+    /// Like [`parse`](Self::parse), for a path as git prints it or as it is stored. The result is the
+    /// same on every system.
     pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        Self::parse(OsStr::from_bytes(bytes))
+        let mut parsed = Self::default();
+        for name in bytes.split(|byte| *byte == b'/') {
+            match name {
+                b".." => return None,
+                b"" | b"." => {}
+                _ => parsed = parsed.join_bytes(name),
+            }
+        }
+        (!parsed.is_root() && !bytes.starts_with(b"/")).then_some(parsed)
     }
 
     /// The last part of the path.
     pub(crate) fn name(&self) -> &OsStr {
-        OsStr::from_bytes(&self.0[memchr::memrchr(b'/', &self.0).map_or(0, |end| end + 1)..])
+        platform::relative_path(self.name_bytes()).as_os_str()
+    }
+
+    pub(crate) fn name_bytes(&self) -> &[u8] {
+        &self.0[memchr::memrchr(b'/', &self.0).map_or(0, |end| end + 1)..]
     }
 
     pub(crate) fn is_root(&self) -> bool {
@@ -52,7 +71,7 @@ impl RelPath {
     }
 
     pub(crate) fn as_path(&self) -> &Path {
-        Path::new(OsStr::from_bytes(&self.0))
+        platform::relative_path(&self.0)
     }
 
     /// The directories above this path, outermost first, without the root.
@@ -67,6 +86,11 @@ impl RelPath {
     /// Whether this is `other` or lies below it.
     pub(crate) fn is_within(&self, other: &Self) -> bool {
         self.0.strip_prefix(other.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+    }
+
+    /// Whether this is the root's `.git` or lies below it.
+    pub(crate) fn is_in_git_dir(&self) -> bool {
+        Naming::HOST.is_named(&self.parents().next().unwrap_or_else(|| self.clone()), ".git")
     }
 
     /// Whether this is one of `paths` or lies below one.
@@ -129,7 +153,7 @@ impl TryFrom<Stored> for RelPath {
             Stored::Text(text) => text.as_bytes(),
             Stored::Bytes(bytes) => bytes,
         };
-        Self::parse(OsStr::from_bytes(bytes)).ok_or("a path leaves its tree")
+        Self::from_bytes(bytes).ok_or("a path leaves its tree")
     }
 }
 
@@ -142,12 +166,22 @@ mod tests {
         assert_eq!(RelPath::parse("./a//b/").unwrap().as_bytes(), b"a/b");
         for outside in ["", ".", "/a", "a/../b", ".."] {
             assert_eq!(RelPath::parse(outside), None, "{outside}");
+            assert_eq!(RelPath::from_bytes(outside.as_bytes()), None, "{outside}");
+        }
+    }
+
+    #[test]
+    fn a_name_from_another_system_is_kept_and_stays_below_the_root() {
+        for name in [r"..\up", "C:/elsewhere", r"\top"] {
+            let path: RelPath = serde_json::from_value(name.into()).unwrap();
+            assert_eq!(path.as_bytes(), name.as_bytes());
+            assert!(path.as_path().components().all(|it| matches!(it, Component::Normal(_))));
         }
     }
 
     #[test]
     fn a_name_that_is_not_utf8_survives_json() {
-        let path = RelPath::parse(OsStr::from_bytes(b"caf\xe9/x")).unwrap();
+        let path = RelPath::from_bytes(b"caf\xe9/x").unwrap();
         assert_eq!(path.to_string(), r"caf\xe9/x");
         assert_eq!(
             serde_json::from_value::<RelPath>(serde_json::to_value(&path).unwrap()).unwrap(),

@@ -1,10 +1,11 @@
 use globset::{Candidate, GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::RelPath;
+use super::{Naming, RelPath};
 
-/// Globs anchored at a tree's root.
+/// Globs anchored at a tree's root. They match every spelling that the system takes for the same name.
 #[derive(Clone, Debug)]
 pub(crate) struct Patterns {
+    naming: Naming,
     included: GlobSet,
     excluded: GlobSet,
     /// For each pattern that has one, the part before its first wildcard.
@@ -16,16 +17,20 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 impl Patterns {
     /// The error is the index of the bad pattern, and what is wrong with it.
     pub(crate) fn new(patterns: &[String]) -> Result<Self, (usize, String)> {
-        Self::build(patterns, false)
+        Self::build(patterns, false, Naming::HOST)
     }
 
     /// Like [`new`](Self::new), but a directory that a wildcard matches is covered with all that it
     /// holds. This is for lists that protect something, where too little is the harmful mistake.
     pub(crate) fn covering(patterns: &[String]) -> Result<Self, (usize, String)> {
-        Self::build(patterns, true)
+        Self::build(patterns, true, Naming::HOST)
     }
 
-    fn build(patterns: &[String], covers_contents: bool) -> Result<Self, (usize, String)> {
+    fn build(
+        patterns: &[String],
+        covers_contents: bool,
+        naming: Naming,
+    ) -> Result<Self, (usize, String)> {
         let (mut included, mut excluded) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         let mut fixed_prefixes = Vec::new();
         for (index, pattern) in patterns.iter().enumerate() {
@@ -39,10 +44,10 @@ impl Patterns {
                     (&mut included, pattern, covers_contents)
                 }
             };
-            add(set, pattern, covers_contents).map_err(|problem| (index, problem))?;
+            add(set, pattern, covers_contents, naming).map_err(|problem| (index, problem))?;
         }
         let build = |set: GlobSetBuilder| set.build().map_err(|error| (0, error.to_string()));
-        Ok(Self { included: build(included)?, excluded: build(excluded)?, fixed_prefixes })
+        Ok(Self { naming, included: build(included)?, excluded: build(excluded)?, fixed_prefixes })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -53,12 +58,18 @@ impl Patterns {
         if self.is_empty() {
             return false;
         }
-        let path = Candidate::new(path);
+        let folded = self.naming.fold_bytes(path.as_bytes());
+        let path = Candidate::from_bytes(&folded);
         self.included.is_match_candidate(&path) && !self.excluded.is_match_candidate(&path)
     }
 }
 
-fn add(set: &mut GlobSetBuilder, pattern: &str, covers_contents: bool) -> Result<(), String> {
+fn add(
+    set: &mut GlobSetBuilder,
+    pattern: &str,
+    covers_contents: bool,
+    naming: Naming,
+) -> Result<(), String> {
     let path = match pattern {
         "" => return Err("it is empty".into()),
         "." | "./" => "**".to_owned(),
@@ -78,7 +89,7 @@ fn add(set: &mut GlobSetBuilder, pattern: &str, covers_contents: bool) -> Result
     }
     globs.push(path);
     for glob in globs {
-        let glob = GlobBuilder::new(&glob).literal_separator(true).build();
+        let glob = GlobBuilder::new(&naming.fold(&glob)).literal_separator(true).build();
         set.add(glob.map_err(|error| format!("`{pattern}` is not a glob: {}", error.kind()))?);
     }
     Ok(())
@@ -101,6 +112,21 @@ mod tests {
     fn usual_spellings_of_a_directory_agree() {
         for pattern in ["src/**", "./src/**", "src/", "src", " src "] {
             check(&[pattern], &["src/a.rs", "src/b/.c"], &["src2/a.rs", "x/src/a.rs"]);
+        }
+    }
+
+    #[test]
+    fn another_spelling_is_no_way_round_an_exclusion() {
+        let patterns = ["**", "!tests", "!**/[A-C]onftest.py", "!caf\u{e9}/*"].map(String::from);
+        let paths = ["TESTS/a.py", "src/conftest.PY", "CAFE\u{301}/a", "src/a.py"];
+        for (naming, expected) in [
+            (Naming::Exact, [true, true, true, true]),
+            (Naming::Apple, [false, false, false, true]),
+            (Naming::Windows, [false, false, true, true]),
+        ] {
+            let patterns = Patterns::build(&patterns, false, naming).unwrap();
+            let found = paths.map(|path| patterns.matches(&RelPath::parse(path).unwrap()));
+            assert_eq!(found, expected, "{naming:?}");
         }
     }
 

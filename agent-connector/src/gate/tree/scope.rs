@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Digest, Exclusion, IgnoreRules, Listing, Mark, RelPath, Walk, existing_dir, in_parallel,
-    inspect, is_real_dir, tree_hash, walk_all,
+    inspect, is_real_dir, mark_executables, tree_hash, walk_all,
 };
 use crate::Result;
 
@@ -70,9 +70,13 @@ impl Scope {
             Some(levels) => IgnoreRules::new(&dir).with_parents(levels),
             None => IgnoreRules::new(&dir).with_repository(),
         };
-        let files = rules.list(walk)?.files;
+        let listing = rules.list(walk)?;
+        listing.check_names()?;
+        let files = listing.files;
         let entries = in_parallel(&files, |path, buffer| inspect(&dir.join(path), buffer))?;
-        Ok(tree_hash(&files.into_iter().zip(entries).collect()))
+        let mut tree = files.into_iter().zip(entries).collect();
+        mark_executables(&dir, &mut tree);
+        Ok(tree_hash(&tree))
     }
 }
 

@@ -6,8 +6,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Mark, RelPath, platform};
-use crate::{Error, Result};
+use super::{Mark, Naming, RelPath, Spellings, platform};
+use crate::{Error, Result, text};
 
 const MAX_FILES: usize = 2_000_000;
 const MAX_DEPTH: usize = 128;
@@ -32,12 +32,29 @@ pub(crate) struct Listing {
     pub empty_dirs: Vec<RelPath>,
     /// Sockets, FIFOs and devices.
     pub special: Vec<RelPath>,
+    /// The outermost paths that the system cannot reach by their names, such as `nul` on Windows.
+    pub misnamed: Vec<RelPath>,
+    /// What the gate's own copy has under another spelling: as it is there, and as it is listed.
+    pub respelled: Vec<(RelPath, RelPath)>,
     /// The outermost paths that are not part of the tree.
     pub ignored: Vec<(RelPath, Exclusion)>,
     /// Every `.gitignore` that was met, whether or not it is part of the tree.
     pub ignore_files: Vec<RelPath>,
     /// The directories below the root that hold a `.git`.
     pub repositories: Vec<RelPath>,
+}
+
+impl Listing {
+    /// Refuses a tree of which this system cannot make a true copy.
+    pub(crate) fn check_names(&self) -> Result<()> {
+        match Naming::HOST.first_misfit(self.misnamed.iter().chain(&self.files)) {
+            Some((path, why)) => Err(Error::invalid_input(format_args!(
+                "the tree cannot hold `{}` on this system, because {why}; rename or ignore it",
+                text::escape_controls(&path.to_string())
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 /// An entry that is not known to belong to the tree, so that the ignore rules have to decide.
@@ -60,9 +77,11 @@ pub(crate) struct Walk {
     pub left_out: BTreeSet<RelPath>,
     /// Whether an environment is left out like a cache, even if no rule covers it.
     pub skips_environments: bool,
-    /// Whether the tree is the gate's own copy, where a directory may be made readable again.
+    /// Whether the tree is the gate's own copy, where a directory may be made readable again. There a
+    /// path that is tracked or left out keeps its spelling, as it does in git.
     pub is_own: bool,
     pub listing: Listing,
+    naming: Naming,
     pending: Vec<RelPath>,
 }
 
@@ -75,6 +94,7 @@ impl Walk {
             skips_environments: false,
             is_own: false,
             listing: Listing::default(),
+            naming: Naming::HOST,
             pending: vec![RelPath::default()],
         }
     }
@@ -82,6 +102,7 @@ impl Walk {
     /// Lists all that can be reached without an ignore rule, and returns the entries that need one.
     pub(crate) fn advance(&mut self) -> Result<Vec<Untracked>> {
         let mut untracked = Vec::new();
+        let spellings = Spellings::of(self.naming, self.tracked.iter().chain(&self.left_out));
         while let Some(dir) = self.pending.pop() {
             let found = self.listing.files.len() + self.listing.empty_dirs.len() + untracked.len();
             if self.is_own {
@@ -95,19 +116,26 @@ impl Walk {
             if entries.is_empty() {
                 self.listing.empty_dirs.push(dir.clone());
             }
-            for (path, kind) in entries {
-                if path.name() == ".git" && !dir.is_root() {
+            for (mut path, kind) in entries {
+                let known = spellings.find(&path).filter(|known| **known != path);
+                if let Some(known) = known.filter(|_| self.is_own) {
+                    let found = std::mem::replace(&mut path, known.clone());
+                    self.listing.respelled.push((found, known.clone()));
+                }
+                let is_named = |name: &str| self.naming.is_named(&path, name);
+                if is_named(".git") && !dir.is_root() {
                     self.listing.repositories.push(dir.clone());
-                } else if path.name() == ".gitignore" && kind.is_file() {
+                } else if is_named(".gitignore") && kind.is_file() {
                     self.listing.ignore_files.push(path.clone());
                 }
-                let is_passed_over = VERSION_CONTROL.iter().any(|name| path.name() == *name)
-                    || self.left_out.contains(&path)
+                let known = known.unwrap_or(&path);
+                let is_passed_over = VERSION_CONTROL.into_iter().any(is_named)
+                    || self.left_out.contains(known)
                     || platform::is_whiteout(&self.root, &path, kind);
                 if is_passed_over {
                     continue;
                 }
-                if self.is_tracked(&path) {
+                if self.is_tracked(known) || self.is_tracked(&path) {
                     self.admit(path, kind);
                 } else {
                     untracked.push(Untracked { path, kind });
@@ -129,17 +157,29 @@ impl Walk {
 
     pub(crate) fn finish(self) -> Listing {
         let mut listing = self.listing;
-        let Listing { files, empty_dirs, special, ignored, ignore_files, repositories } =
-            &mut listing;
-        for list in [files, empty_dirs, special, ignore_files, repositories] {
+        let Listing {
+            files,
+            empty_dirs,
+            special,
+            misnamed,
+            ignored,
+            ignore_files,
+            repositories,
+            ..
+        } = &mut listing;
+        for list in [files, empty_dirs, special, misnamed, ignore_files, repositories] {
             list.sort_unstable();
+            // A volume that tells case apart can have two spellings of one tracked path.
+            list.dedup();
         }
         ignored.sort_unstable();
         listing
     }
 
     fn admit(&mut self, path: RelPath, kind: FileType) {
-        if kind.is_dir() {
+        if self.naming.objection(&path).is_some() {
+            self.listing.misnamed.push(path);
+        } else if kind.is_dir() {
             self.pending.push(path);
         } else if kind.is_file() || kind.is_symlink() {
             self.listing.files.push(path);
@@ -212,6 +252,20 @@ pub(super) fn children(
 mod tests {
     use super::super::Pack;
     use super::*;
+
+    #[test]
+    fn a_copy_is_listed_in_the_spelling_of_its_snapshot() {
+        let dir = tempfile::tempdir().unwrap();
+        for name in ["README.MD", "Vendor", ".GIT", "New"] {
+            fs::write(dir.path().join(name), "").unwrap();
+        }
+        let path = |name| RelPath::parse(name).unwrap();
+        let mut walk = Walk { naming: Naming::Windows, is_own: true, ..Walk::new(dir.path()) };
+        walk.tracked = Arc::new([path("readme.md")].into());
+        walk.left_out.insert(path("vendor"));
+        walk.advance().unwrap().into_iter().for_each(|entry| walk.settle(entry, None));
+        assert_eq!(walk.finish().files, ["New", "readme.md"].map(path));
+    }
 
     #[test]
     fn what_vanishes_during_a_snapshot_is_left_out() {

@@ -63,6 +63,9 @@ pub struct Verdict {
     pub checks: Vec<CheckResult>,
     /// How command checks were confined.
     pub confinement: Confinement,
+    /// Whether a process of the agent's or of a check's could have outlived it unnoticed, as on macOS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub containment_is_best_effort: bool,
     /// How far the agent and the commands were kept from the rest of the machine.
     #[serde(default)]
     pub isolation: Isolated,
@@ -111,6 +114,7 @@ impl Verdict {
             baseline: Vec::new(),
             checks: Vec::new(),
             confinement: Confinement::None,
+            containment_is_best_effort: false,
             isolation: Isolated::default(),
             tried: 0,
             same_path: false,

@@ -29,7 +29,7 @@ impl ReportFiles {
     /// The error says what is wrong with `text`.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let plain = text.trim().trim_end_matches("/**");
-        let path = RelPath::parse(plain).filter(|path| !path.as_path().starts_with(".git"));
+        let path = RelPath::parse(plain).filter(|path| !path.is_in_git_dir());
         let path = path.ok_or_else(|| format!("`{text}` is not a path inside the workspace"))?;
         if !plain.contains(['*', '?', '{']) {
             return Ok(Self::at(path));

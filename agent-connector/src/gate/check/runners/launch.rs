@@ -5,11 +5,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use crate::gate::check::Site;
-use crate::gate::tree;
+use crate::gate::toolchain::commands::HAS_SHIMS;
+use crate::gate::tree::{self, platform};
 use crate::{Error, Result};
 
 /// How a command is about to be started.
@@ -40,7 +40,7 @@ impl Launch {
 
     pub(super) fn write(&self, name: &str, content: &str) -> Result<()> {
         let path = self.dir.join(name);
-        let file = fs::File::options().write(true).create_new(true).mode(0o755).open(&path);
+        let file = platform::create_file(&path, 0o755);
         file.and_then(|mut file| file.write_all(content.as_bytes()))
             .map_err(Error::at("create", &path))
     }
@@ -64,7 +64,7 @@ impl Launch {
     /// by name. A program that is not installed gets no shim, so that it still looks missing.
     pub(super) fn shim(&self, program: &str, script: &str) -> Result<()> {
         let path = self.site.env.get(OsStr::new("PATH"));
-        if which::which_in(program, path, &self.site.host_path).is_err() {
+        if !HAS_SHIMS || which::which_in(program, path, &self.site.host_path).is_err() {
             return Ok(());
         }
         let shim = format!("{}{script}exec {program} \"$@\"\n", include_str!("hooks/shim.sh"));

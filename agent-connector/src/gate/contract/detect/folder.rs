@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 
 use crate::gate::tree::RelPath;
+use crate::gate::tree::platform::Canonical;
 use crate::text;
 
 /// Projects in these are samples or other people's, and no part of this one.
@@ -24,7 +25,7 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn root(workspace: &Path) -> io::Result<Self> {
-        let absolute = workspace.canonicalize()?;
+        let absolute = workspace.canonical()?;
         absolute.read_dir()?;
         Ok(Self { path: RelPath::default(), absolute })
     }

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::{Folder, Suite, installed, words};
+use crate::gate::sandbox::site_packages;
+use crate::gate::toolchain::commands::{ENVIRONMENT_PYTHON, PYTHON};
 use crate::gate::toolchain::dependencies::{python_package, python_requirements};
+use crate::gate::tree::platform::Canonical;
 
 const MANIFESTS: [&str; 6] =
     ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini"];
@@ -98,27 +101,27 @@ fn interpreter(
         }
     }
     if let Some(name) = own {
-        return Ok((vec![format!("{name}/bin/python")], own_has_pytest == Some(true)));
+        return Ok((vec![format!("{name}/{ENVIRONMENT_PYTHON}")], own_has_pytest == Some(true)));
     }
     let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
     let above = folder.absolute.ancestors().skip(1).take(folder.path.as_path().iter().count());
     let mut others = above.map(|dir| dir.join(".venv")).chain(active.map(PathBuf::from));
-    if let Some(dir) = others.find(|dir| dir.join("bin/python").exists()) {
-        return Ok((vec![dir.join("bin/python").to_string_lossy().into()], has_pytest(&dir)));
+    if let Some(dir) = others.find(|dir| dir.join(ENVIRONMENT_PYTHON).exists()) {
+        return Ok((vec![dir.join(ENVIRONMENT_PYTHON).to_string_lossy().into()], has_pytest(&dir)));
     }
-    let python = installed("python3", "Python project")?;
+    let python = installed(PYTHON, "Python project")?;
     if !wants_pytest {
         return Ok((python, false));
     }
-    let mut probe = Command::new("python3");
+    let mut probe = Command::new(PYTHON);
     probe.args(["-c", "import pytest"]).current_dir("/").stdin(Stdio::null());
     if probe.output().is_ok_and(|output| output.status.success()) {
         return Ok((python, true));
     }
     // pipx and uv install pytest as a tool, with a Python of its own beside it.
-    let tool = which::which("pytest").ok().and_then(|path| path.canonicalize().ok());
+    let tool = which::which("pytest").ok().and_then(|path| path.canonical().ok());
     match tool.as_deref().and_then(|path| path.parent()?.parent()).filter(|dir| has_pytest(dir)) {
-        Some(dir) => Ok((vec![dir.join("bin/python").to_string_lossy().into()], true)),
+        Some(dir) => Ok((vec![dir.join(ENVIRONMENT_PYTHON).to_string_lossy().into()], true)),
         None => Ok((python, false)),
     }
 }
@@ -134,9 +137,8 @@ fn own_environment(folder: &Folder) -> Option<String> {
 }
 
 fn has_pytest(environment: &Path) -> bool {
-    let mut versions = environment.join("lib").read_dir().into_iter().flatten().flatten();
     let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).unwrap_or_default();
-    versions.any(|version| version.path().join("site-packages/pytest").is_dir())
+    site_packages(environment).iter().any(|site| site.join("pytest").is_dir())
         || settings.contains("include-system-site-packages = true")
 }
 

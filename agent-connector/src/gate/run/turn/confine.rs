@@ -10,6 +10,7 @@ use crate::gate::run::progress::{Listener, Progress};
 use crate::gate::sandbox::{Refusals, Role, Tenant, secret_variables};
 use crate::gate::tree::blocking;
 use crate::gate::verdict::{Confinement, Fault, Reason};
+use crate::process::variables::is_same_name;
 
 /// The host's variables that would lead the agent out of its tree: to the real repository, for which
 /// git sets them in a hook, or to the build cache that the user trusts.
@@ -43,8 +44,9 @@ impl Attempt {
             confined = confined.env_remove(name);
         }
         if setup.blueprint.isolated.credentials {
-            let is_passed =
-                |name: &&str| setup.contract.pass_env.iter().any(|passed| passed == name);
+            let is_passed = |name: &&str| {
+                setup.contract.pass_env.iter().any(|passed| is_same_name(passed, name))
+            };
             let secrets = secret_variables(|name| agent.var(name).is_some());
             confined = secrets
                 .into_iter()

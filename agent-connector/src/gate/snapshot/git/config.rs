@@ -24,14 +24,20 @@ const DROPPED: [&str; 16] = [
     "extensions.worktreeconfig",
 ];
 
+/// These say how the workspace's files were checked out. They are carried from any scope, since a
+/// check may not find the user's settings, and git would then take every file for changed.
+const OF_CHECKOUT: [&str; 3] = ["core.autocrlf\n", "core.eol\n", "core.symlinks\n"];
+
 /// Turns the output of `git config --list -z --show-scope` into the text of a config file.
 ///
 /// The copy has no remote, so that it cannot push. The one exception is the remote of a partial
 /// clone, from which git fetches what is missing, and that gets an address for pushing that fails.
 pub(super) fn for_copy(listing: &[u8], reach: Reach) -> Vec<u8> {
     let fields: Vec<_> = fields(listing).collect();
-    let own =
-        fields.as_chunks().0.iter().filter(|[scope, _]| matches!(*scope, b"local" | b"worktree"));
+    let own = fields.as_chunks().0.iter().filter(|[scope, setting]| {
+        matches!(*scope, b"local" | b"worktree")
+            || OF_CHECKOUT.iter().any(|key| setting.starts_with(key.as_bytes()))
+    });
     let settings: Vec<_> = own
         .map(|[_, setting]| match memchr::memchr(b'\n', setting) {
             Some(end) => (String::from_utf8_lossy(&setting[..end]), &setting[end + 1..]),
@@ -81,4 +87,17 @@ fn quoted(text: &[u8]) -> Vec<u8> {
     }
     quoted.push(b'"');
     quoted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_the_machines_settings_only_those_of_the_checkout_are_carried() {
+        let listing =
+            b"system\0core.autocrlf\ntrue\0global\0core.editor\nvi\0local\0core.eol\nlf\0";
+        let copied = String::from_utf8(for_copy(listing, Reach::Whole)).unwrap();
+        assert_eq!(copied, "[core]\n\tautocrlf = \"true\"\n[core]\n\teol = \"lf\"\n");
+    }
 }

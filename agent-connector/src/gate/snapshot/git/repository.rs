@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Git, fields};
+use crate::gate::tree::platform::Canonical;
 use crate::gate::tree::platform::path_from_bytes;
 use crate::gate::tree::{Exclusion, RelPath};
 use crate::kill_switch::Watch;
@@ -37,7 +38,7 @@ impl Repository {
         let mut lines = output.split(|byte| *byte == b'\n');
         let mut next_dir = || {
             let dir = top.join(path_from_bytes(lines.next().unwrap_or_default()));
-            dir.canonicalize().map_err(Error::at("open", &dir))
+            dir.canonical().map_err(Error::at("open", &dir))
         };
         Ok(Self { top: top.to_owned(), git_dir: next_dir()?, common_dir: next_dir()? })
     }
@@ -61,9 +62,9 @@ impl Repository {
         watch: &Watch,
     ) -> Result<Vec<Option<Exclusion>>> {
         // The leading `./` keeps a name that begins with a colon from being read as a pattern's magic.
-        let input = paths
-            .iter()
-            .flat_map(|path| [b"./", path.as_os_str().as_encoded_bytes(), b"\0"].concat());
+        let input = paths.iter().flat_map(|path| {
+            [b"./", RelPath::parse(path).unwrap_or_default().as_bytes(), b"\0"].concat()
+        });
         let git = Git { work_tree, ..self.git(work_tree, watch) };
         let args = ["check-ignore", "--no-index", "--stdin", "-z", "--verbose", "--non-matching"];
         let Some(output) = git.ask(&args, input.collect()).await? else {
@@ -74,11 +75,10 @@ impl Repository {
         if answers.len() != paths.len() {
             return Err(git.error(&args, "it did not answer for every path"));
         }
+        let is_in_work_tree = |source: &Path| !source.has_root() && source.ends_with(".gitignore");
         let exclusion = |[source, _line, pattern, _path]: &[&[u8]; 4]| match (source, pattern) {
             (_, [] | [b'!', ..]) => None,
-            _ if !source.starts_with(b"/") && path_from_bytes(source).ends_with(".gitignore") => {
-                Some(Exclusion::Project)
-            }
+            _ if is_in_work_tree(path_from_bytes(source)) => Some(Exclusion::Project),
             _ => Some(Exclusion::Personal),
         };
         Ok(answers.iter().map(exclusion).collect())

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::{Git, Repository, config};
 use crate::gate::sandbox::Alias;
-use crate::gate::tree::platform::symlink;
+use crate::gate::tree::platform::{HAS_FREE_LINKS, symlink};
 use crate::gate::tree::{RelPath, blocking};
 use crate::kill_switch::Watch;
 use crate::{Error, Result};
@@ -67,7 +67,10 @@ impl History {
             None => commit.unwrap_or_default(),
         };
         let place = scratch.join("git").join(self.templates.len().to_string());
-        let alias = Alias { real: repository.common_dir.clone(), path: place.join("origin") };
+        // The link gives a namespace a place to show the objects at. Without one, they are named directly.
+        let real = repository.common_dir.clone();
+        let alias =
+            Alias { path: if HAS_FREE_LINKS { place.join("origin") } else { real.clone() }, real };
         let template = place.join("template");
 
         let copied = (repository.clone(), alias.clone(), template.clone());
@@ -85,13 +88,13 @@ impl History {
             }
             write_refs(&template, &refs)?;
             copy_state(&repository, &template, reach)?;
-            symlink(&alias.real, &alias.path)
+            if alias.path == alias.real { Ok(()) } else { symlink(&alias.real, &alias.path) }
         };
         blocking(move || write().map_err(|cause| Error::io("copy the repository's state", cause)))
             .await?;
         let alias = match reach {
             Reach::Whole => alias,
-            Reach::Ancestors => own_objects(&template, alias.path, watch).await?,
+            Reach::Ancestors => own_objects(&template, place.join("origin"), watch).await?,
         };
         self.templates.push((dir, template));
         self.aliases.push(alias);

@@ -1,14 +1,12 @@
 //! Emptying the staging directories, once a release has been committed or undone.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::intent::Step;
 use super::transaction::{IGNORE_FILE, Transaction};
-use crate::gate::tree::RelPath;
+use crate::gate::tree::{RelPath, platform};
 use crate::{Error, Result};
 
 /// How a release ended, which decides what is worth keeping.
@@ -33,8 +31,12 @@ impl Transaction<'_> {
         // Old files may go only once no loss of power can bring the open intent back.
         self.workspace.sync(&self.files.state)?;
         let mut cleared = Cleared::default();
-        let open = self.workspace.disk.open_for_writing(self.workspace.root);
-        for (index, slot) in self.slots()? {
+        let slots = self.slots()?;
+        let open = self
+            .workspace
+            .disk
+            .open_for_writing(&slots.iter().map(|(_, slot)| slot.clone()).collect());
+        for (index, slot) in slots {
             let step = index.map(|index| &self.intent.steps[index]);
             let is_gone = match step {
                 Some(_) if !self.intent.is_staged => self.discard(&slot).map(|()| true)?,
@@ -140,8 +142,11 @@ impl Transaction<'_> {
     fn rescue(&self, slot: &Path, step: Option<&Step>) -> Result<PathBuf> {
         const LONGEST_NAME: usize = 200;
         let known_as = step.map_or(slot, |step| step.change.path.as_path());
-        let name = known_as.file_name().unwrap_or_default().as_bytes();
-        let mut name = OsStr::from_bytes(&name[..name.len().min(LONGEST_NAME)]).to_owned();
+        let name = known_as.file_name().unwrap_or_default().as_encoded_bytes();
+        // Some file systems refuse a name that ends in half a character.
+        let end = str::from_utf8(name)
+            .map_or(name.len().min(LONGEST_NAME), |text| text.floor_char_boundary(LONGEST_NAME));
+        let mut name = platform::path_from_bytes(&name[..end]).as_os_str().to_owned();
         name.push(".kumiki-kept");
         let to = self.free_name(slot.parent().unwrap_or(slot).with_file_name(name))?;
         self.workspace.disk.rename_new(slot, &to).map_err(Error::at("create", &to))?;

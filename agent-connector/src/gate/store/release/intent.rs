@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::Stamp;
 use super::workspace::{Found, Workspace};
-use crate::gate::tree::{Change, Digest, RelPath};
+use crate::gate::tree::{Change, Digest, Naming, RelPath};
 use crate::{Error, Result, text};
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,6 +51,10 @@ impl Intent {
         token: String,
         changes: Vec<Change>,
     ) -> Result<Self> {
+        // The gate sets such names aside before it judges, but a stored change is not taken on trust.
+        if let Some((path, why)) = Naming::HOST.first_misfit(changes.iter().map(|it| &it.path)) {
+            return Err(refusal(&format!("a name does not fit this system, as {why}"), &[path]));
+        }
         let paths = |is_wanted: fn(&Change) -> bool| -> BTreeSet<RelPath> {
             changes.iter().filter(|it| is_wanted(it)).map(|it| it.path.clone()).collect()
         };
@@ -76,8 +80,9 @@ impl Intent {
         if !conflicts.is_empty() {
             return Err(refusal("the workspace has changed since the run began", &conflicts));
         }
-        let open = workspace.disk.open_for_writing(workspace.root);
         let paths = steps.iter().map(|step| &step.change.path);
+        let targets = paths.clone().map(|path| workspace.root.join(path));
+        let open = workspace.disk.open_for_writing(&targets.collect());
         let busy: Vec<_> = paths.filter(|path| open.contains(&workspace.root.join(path))).collect();
         if !busy.is_empty() {
             return Err(refusal(OPEN_FOR_WRITING, &busy));

@@ -357,12 +357,13 @@ impl Disk for Simulated {
         Ok(files.nodes[files.node(path)?].content.clone())
     }
 
-    fn open_for_writing(&self, dir: &Path) -> BTreeSet<PathBuf> {
-        let Ok(files) = self.step(false, &[dir]) else { return BTreeSet::new() };
+    fn open_for_writing(&self, among: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let Ok(files) = self.step(false, &[Path::new(WORKSPACE)]) else { return BTreeSet::new() };
         let is_open = |node: &usize| {
             files.flaw != Some(Flaw::OpenFilesUnseen) && files.open.iter().any(|it| it.0 == *node)
         };
-        files.names.iter().filter(|(_, node)| is_open(node)).map(|it| it.0.into()).collect()
+        let open = files.names.iter().filter(|(_, node)| is_open(node));
+        open.map(|it| it.0.into()).filter(|path| among.contains(path)).collect()
     }
 
     fn write(&self, path: &Path, fill: Fill<'_>) -> io::Result<()> {

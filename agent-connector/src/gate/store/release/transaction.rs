@@ -86,7 +86,8 @@ impl Transaction<'_> {
         }
         // A program that opened a file before its swap still writes to the displaced one. It either
         // has the file open now, or has already left its mark, so the order of these two matters.
-        let open = self.workspace.disk.open_for_writing(self.workspace.root);
+        let slots = displaced.iter().map(|(slot, _)| slot.clone());
+        let open = self.workspace.disk.open_for_writing(&slots.collect());
         for (slot, change) in displaced {
             if open.contains(&slot) {
                 return Err(refusal(OPEN_FOR_WRITING, &[&change.path]));

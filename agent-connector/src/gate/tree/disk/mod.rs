@@ -1,17 +1,18 @@
 //! File system work on trees that someone else may have prepared. Nothing here
 //! follows a link.
 
+#[cfg_attr(windows, path = "remove_tree_by_path.rs")]
 mod remove_tree;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::num::NonZero;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::thread;
 
 use self::remove_tree::remove_tree;
+use super::platform::{self, Canonical};
 use super::{Manifest, RelPath};
 use crate::{Error, Result};
 
@@ -64,7 +65,7 @@ fn on_threads<T: Sync, R: Send>(
 
 /// Resolves a directory that the caller named. `what` says which one, for the error.
 pub(crate) fn existing_dir(what: &str, path: &Path) -> Result<PathBuf> {
-    match path.canonicalize() {
+    match path.canonical() {
         Ok(dir) if dir.is_dir() => Ok(dir),
         Ok(_) => {
             Err(Error::invalid_input(format_args!("{what} {} is not a directory", path.display())))
@@ -93,7 +94,7 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Ok(metadata) if metadata.is_dir() => remove_tree(path),
-        _ => fs::remove_file(path),
+        _ => platform::remove_file(path),
     };
     removed.map_err(Error::at("remove", path))
 }
@@ -129,8 +130,7 @@ pub(crate) fn copy_dir(from: &Path, to: &Path) -> Result<()> {
             if kind.is_dir() {
                 pending.push((source, target));
             } else if kind.is_symlink() {
-                let linked = fs::read_link(&source).and_then(|to| symlink(to, &target));
-                linked.map_err(Error::at("copy", &source))?;
+                platform::copy_link(&source, &target).map_err(Error::at("copy", &source))?;
             } else if kind.is_file() {
                 files.push((source, target));
             }
@@ -139,7 +139,7 @@ pub(crate) fn copy_dir(from: &Path, to: &Path) -> Result<()> {
     let copy = |source: &Path, target: &Path| {
         // This shares blocks with the source on file systems that can.
         fs::copy(source, target)?;
-        File::open(target)?.set_modified(fs::metadata(source)?.modified()?)
+        platform::set_modified(target, fs::metadata(source)?.modified()?)
     };
     in_parallel(&files, |(source, target), _| {
         copy(source, target).map_err(Error::at("copy", source))
@@ -163,12 +163,12 @@ pub(crate) fn stream_durably(
         let mut out = BufWriter::with_capacity(1 << 16, File::create_new(&staged)?);
         fill(&mut out)?;
         out.into_inner()?.sync_all()?;
-        fs::rename(&staged, path)
+        platform::rename(&staged, path)
     };
     write().inspect_err(|_| _ = fs::remove_file(&staged)).map_err(Error::at("write", path))?;
     path.parent().map_or(Ok(()), sync_dir)
 }
 
 pub(crate) fn sync_dir(dir: &Path) -> Result<()> {
-    File::open(dir).and_then(|dir| dir.sync_all()).map_err(Error::at("sync", dir))
+    platform::sync(dir).map_err(Error::at("sync", dir))
 }

@@ -1,0 +1,70 @@
+//! What differs between the file systems of Unix and Windows. Both files offer the same names.
+
+cfg_select! {
+    windows => {
+        mod windows;
+        pub(crate) use self::windows::*;
+    }
+    _ => {
+        mod unix;
+        pub(crate) use self::unix::*;
+    }
+}
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use crate::{Error, Result};
+
+/// What is found at a path, without following a link.
+pub(super) enum Opened {
+    /// It may be a directory or a device too.
+    File(File),
+    /// The link's target, with `/` between its names.
+    Link(Vec<u8>),
+}
+
+/// Who may use a file, and what tells it from every other. Windows has no owners in this sense, and
+/// its only mode is read-only.
+pub(crate) struct Attributes {
+    pub mode: u32,
+    pub user: u32,
+    pub group: u32,
+    pub inode: u64,
+    /// Seconds and nanoseconds.
+    pub modified: (i64, i64),
+}
+
+/// Stands in for [`Path::canonicalize`], whose result on Windows begins with `\\?\`. Git, `cmd` and
+/// many other programs do not take such a path.
+pub(crate) trait Canonical {
+    fn canonical(&self) -> io::Result<PathBuf>;
+}
+
+impl Canonical for Path {
+    fn canonical(&self) -> io::Result<PathBuf> {
+        canonicalize(self)
+    }
+}
+
+/// A time that separates everything written so far from everything written later, by the clock of
+/// the file system that holds `dir`. That clock moves in steps of a few milliseconds.
+pub(crate) fn watershed(dir: &Path) -> Result<SystemTime> {
+    const MOST_WAITS: usize = 2500;
+    let stamp = dir.join("stamp");
+    let read_clock = || {
+        fs::write(&stamp, b"-")
+            .and_then(|()| fs::metadata(&stamp)?.modified())
+            .map_err(Error::at("write", &stamp))
+    };
+    let before = read_clock()?;
+    for _ in 0..MOST_WAITS {
+        if read_clock()? > before {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(before)
+}
