@@ -1,10 +1,9 @@
 //! What the first release stored must stay readable. The fixtures are never written again.
 
-#![cfg(all(unix, feature = "gate", feature = "audit"))]
+#![cfg(all(feature = "gate", feature = "audit"))]
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use kumiki::agent_connector::gate::{Contract, Gate, Outcome, OutcomeKind};
 use kumiki::audit::Log;
@@ -14,9 +13,20 @@ use kumiki::{AuditJournal, Receipt};
 fn fixtures() -> (tempfile::TempDir, PathBuf) {
     let dir = tempfile::tempdir().unwrap();
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/release-1");
-    assert!(Command::new("cp").arg("-R").arg(source).arg(dir.path()).status().unwrap().success());
     let copy = dir.path().join("release-1");
+    copy_all(&source, &copy);
     (dir, copy)
+}
+
+fn copy_all(from: &Path, to: &Path) {
+    if from.is_file() {
+        fs::copy(from, to).unwrap();
+        return;
+    }
+    fs::create_dir(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        copy_all(&entry.path(), &to.join(entry.file_name()));
+    }
 }
 
 fn receipt(fixtures: &Path) -> Receipt {

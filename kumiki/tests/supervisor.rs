@@ -1,19 +1,21 @@
 //! What the supervisor signs, and what it has to read to do so.
 
-#![cfg(all(unix, feature = "gate", feature = "audit"))]
+#![cfg(all(feature = "gate", feature = "audit"))]
 
 use std::fs;
 use std::path::PathBuf;
 
+use kumiki::agent_connector::Invocation;
+use kumiki::agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki::agent_connector::gate::{Contract, Outcome, OutcomeKind};
-use kumiki::agent_connector::{CommandLine, Invocation};
+
 use kumiki::audit::{self, Event, Log, SignerKey};
 use kumiki::{Receipt, Supervised, Supervisor};
 use serde_json::json;
 
 const FIX: &str = "echo new > answer";
 
-/// A workspace of one file, and a state directory.
+/// A small workspace, and a state directory.
 struct Project(tempfile::TempDir);
 
 impl Project {
@@ -21,9 +23,15 @@ impl Project {
         let project = Self(tempfile::tempdir().unwrap());
         fs::create_dir(project.path("workspace")).unwrap();
         fs::write(project.path("workspace/answer"), "old\n").unwrap();
+        let has_new: &[&str] = match cfg!(windows) {
+            true => &["cmd", "/d", "/c", "has-new.cmd"],
+            false => &["grep", "-q", "new", "answer"],
+        };
+        let batch = "set /p answer=<answer\r\nif not \"%answer:~0,3%\"==\"new\" exit 1\r\n";
+        fs::write(project.path("workspace/has-new.cmd"), batch).unwrap();
         let contract = json!({
             "task": "t", "writable": ["answer"], "maxAttempts": 1,
-            "checks": [{"name": "new", "command": ["grep", "-q", "new", "answer"]}],
+            "checks": [{"name": "new", "command": has_new}],
         });
         fs::write(project.path("contract.json"), contract.to_string()).unwrap();
         project
@@ -40,7 +48,7 @@ impl Project {
     /// A run as a host leaves it that is killed before it signs.
     async fn run_unsigned(&self, script: &str) -> Outcome {
         let contract = Contract::load(self.path("contract.json")).unwrap();
-        let agent = Invocation::new(CommandLine::new("sh").args(["-c", script]));
+        let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().shell(script)]));
         self.open().unwrap().gate().run(&contract, &agent).await.unwrap()
     }
 

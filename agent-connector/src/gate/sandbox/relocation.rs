@@ -47,7 +47,8 @@ impl Relocation {
         if is_environment && !records_paths(file) {
             return Ok(false);
         }
-        if is_environment && file.extension().is_some_and(|extension| extension == "exe") {
+        let is_in_scripts = file.parent().is_some_and(|dir| dir.ends_with("Scripts"));
+        if is_environment && is_in_scripts && file.extension().is_some_and(|it| it == "exe") {
             return self.apply_to_launcher(file);
         }
         let Some(text) = read_text(file)?.and_then(|text| self.text(&text, Naming::HOST)) else {

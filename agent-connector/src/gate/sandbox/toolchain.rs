@@ -124,8 +124,9 @@ impl Toolchain {
             );
             return;
         };
-        let base =
-            settings.lines().find_map(|line| Path::new(line.strip_prefix("home = ")?).parent());
+        // `home` is the directory of the interpreter, which on Windows is the prefix itself.
+        let home = settings.lines().find_map(|line| line.strip_prefix("home = ")).map(Path::new);
+        let base = home.and_then(|home| if cfg!(windows) { Some(home) } else { home.parent() });
         self.packages.extend(base.into_iter().flat_map(site_packages));
         self.environments.insert(prefix);
     }
