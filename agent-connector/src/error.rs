@@ -38,7 +38,7 @@ impl Error {
     }
 
     /// For `map_err`: "cannot `verb` `path`: cause".
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     pub(crate) fn at(verb: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| {
             Self::io(
@@ -52,7 +52,7 @@ impl Error {
         Self::new(Kind::Journal, format_args!("the journal cannot {action}: {cause}"))
     }
 
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     pub(crate) fn refused(message: impl fmt::Display) -> Self {
         Self::new(Kind::Refused, message)
     }

@@ -15,7 +15,7 @@ use proptest::option;
 use proptest::prelude::*;
 use proptest::sample::select;
 
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 pub use crate::gate::contract::strategies::contract;
 use crate::testing::ScriptedTurn;
 use crate::{Cause, Cli, InvokeOptions, OutputFormat, PromptVia};

@@ -1,7 +1,7 @@
 use std::fs;
 use std::time::Duration;
 
-use kumiki_agent_connector::gate::{Confinement, ConfinementPolicy, Contract, Reason, Retention};
+use kumiki_agent_connector::gate::{Confinement, ConfinementPolicy, Contract, Reason, Retention, Scope};
 use kumiki_agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 
 use crate::project::{accepted, assert_paths, checked_by, expect};
@@ -118,4 +118,18 @@ async fn the_verdict_says_what_the_system_could_not_do() {
     let original = project.gate().workspace().join("src");
     let leading_out: Contract = contract().env("SOURCES", original.to_str().unwrap());
     expect(&project.run(&leading_out, &agent).await, Reason::CheckUndecided, 0);
+}
+
+#[test]
+fn a_file_that_git_takes_for_executable_has_the_same_hash_on_every_system() {
+    let dir = tempfile::tempdir().unwrap();
+    write(dir.path(), "bin/run", "script");
+    let header = b"DIRC\0\0\0\x02\0\0\0\x01";
+    let entry = [&[0; 24][..], &0o100_755_u32.to_be_bytes(), &[0; 32], b"\0\x07bin/run\0\0\0"];
+    fs::create_dir(dir.path().join(".git")).unwrap();
+    fs::write(dir.path().join(".git/index"), [&header[..], &entry.concat()].concat()).unwrap();
+    #[cfg(unix)]
+    fs::set_permissions(dir.path().join("bin/run"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let hash = Scope::default().hash_tree(dir.path()).unwrap();
+    assert_eq!(hash.to_string(), "78fa73bf06ddf4fd9cf03dd1940e11e8c1da8f5f9f13639c92036220885ee0a7");
 }
