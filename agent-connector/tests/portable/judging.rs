@@ -82,7 +82,7 @@ async fn what_is_ignored_is_lent_and_never_released() {
 #[tokio::test]
 async fn parallel_attempts_end_with_the_one_that_is_right() {
     let agent = ScriptedAgent::new([ScriptedTurn::new().write("src/answer", "7"), fix()]);
-    let outcome = project().run(&contract().max_attempts(2).parallel(2), &agent).await;
+    let outcome = project().run(&contract().max_attempts(2).parallel_attempts(2), &agent).await;
     assert_eq!(accepted(outcome).report().verdict.tried, 2);
 }
 
