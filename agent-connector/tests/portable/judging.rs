@@ -1,6 +1,7 @@
 use std::fs;
 use std::time::Duration;
 
+use kumiki_agent_connector::Invocation;
 use kumiki_agent_connector::gate::{Confinement, ConfinementPolicy, Contract, Reason, Retention, Scope};
 use kumiki_agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 
@@ -81,8 +82,9 @@ async fn what_is_ignored_is_lent_and_never_released() {
 
 #[tokio::test]
 async fn parallel_attempts_end_with_the_one_that_is_right() {
-    let agent = ScriptedAgent::new([ScriptedTurn::new().write("src/answer", "7"), fix()]);
-    let outcome = project().run(&contract().max_attempts(2).parallel_attempts(2), &agent).await;
+    let turns = [ScriptedTurn::new().write("src/answer", "7"), fix()];
+    let (project, agents) = (project(), turns.map(|it| Invocation::new(ScriptedAgent::new([it]))));
+    let outcome = project.gate().run_parallel(&contract().max_attempts(2), &agents).await.unwrap();
     assert_eq!(accepted(outcome).report().verdict.tried, 2);
 }
 

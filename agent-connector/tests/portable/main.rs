@@ -43,7 +43,7 @@ fn contract() -> Contract {
 /// A check that runs a line in the system's own shell.
 fn shell_check(in_sh: &str, in_cmd: &str) -> CheckSpec {
     match cfg!(windows) {
-        true => CheckSpec::command("line", ["cmd", "/d", "/c"].into_iter().chain(in_cmd.split(' '))),
+        true => CheckSpec::command("line", ["cmd", "/d", "/c", in_cmd]),
         false => project::sh("line", in_sh),
     }
 }

@@ -318,7 +318,7 @@ fn an_undisturbed_release_keeps_owners_and_what_it_replaced() {
     let released = bench.release(&mut files, true).unwrap();
     assert_eq!(files.tree(WORKSPACE), bench.after);
     assert!(bench.after.values().all(|(_, _, owner)| *owner == OWNER));
-    let kept = files.tree(released.kept_in.unwrap().to_str().unwrap());
+    let kept = files.tree(&super::simulated::text(&released.kept_in.unwrap()));
     assert_eq!(kept["edited"], bench.before["edited"]);
     assert_eq!((released.written.len(), released.warnings), (CHANGE.len(), Vec::new()));
     assert!(files.operations > 200, "the sweeps would have little to do");
