@@ -4,8 +4,6 @@
 //! The code under test is in `app`. Kumiki supplies the inputs, from each library's `strategies`,
 //! and the stand-ins: a scripted agent and an in-memory journal.
 
-#![cfg(unix)]
-
 use std::fs;
 
 use kumiki::agent_connector::gate::{CheckSpec, Contract, Gate, OutcomeKind};

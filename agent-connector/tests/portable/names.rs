@@ -3,11 +3,18 @@
 #![cfg(any(windows, target_vendor = "apple"))]
 
 use std::fs;
+use std::path::Path;
 
 use kumiki_agent_connector::gate::{CheckSpec, Contract, Reason};
 
 use crate::project::{accepted, assert_paths, expect};
 use crate::{CHECK, by_hand, contents, contract, project, write};
+
+/// It takes two steps, because Wine does nothing for a rename that changes only case.
+fn respell(root: &Path, from: &str, to: &str) {
+    fs::rename(root.join(from), root.join("between")).unwrap();
+    fs::rename(root.join("between"), root.join(to)).unwrap();
+}
 
 fn all_but_tests() -> Contract {
     let check = CheckSpec::command("tests", CHECK.split(' '));
@@ -17,7 +24,7 @@ fn all_but_tests() -> Contract {
 #[tokio::test]
 async fn another_case_is_no_way_round_writable() {
     let outcome = by_hand(&project(), all_but_tests(), |root| {
-        fs::rename(root.join("tests"), root.join("TESTS")).unwrap();
+        respell(root, "tests", "TESTS");
         write(root, "TESTS/expected", "0");
         write(root, "Fixtures/new", "");
         write(root, ".GIT/hooks/pre-commit", "");
@@ -33,7 +40,7 @@ async fn a_file_keeps_its_spelling_and_its_edit_is_released() {
     let project = project();
     let mut expected = contents(&project.root);
     let outcome = by_hand(&project, contract(), |root| {
-        fs::rename(root.join("src/old"), root.join("src/OLD")).unwrap();
+        respell(root, "src/old", "src/OLD");
         fs::remove_file(root.join("src/answer")).unwrap();
         write(root, "src/Answer", "42");
     })

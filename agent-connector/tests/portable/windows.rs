@@ -45,7 +45,8 @@ async fn a_workspace_with_such_a_name_is_refused_before_any_work() {
 #[tokio::test]
 async fn a_check_gets_the_systems_variables_and_each_name_once() {
     let contract = checked_by(shell_check("", "set")).env("Path", r"C:\windows\system32;C:\own");
-    let outcome = project().run(&contract, &ScriptedAgent::new([fix()])).await;
+    let project = project();
+    let outcome = project.run(&contract, &ScriptedAgent::new([fix()])).await;
     let file = outcome.verdict().baseline[0].output_file.as_ref().unwrap();
     let printed = fs::read_to_string(outcome.report().run_dir.join(file)).unwrap().to_uppercase();
     let values = |name: &str| {

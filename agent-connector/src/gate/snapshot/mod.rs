@@ -47,13 +47,13 @@ impl Snapshot {
         note_files: NoteFiles,
         watch: &Watch,
     ) -> Result<Self> {
-        let (from, loans, pack) = (
-            blueprint.workspace.clone(),
-            blueprint.loans.clone(),
-            blueprint.scratch.join("snapshot.pack"),
-        );
-        let snapshot =
-            blocking(move || Self::store(&from, selection, &loans, note_files, &pack)).await?;
+        let Blueprint { workspace, loans, state, scratch, .. } = blueprint;
+        let (from, loans) = (workspace.clone(), loans.clone());
+        let (state, scratch) = (state.clone(), scratch.clone());
+        let snapshot = blocking(move || {
+            Self::store(&from, selection, &loans, note_files, Pack::for_run(&state, &scratch)?)
+        })
+        .await?;
         drop(hold);
         snapshot.with_history(blueprint, watch).await
     }
@@ -68,9 +68,8 @@ impl Snapshot {
         selection: Selection,
         loans: &Loans,
         note_files: NoteFiles,
-        pack: &Path,
+        pack: Pack,
     ) -> Result<Self> {
-        let pack = Pack::create(pack)?;
         let mut tree =
             pack.store_all(workspace, &Vec::from_iter(selection.files.iter().cloned()))?;
         tree::mark_executables(workspace, &mut tree);

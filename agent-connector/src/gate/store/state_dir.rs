@@ -3,7 +3,7 @@
 //! ```text
 //! runs/<id>/      kept: the contract, prompts, output, change and patch
 //! scratch/<id>/   while the run lasts: the snapshot and the trees
-//! locks/          on Windows: a file for each directory that is locked
+//! held/           on Windows: the locks of directories, and the snapshots
 //! releasing-*     while a release lasts: how to undo it
 //! released-*      the same, once the release stands and is being tidied up
 //! ```
@@ -156,7 +156,7 @@ impl StateDir {
     pub(super) fn stand_in(&self, dir: &Path) -> PathBuf {
         let name = RelPath::parse(dir.strip_prefix(&self.state).unwrap_or(dir));
         let name = name.map_or_else(|| self.workspace_id(), |name| Digest::of(name.as_bytes()));
-        self.state.join("locks").join(name.to_string())
+        self.state.join(platform::STAND_INS).join(name.to_string())
     }
 }
 

@@ -28,6 +28,14 @@ impl Pack {
         Ok(Self { file, end: AtomicU64::new(0) })
     }
 
+    /// A pack that lasts no longer than the run whose `scratch` directory is in `state`.
+    pub(crate) fn for_run(state: &Path, scratch: &Path) -> Result<Self> {
+        let path = scratch.join("snapshot.pack");
+        let stand_in = state.join(platform::STAND_INS).join(scratch.file_name().unwrap_or_default());
+        let file = platform::create_transient(&path, &stand_in).map_err(Error::at("create", &path))?;
+        Ok(Self { file, end: AtomicU64::new(0) })
+    }
+
     /// For reading only.
     pub(crate) fn open(path: &Path) -> Result<Self> {
         Ok(Self {

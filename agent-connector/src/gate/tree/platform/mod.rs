@@ -18,6 +18,9 @@ use std::time::{Duration, SystemTime};
 
 use crate::{Error, Result};
 
+/// The folder of the state directory for the files that stand in for others on Windows.
+pub(crate) const STAND_INS: &str = "held";
+
 /// What is found at a path, without following a link.
 pub(super) enum Opened {
     /// It may be a directory or a device too.

@@ -137,6 +137,12 @@ pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
+/// Creates a file that is needed only while it is open, and that lets the directory of `path` be
+/// removed meanwhile.
+pub(in crate::gate::tree) fn create_transient(path: &Path, _stand_in: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
+
 pub(crate) fn dir_builder(mode: u32) -> DirBuilder {
     let mut builder = DirBuilder::new();
     builder.mode(mode);

@@ -24,6 +24,7 @@ const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
 const FILE_SHARE_READ: u32 = 0x1;
 const FILE_SHARE_DELETE: u32 = 0x4;
 const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
 const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 const ERROR_ACCESS_DENIED: i32 = 5;
@@ -142,6 +143,15 @@ pub(in crate::gate::tree) fn write_at(file: &File, bytes: &[u8], at: u64) -> io:
 
 pub(crate) fn create_file(path: &Path, _mode: u32) -> io::Result<File> {
     File::create_new(path)
+}
+
+/// On many file systems an open file keeps its directory from being removed, so this one is made
+/// somewhere else, and goes when it is closed.
+pub(in crate::gate::tree) fn create_transient(_path: &Path, stand_in: &Path) -> io::Result<File> {
+    stand_in.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut options = File::options();
+    options.read(true).write(true).create_new(true);
+    options.custom_flags(FILE_FLAG_DELETE_ON_CLOSE).open(stand_in)
 }
 
 /// A new directory inherits the access list of its parent.
