@@ -2,7 +2,9 @@ use std::fs;
 use std::time::Duration;
 
 use kumiki_agent_connector::Invocation;
-use kumiki_agent_connector::gate::{Confinement, ConfinementPolicy, Contract, Reason, Retention, Scope};
+use kumiki_agent_connector::gate::{
+    Confinement, ConfinementPolicy, Contract, Reason, Retention, Scope,
+};
 use kumiki_agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 
 use crate::project::{accepted, assert_paths, checked_by, expect};
@@ -39,7 +41,10 @@ async fn a_tree_has_the_same_hash_on_every_system() {
     let contract = checked_by(shell_check("exit 1", "exit 1"));
     let outcome = by_hand(&project, contract, |_| {}).await;
     let verdict = outcome.verdict();
-    assert_eq!(verdict.start_tree.unwrap().to_string(), "97a75aad5c439c26ee9114328d4451a1e0b7d19c4ed49912dccd17db26587666");
+    assert_eq!(
+        verdict.start_tree.unwrap().to_string(),
+        "97a75aad5c439c26ee9114328d4451a1e0b7d19c4ed49912dccd17db26587666"
+    );
     assert_eq!(verdict.scope.hash_tree(&project.root).ok(), verdict.start_tree);
 }
 
@@ -69,7 +74,8 @@ async fn a_pass_that_could_not_be_counted_says_so() {
 async fn what_is_ignored_is_lent_and_never_released() {
     let project = project();
     project.write(".gitignore", "/built/\n").write("built/deep/tool", "lent");
-    let check = shell_check("cat built/deep/tool && cat src/new", r"type built\deep\tool && type src\new");
+    let check =
+        shell_check("cat built/deep/tool && cat src/new", r"type built\deep\tool && type src\new");
     let outcome = by_hand(&project, checked_by(check), |root| {
         write(root, "src/new", "");
         fs::remove_file(root.join("built/deep/tool")).unwrap();
@@ -131,7 +137,14 @@ fn a_file_that_git_takes_for_executable_has_the_same_hash_on_every_system() {
     fs::create_dir(dir.path().join(".git")).unwrap();
     fs::write(dir.path().join(".git/index"), [&header[..], &entry.concat()].concat()).unwrap();
     #[cfg(unix)]
-    fs::set_permissions(dir.path().join("bin/run"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    fs::set_permissions(
+        dir.path().join("bin/run"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
     let hash = Scope::default().hash_tree(dir.path()).unwrap();
-    assert_eq!(hash.to_string(), "78fa73bf06ddf4fd9cf03dd1940e11e8c1da8f5f9f13639c92036220885ee0a7");
+    assert_eq!(
+        hash.to_string(),
+        "78fa73bf06ddf4fd9cf03dd1940e11e8c1da8f5f9f13639c92036220885ee0a7"
+    );
 }

@@ -28,6 +28,7 @@ async fn another_case_is_no_way_round_writable() {
         write(root, "TESTS/expected", "0");
         write(root, "Fixtures/new", "");
         write(root, ".GIT/hooks/pre-commit", "");
+        write(root, "src/__PYCACHE__/planted.pyc", "");
     })
     .await;
     expect(&outcome, Reason::NoChange, 1);
@@ -71,6 +72,7 @@ async fn a_hidden_file_is_hidden_in_any_case_and_cannot_be_replaced() {
 fn a_state_directory_cannot_be_in_the_workspace_by_another_case() {
     let project = project();
     let state = project.root.with_file_name("PROJECT").join("state");
-    let gate = kumiki_agent_connector::gate::Gate::new(&project.root, state, project.journal.clone());
+    let gate =
+        kumiki_agent_connector::gate::Gate::new(&project.root, state, project.journal.clone());
     assert!(gate.unwrap_err().to_string().contains("overlaps the workspace"));
 }

@@ -196,7 +196,7 @@ impl Walk {
         if dir.is_root() || self.is_tracked(dir) {
             return None;
         }
-        let holds = |name: &str| entries.iter().any(|(path, _)| path.name() == name);
+        let holds = |name: &str| entries.iter().any(|(path, _)| self.naming.is_named(path, name));
         let mark = Mark::find(dir.name(), holds)?;
         (mark != Mark::Environment || self.skips_environments || holds(Mark::CACHE_TAG))
             .then_some(mark)
