@@ -268,7 +268,7 @@ async fn long_work_is_in_spans_that_name_the_run_and_not_the_command() {
     tracing::subscriber::set_global_default(subscriber.finish()).unwrap();
 
     let supervisor = project.open().unwrap();
-    let agent = Invocation::new(CommandLine::new("sh").args(["-c", FIX]));
+    let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().shell(FIX)]));
     let run = supervisor.run(&project.contract(), &agent).await.unwrap();
     let Outcome::Accepted(accepted) = &run.outcome else { panic!("{:?}", run.outcome) };
     let _ = supervisor.release(accepted).await.unwrap();
