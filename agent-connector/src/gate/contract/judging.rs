@@ -96,8 +96,8 @@ impl Contract {
 
     /// The directories of the tree in which a check's Python may look for modules.
     pub(crate) fn import_roots(&self) -> Vec<RelPath> {
-        let listed = self.env.get("PYTHONPATH").into_iter().flat_map(|list| list.split(':'));
-        let listed: Vec<_> = listed.chain([".", "src"]).collect();
+        let listed = self.env.get("PYTHONPATH").into_iter().flat_map(std::env::split_paths);
+        let listed: Vec<_> = listed.chain([".".into(), "src".into()]).collect();
         let dirs = self.checks.iter().map(CheckSpec::directory);
         let roots =
             dirs.flat_map(|dir| Vec::from_iter(listed.iter().map(|it| dir.as_path().join(it))));

@@ -5,7 +5,7 @@ use super::Setup;
 use crate::gate::snapshot::Submission;
 use crate::gate::toolchain::rust_tests::{self, Direction};
 use crate::gate::toolchain::{dependencies, file_name, manifests, shadows};
-use crate::gate::tree::{Change, Entry, Kind, Manifest, RelPath};
+use crate::gate::tree::{Change, Entry, Kind, Manifest, Naming, RelPath};
 use crate::{Error, Result};
 
 /// A larger file is not taken for source code or a manifest.
@@ -35,7 +35,7 @@ impl Setup {
         let import_roots = self.contract.import_roots();
         for change @ Change { path, before, after } in &work.changes {
             let is_shadow = before.is_none()
-                && shadows::is_shadow(path, &self.snapshot.tree, &import_roots)
+                && shadows::is_shadow(path, &self.snapshot.tree, &import_roots, Naming::HOST)
                 && !self.contract.names_as_writable(file_name(path));
             let is_setting = is_shadow || rules.runner_files.matches(path);
             let wanted = if is_shadow || self.is_test(path, work) {

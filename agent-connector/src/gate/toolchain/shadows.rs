@@ -1,7 +1,7 @@
 //! New files that a test runner would load in place of a part of itself.
 
 use super::{extension, file_name};
-use crate::gate::tree::{Manifest, RelPath};
+use crate::gate::tree::{Manifest, Naming, RelPath};
 
 /// The runners' own modules.
 const PYTHON_RUNNERS: &str = "pytest _pytest pluggy iniconfig xdist unittest doctest nose2 tox \
@@ -15,35 +15,56 @@ const PYTHON_LIBRARY: &str = "argparse ast bdb collections contextlib copy datac
     shutil signal string subprocess tempfile textwrap threading token tokenize traceback types \
     typing warnings weakref";
 
+/// What a test command may start by name. `cmd` looks for it in the current directory first.
+const PROGRAMS: &str = "cargo cmd git go jest make mocha mvn node npm npx pnpm poetry py pytest \
+    python sh uv vitest yarn";
+
 /// Whether the new file at `path` shadows a runner. `import_roots` are the directories on Python's
-/// path.
-pub(crate) fn is_shadow(path: &RelPath, start: &Manifest, import_roots: &[RelPath]) -> bool {
-    let (name, dir) = (file_name(path), path.parent());
+/// path, among which are those that the checks run in.
+pub(crate) fn is_shadow(
+    path: &RelPath,
+    start: &Manifest,
+    import_roots: &[RelPath],
+    naming: Naming,
+) -> bool {
+    let (name, dir) = (naming.fold(file_name(path)), path.parent());
     let has = |name: &str| start.contains_key(&dir.join(name));
-    let parts = || path.as_path().iter().filter_map(|part| part.to_str());
-    let hides_a_makefile = match name {
-        "GNUmakefile" => has("makefile") || has("Makefile"),
-        "makefile" => has("Makefile"),
-        _ => false,
-    };
+    let hides_a_makefile = (naming.is_named(path, "GNUmakefile")
+        && (has("makefile") || has("Makefile")))
+        || (name == "makefile" && has("Makefile"));
+    let (stem, end) = name.rsplit_once('.').unwrap_or_default();
+    let hides_a_program = naming == Naming::Windows
+        && matches!(end, "bat" | "cmd" | "com" | "exe")
+        && PROGRAMS.split_whitespace().any(|program| program == stem)
+        && import_roots.contains(&dir);
+    let is_metadata = matches!(&*naming.fold(extension(&dir)), "dist-info" | "egg-info");
     hides_a_makefile
+        || hides_a_program
         || matches!(
-            name,
+            &*name,
             "conftest.py" | "pytest.ini" | ".pytest.ini" | "pytest.toml" | ".pytest.toml"
         )
-        || (matches!(file_name(&dir), ".cargo") && name.starts_with("config"))
-        || (name == "entry_points.txt" && matches!(extension(&dir), "dist-info" | "egg-info"))
-        || parts().any(|part| part == "node_modules")
-        || shadows_a_module(path, start, import_roots)
+        || (naming.is_named(&dir, ".cargo") && name.starts_with("config"))
+        || (name == "entry_points.txt" && is_metadata)
+        || path.parents().chain([path.clone()]).any(|part| naming.is_named(&part, "node_modules"))
+        || shadows_a_module(path, start, import_roots, naming)
 }
 
-fn shadows_a_module(path: &RelPath, start: &Manifest, import_roots: &[RelPath]) -> bool {
-    if !matches!(extension(path), "py" | "pyc" | "so") {
-        return false;
+/// Python minds the case of a module's own name on every system, but not that of the rest.
+fn shadows_a_module(
+    path: &RelPath,
+    start: &Manifest,
+    import_roots: &[RelPath],
+    naming: Naming,
+) -> bool {
+    match &*naming.fold(extension(path)) {
+        "py" | "pyc" | "so" => {}
+        "pyd" | "pyw" if naming == Naming::Windows => {}
+        _ => return false,
     }
     let stem = file_name(path).split('.').next().unwrap_or_default();
     let package = path.parent();
-    let (module, dir) = match stem {
+    let (module, dir) = match &*naming.fold(stem) {
         "__init__" => (file_name(&package), package.parent()),
         _ => (stem, package.clone()),
     };
@@ -62,8 +83,14 @@ mod tests {
     #[test]
     fn a_module_shadows_only_where_python_would_find_it() {
         let path = |text| RelPath::parse(text).unwrap();
-        let shadows =
-            |text| is_shadow(&path(text), &Manifest::new(), &[RelPath::default(), path("src")]);
+        let shadows = |text| {
+            is_shadow(
+                &path(text),
+                &Manifest::new(),
+                &[RelPath::default(), path("src")],
+                Naming::Exact,
+            )
+        };
         for text in
             ["unittest.py", "lib/pytest/__init__.py", "src/argparse.py", "a/node_modules/x.js"]
         {
@@ -71,6 +98,17 @@ mod tests {
         }
         for text in ["src/calc/types.py", "queue.py", "docs/pytest.md", "makefile"] {
             assert!(!shadows(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn another_case_or_a_batch_file_shadows_on_windows() {
+        for text in
+            ["a/Conftest.py", "pytest.PY", ".Cargo/Config.toml", "NODE_MODULES/x", "npm.cmd"]
+        {
+            let (path, roots) = (RelPath::parse(text).unwrap(), [RelPath::default()]);
+            let shadows = |naming| is_shadow(&path, &Manifest::new(), &roots, naming);
+            assert!(shadows(Naming::Windows) && !shadows(Naming::Exact), "{text}");
         }
     }
 }

@@ -3,6 +3,7 @@
 //! The workspace and the state directory are two devices. As on a journaling file system, a sync of
 //! a directory saves all names on its device, and a file's content is saved only by its own sync.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -82,8 +83,10 @@ impl Event {
 /// Each path with its node. Paths are text, because `Path` compares slowly in a debug build.
 type Names = BTreeMap<String, usize>;
 
-fn text(path: &Path) -> &str {
-    path.to_str().unwrap().trim_end_matches('/')
+/// A path as the simulated file system spells it, which is with `/` on every system.
+pub(super) fn text(path: &Path) -> Cow<'_, str> {
+    let text = path.to_str().unwrap().trim_end_matches(std::path::is_separator);
+    if cfg!(windows) { text.replace('\\', "/").into() } else { text.into() }
 }
 
 /// The rest of `path`, which is empty or begins with a slash, if it is `top` or lies below it.
@@ -184,13 +187,13 @@ impl Files {
             return;
         }
         if let (Some(node), Edit::Replace | Edit::Delete) = (existing, edit) {
-            self.names.remove(text(&path));
+            self.names.remove(&*text(&path));
             self.saved.remove(&node);
         }
         if edit == Edit::Delete {
             return;
         }
-        let node = match self.names.get(text(&path)) {
+        let node = match self.names.get(&*text(&path)) {
             Some(node) => *node,
             None => self.create(&path, Some(Kind::File), Vec::new(), OWNER),
         };
@@ -227,11 +230,11 @@ impl Files {
     }
 
     fn node(&self, path: &Path) -> io::Result<usize> {
-        self.names.get(text(path)).copied().ok_or_else(|| ErrorKind::NotFound.into())
+        self.names.get(&*text(path)).copied().ok_or_else(|| ErrorKind::NotFound.into())
     }
 
     fn children(&self, dir: &Path) -> Vec<OsString> {
-        let dir = text(dir);
+        let dir = &*text(dir);
         let names = self.names.keys().filter_map(|path| below(path, dir)?.strip_prefix('/'));
         names.filter(|name| !name.contains('/')).map(OsString::from).collect()
     }
@@ -249,7 +252,7 @@ impl Files {
 
     /// Takes out `path` and all below it, by their paths from there.
     fn detach(&mut self, path: &Path) -> Vec<(String, usize)> {
-        let top = text(path);
+        let top = &*text(path);
         let taken = self.names.extract_if(.., |name, _| below(name, top).is_some());
         taken.map(|(name, node)| (name[top.len()..].to_owned(), node)).collect()
     }
@@ -357,12 +360,13 @@ impl Disk for Simulated {
         Ok(files.nodes[files.node(path)?].content.clone())
     }
 
-    fn open_for_writing(&self, dir: &Path) -> BTreeSet<PathBuf> {
-        let Ok(files) = self.step(false, &[dir]) else { return BTreeSet::new() };
+    fn open_for_writing(&self, among: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+        let Ok(files) = self.step(false, &[Path::new(WORKSPACE)]) else { return BTreeSet::new() };
         let is_open = |node: &usize| {
             files.flaw != Some(Flaw::OpenFilesUnseen) && files.open.iter().any(|it| it.0 == *node)
         };
-        files.names.iter().filter(|(_, node)| is_open(node)).map(|it| it.0.into()).collect()
+        let open = files.names.iter().filter(|(_, node)| is_open(node));
+        open.map(|it| it.0.into()).filter(|path| among.contains(path)).collect()
     }
 
     fn write(&self, path: &Path, fill: Fill<'_>) -> io::Result<()> {
@@ -433,7 +437,7 @@ impl Disk for Simulated {
     fn remove_file(&self, path: &Path) -> io::Result<()> {
         self.step(true, &[path])?
             .names
-            .remove(text(path))
+            .remove(&*text(path))
             .map(drop)
             .ok_or_else(|| ErrorKind::NotFound.into())
     }
@@ -444,7 +448,7 @@ impl Disk for Simulated {
         if !files.children(path).is_empty() {
             return Err(ErrorKind::DirectoryNotEmpty.into());
         }
-        files.names.remove(text(path));
+        files.names.remove(&*text(path));
         Ok(())
     }
 
