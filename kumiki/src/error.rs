@@ -18,7 +18,7 @@ struct Inner {
     message: String,
     // The cause is only ever read, so a panic cannot leave it half changed.
     cause: AssertUnwindSafe<Option<BoxError>>,
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     unsigned: Option<connector::gate::Outcome>,
 }
 
@@ -35,7 +35,7 @@ impl Error {
             kind,
             message: message.to_string(),
             cause: AssertUnwindSafe(None),
-            #[cfg(all(unix, feature = "gate"))]
+            #[cfg(feature = "gate")]
             unsigned: None,
         }))
     }
@@ -107,7 +107,7 @@ impl Error {
     }
 }
 
-#[cfg(all(unix, feature = "gate"))]
+#[cfg(feature = "gate")]
 impl Error {
     /// How the run ended, if it did end and only its receipt could not be made.
     ///
