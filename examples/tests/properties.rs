@@ -6,7 +6,7 @@
 
 use std::fs;
 
-use kumiki::agent_connector::gate::{CheckSpec, Contract, Gate, OutcomeKind};
+use kumiki::agent_connector::gate::{CheckSpec, Contract, Finding, Gate, OutcomeKind};
 use kumiki::agent_connector::testing::{MemoryJournal, ScriptedAgent, ScriptedTurn};
 use kumiki::agent_connector::{self, Invocation, Mode, RecordResult};
 use kumiki::audit::{self, Log, Query};
@@ -220,9 +220,15 @@ proptest! {
 }
 
 fn answer_contract() -> Contract {
+    let matches = CheckSpec::from_fn("matches", |tree| {
+        match ["src/answer", "tests/a.txt"].map(|file| fs::read(tree.join(file)).ok()) {
+            [Some(answer), Some(expected)] if answer == expected => Finding::pass(),
+            _ => Finding::fail("the answer is wrong"),
+        }
+    });
     Contract::new("Make the answer match the test.")
         .writable(["src/**"])
-        .check(CheckSpec::command("matches", ["cmp", "src/answer", "tests/a.txt"]))
+        .check(matches)
         .max_attempts(2)
         .provider_retries(0)
 }

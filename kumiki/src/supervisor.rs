@@ -285,7 +285,7 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
     let write = || {
         // The run's own host and one that reopens the run may both be writing.
         let lock = cfg_select! {
-            // Windows can neither lock nor flush a directory that is opened like this.
+            // Windows cannot lock a directory.
             windows => File::create(path.with_extension("lock"))?,
             _ => File::open(run_dir)?,
         };
@@ -295,8 +295,8 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
         file.write_all(proof.to_string().as_bytes())?;
         file.sync_all()?;
         fs::rename(&staged, &path)?;
-        lock.sync_all()?;
-        lock.unlock()
+        // On Unix a child that is being started may share the lock, so closing is not enough there.
+        if cfg!(windows) { Ok(()) } else { lock.sync_all().and_then(|()| lock.unlock()) }
     };
     match write() {
         Ok(()) => Ok(path),

@@ -46,8 +46,14 @@ fn checks() -> impl Strategy<Value = Vec<CheckSpec>> {
         |(names, kinds)| {
             let check = |(index, (name, (hidden, advisory))): (usize, (String, (bool, bool)))| {
                 let advisory = advisory && index > 0;
-                let file = if advisory { "src/polished" } else { "src/done" };
-                CheckSpec::command(name, ["test", "-f", file]).hidden(hidden).advisory(advisory)
+                let file = if advisory { "polished" } else { "done" };
+                let check = match cfg!(windows) {
+                    true => {
+                        CheckSpec::command(name, ["cmd", "/d", "/c", &format!(r"type src\{file}")])
+                    }
+                    false => CheckSpec::command(name, ["test", "-f", &format!("src/{file}")]),
+                };
+                check.hidden(hidden).advisory(advisory)
             };
             names.into_iter().zip(kinds).enumerate().map(check).collect()
         },
