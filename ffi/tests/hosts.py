@@ -3,8 +3,10 @@
 `.ci/ffi` runs this, with PKG_CONFIG_PATH and LD_LIBRARY_PATH set to a fresh installation.
 """
 
+import ctypes
 import hashlib
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -18,7 +20,8 @@ from typing import Any
 
 Word = str | Path
 CRATE = Path(__file__).resolve().parent.parent
-GATE, CATALOG = CRATE / "examples/gate.c", CRATE / "examples/catalog.c"
+GATE, LOOP, CATALOG = (CRATE / f"examples/{name}.c" for name in ("gate", "loop", "catalog"))
+DEFAULT_FEATURES = {"catalog", "gate", "witness"}
 HOST: list[Word] = [sys.executable, CRATE / "examples/host.py"]
 PIPE = subprocess.PIPE
 COMPILERS = {"c": ["cc", "-std=c99", "-x", "c"], "c++": ["c++", "-std=c++11", "-x", "c++"]}
@@ -59,6 +62,14 @@ def execute(number: int, name: str, inputs: object) -> str:
 
 
 INITIALIZED = json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}) + "\n"
+
+
+class Text(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_char_p), ("len", ctypes.c_size_t))
+
+
+def text(string: str) -> Text:
+    return Text(string.encode(), len(string.encode()))
 
 
 class Hosts(unittest.TestCase):
@@ -131,12 +142,18 @@ class Hosts(unittest.TestCase):
                 ended.append((entry["detail"]["name"], entry["result"]))
         self.assertEqual(ended, list(calls))
 
-    def test_the_library_exports_what_the_header_declares(self) -> None:
+    def test_the_library_exports_what_the_header_declares_for_its_features(self) -> None:
         header = Path(*pkg_config("--variable=includedir"), "kumiki.h").read_text()
-        code = re.sub(r"/\*.*?\*/", "", header, flags=re.DOTALL)
+        declared = set()
+        for item in header.split("/**")[1:]:
+            comment, code = item.split("*/", 1)
+            sentence = "".join(re.findall(r"Needs the features? .*", comment))
+            present = [name in DEFAULT_FEATURES for name in re.findall(r"`(\w+)`", sentence)]
+            if any(present) if " or " in sentence else all(present):
+                declared.update(re.findall(r"\b(kumiki_\w+)\(", code))
         library = Path(*pkg_config("--variable=libdir"), "libkumiki_ffi.so")
         exported = output("nm", "-D", "--defined-only", "--format=just-symbols", library)
-        self.assertEqual(set(exported.split()), set(re.findall(r"\b(kumiki_\w+)\(", code)))
+        self.assertEqual(set(exported.split()), declared)
 
     def test_the_readme_s_program(self) -> None:
         source = self.dir / "first.c"
@@ -163,6 +180,10 @@ class Hosts(unittest.TestCase):
     def test_gate_under_valgrind(self) -> None:
         self.assert_accepted(*VALGRIND, self.compile(GATE))
 
+    def test_a_host_s_own_loop_under_valgrind(self) -> None:
+        self.assert_accepted(self.compile(LOOP, "c++"))
+        self.assert_accepted(*VALGRIND, self.compile(LOOP))
+
     def test_gate_releases_nothing_that_was_rejected(self) -> None:
         contract = self.dir / "contract.json"
         check = {"name": "never", "command": ["false"]}
@@ -183,6 +204,30 @@ class Hosts(unittest.TestCase):
         server.stdin.write(execute(1, "is-speed", {"unit": "m/s"}))
         server.stdin.close()
         self.assertGreaterEqual(server.wait(120), 0, "it was killed by a signal")
+
+    def test_a_c_server_is_mounted_and_ends_in_good_order_with_the_catalog(self) -> None:
+        ended = self.dir / "ended"
+        server = {
+            "command": "sh",
+            "args": ["-c", '"$0" "$1" && touch "$2"', *map(str, (self.compile(CATALOG), self.audit, ended))],
+            "env": {"LD_LIBRARY_PATH": os.environ["LD_LIBRARY_PATH"]},
+        }
+        spec = json.dumps({"config": {"mcpServers": {"c": server}}, "waitMs": 120_000})
+        library = ctypes.CDLL("libkumiki_ffi.so")
+        builder, catalog, reply = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_char_p()
+        call = text("c.is-speed"), text('{"unit": "km/h"}')
+        results = [
+            library.kumiki_catalog_builder_new(Text(), ctypes.byref(builder)),
+            library.kumiki_catalog_builder_mount(builder, text(spec)),
+            library.kumiki_catalog_builder_build(builder, ctypes.byref(catalog)),
+            library.kumiki_catalog_execute(catalog, *call, ctypes.byref(reply)),
+        ]
+        self.assertEqual((results, ended.exists()), ([1000] * 4, False))
+        library.kumiki_string_free(reply)
+        library.kumiki_catalog_builder_free(builder)
+        library.kumiki_catalog_free(catalog)
+        self.assertTrue(ended.exists())
+        self.assert_audited(("is-speed", "success"))
 
     def test_python_handler_over_stdio(self) -> None:
         calls: list[tuple[str, object]] = [
