@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 // Rust counts exporting a symbol as unsafe, and types are spelt as C spells them.
 #![allow(unsafe_code, non_camel_case_types)]
+// For MinGW, Clippy does not see that a `const` initialiser is one.
+#![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 
 // The header follows this order, and the blank lines keep rustfmt from changing it. It also says
 // which features an item needs, by the conditions on these modules.

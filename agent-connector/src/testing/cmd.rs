@@ -8,6 +8,7 @@ use crate::Launch;
 use crate::agent::{Entry, Script};
 
 pub(super) const PROGRAM: &str = "cmd";
+const USE_UTF8: &str = "\"%SystemRoot%\\System32\\chcp.com\" 65001 <nul >nul\r\n";
 
 #[derive(Default)]
 pub(super) struct Source {
@@ -43,7 +44,9 @@ impl Source {
 
     pub(super) fn run(&mut self, command: &str, input: &str) {
         let lines: String = command.lines().map(|line| format!("{line}\r\n")).collect();
-        let batch = self.file("cmd", &format!("@echo off\r\n{lines}"));
+        // `cmd` reads a batch file by the code page of its console, which is the turn's own.
+        let as_utf8 = if command.is_ascii() { "" } else { USE_UTF8 };
+        let batch = self.file("cmd", &format!("@echo off\r\n{as_utf8}{lines}"));
         let input = self.file("txt", input);
         self.line(&format!(r#""%SystemRoot%\System32\cmd.exe" /d /c call {batch} <{input} 1>&2"#));
         self.line("if %errorlevel% == 0 (set KUMIKI_FAILED=) else set KUMIKI_FAILED=1");
@@ -76,9 +79,7 @@ impl Source {
     }
 
     pub(super) fn launch(mut self) -> Launch {
-        // The code page is that of the turn's own console, by which a shell step's file is read.
-        let chcp = r#""%SystemRoot%\System32\chcp.com" 65001 <nul >nul 2>nul"#;
-        let batch = self.file("cmd", &format!("@echo off\r\n{chcp}\r\n{}exit 0\r\n", self.batch));
+        let batch = self.file("cmd", &format!("@echo off\r\n{}exit 0\r\n", self.batch));
         Launch { script: Some(self.script), ..Launch::new().args(["/d", "/v:off", "/c", &batch]) }
     }
 

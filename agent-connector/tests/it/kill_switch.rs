@@ -54,7 +54,8 @@ fn a_files_name_gives_the_level() {
 fn a_directory_that_is_gone_aborts() {
     let dir = tempfile::tempdir().unwrap();
     let switch = KillSwitch::watching(&dir).unwrap();
-    dir.close().unwrap();
+    // On Windows a directory cannot be removed in the moment when the switch lists it.
+    assert!((0..1000).any(|_| fs::remove_dir(&dir).is_ok()));
     assert!(switch.reason().unwrap().contains("unreadable"));
 }
 

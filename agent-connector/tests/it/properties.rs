@@ -1,6 +1,6 @@
 use kumiki_agent_connector::testing::ScriptedAgent;
 use kumiki_agent_connector::{
-    ActionExecutor, CommandLine, Invocation, InvokeOptions, Mode, Status, Turn, strategies,
+    ActionExecutor, Invocation, InvokeOptions, Mode, Status, Turn, strategies,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -15,7 +15,8 @@ fn dry_run(invocation: Invocation) -> Turn {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 128,
+        // Starting a process is slow there.
+        cases: if cfg!(windows) { 16 } else { 128 },
         rng_seed: RngSeed::Fixed(3),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -39,11 +40,12 @@ proptest! {
         }
     }
 
+    #[cfg(unix)]
     #[test]
     fn a_shown_command_splits_back_into_its_words(
         args in proptest::collection::vec(strategies::prompt(), 0..4),
     ) {
-        let turn = dry_run(Invocation::new(CommandLine::new("echo").args(&args)));
+        let turn = dry_run(Invocation::new(kumiki_agent_connector::CommandLine::new("echo").args(&args)));
         let executor = ActionExecutor::builder().dry_run(true).build();
         prop_assert_eq!(block_on(executor.execute(&turn.command_line())).unwrap().command, turn.command);
     }

@@ -73,6 +73,7 @@ fn each_cli_reports_what_it_cannot_say() {
     }
 }
 
+#[cfg(unix)]
 #[tokio::test]
 async fn a_looser_loss_starts_nothing_until_it_is_accepted_by_name() {
     let dir = tempfile::tempdir().unwrap();

@@ -14,7 +14,7 @@ use crate::format::{Checkpoint, Event, Hash, Outcome, SignerKey};
 use crate::store::files::{FileStore, Options};
 use crate::store::{Appended, Clock, Query};
 
-const DIR: &str = "/var/app/log";
+const DIR: &str = if cfg!(windows) { r"C:\var\app\log" } else { "/var/app/log" };
 
 /// What callers were told, and so what must be true ever after.
 #[derive(Clone, Debug, Default)]

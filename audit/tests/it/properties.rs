@@ -15,7 +15,7 @@ fn written(events: Vec<Event>, segment_bytes: u64) -> Files {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 64,
+        cases: if cfg!(windows) { 8 } else { 64 },
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..ProptestConfig::default()

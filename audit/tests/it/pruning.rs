@@ -27,8 +27,10 @@ fn whole_segments_go_and_the_rest_are_untouched() {
     let (files, key) = (five_segments(), key());
     let contents = || files.segments().iter().map(|it| fs::read(it).unwrap()).collect::<Vec<_>>();
     let before = contents();
+    let count = || fs::read_dir(files.path()).unwrap().count();
+    let count_before = count();
     assert_eq!(json!(files.open().prune(1, &key).unwrap()), json!({"start": 0, "dropped": 0}));
-    assert_eq!(fs::read_dir(files.path()).unwrap().count(), 6, "a prune of nothing wrote a file");
+    assert_eq!(count(), count_before, "a prune of nothing wrote a file");
     assert_eq!(json!(files.open().prune(5, &key).unwrap()), json!({"start": 4, "dropped": 4}));
     assert_eq!(contents(), before[2..]);
 

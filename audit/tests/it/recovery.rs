@@ -75,6 +75,7 @@ fn a_damaged_end_is_refused_and_left_as_it_is() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Wine keeps the name of a deleted file for as long as it is open")]
 fn a_log_whose_segments_are_gone_is_not_begun_again() {
     let files = Files::with_entries(3);
     let log = files.open();
@@ -82,6 +83,16 @@ fn a_log_whose_segments_are_gone_is_not_begun_again() {
     assert!(log.append(event(3)).unwrap_err().is_damaged());
     assert!(Log::open(files.path()).unwrap_err().is_damaged());
     assert!(files.segments().is_empty());
+}
+
+#[test]
+fn a_segment_that_was_put_in_the_place_of_another_is_written_to() {
+    let files = Files::with_entries(3);
+    let (log, segment, moved) = (files.open(), files.last_segment(), files.path().join("moved"));
+    fs::rename(&segment, &moved).unwrap();
+    fs::write(&segment, fs::read(&moved).unwrap()).unwrap();
+    log.append(event(3)).unwrap();
+    assert_eq!(files.verify().entries(), 4);
 }
 
 #[test]
@@ -163,6 +174,7 @@ fn files_are_private_unless_the_group_is_let_in() {
 
 /// A writer skips its look-ups in a directory that has been left alone for a while.
 #[test]
+#[cfg_attr(windows, ignore = "Wine keeps the name of a deleted file for as long as it is open")]
 fn a_writer_in_a_quiet_directory_still_sees_what_others_do() {
     type Meddle = fn(&Files);
     let cases: [(Meddle, Option<u64>); _] = [
