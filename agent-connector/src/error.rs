@@ -45,7 +45,7 @@ impl Error {
     }
 
     /// For `map_err`: "cannot `verb` `path`: cause".
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     pub(crate) fn at(verb: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| {
             Self::io(
@@ -61,7 +61,7 @@ impl Error {
             .caused_by(cause)
     }
 
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     pub(crate) fn refused(message: impl fmt::Display) -> Self {
         Self::new(Kind::Refused, message)
     }

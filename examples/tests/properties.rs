@@ -4,11 +4,9 @@
 //! The code under test is in `app`. Kumiki supplies the inputs, from each library's `strategies`,
 //! and the stand-ins: a scripted agent and an in-memory journal.
 
-#![cfg(unix)]
-
 use std::fs;
 
-use kumiki::agent_connector::gate::{CheckSpec, Contract, Gate, OutcomeKind};
+use kumiki::agent_connector::gate::{CheckSpec, Contract, Finding, Gate, OutcomeKind};
 use kumiki::agent_connector::testing::{MemoryJournal, ScriptedAgent, ScriptedTurn};
 use kumiki::agent_connector::{self, Invocation, Mode, RecordResult};
 use kumiki::audit::{self, Log, Query};
@@ -222,9 +220,15 @@ proptest! {
 }
 
 fn answer_contract() -> Contract {
+    let matches = CheckSpec::from_fn("matches", |tree| {
+        match ["src/answer", "tests/a.txt"].map(|file| fs::read(tree.join(file)).ok()) {
+            [Some(answer), Some(expected)] if answer == expected => Finding::pass(),
+            _ => Finding::fail("the answer is wrong"),
+        }
+    });
     Contract::new("Make the answer match the test.")
         .writable(["src/**"])
-        .check(CheckSpec::command("matches", ["cmp", "src/answer", "tests/a.txt"]))
+        .check(matches)
         .max_attempts(2)
         .provider_retries(0)
 }

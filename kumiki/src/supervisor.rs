@@ -299,15 +299,19 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
     let path = run_dir.join(RECEIPT);
     let write = || {
         // The run's own host and one that reopens the run may both be writing.
-        let dir = File::open(run_dir)?;
-        dir.lock()?;
+        let lock = cfg_select! {
+            // Windows cannot lock a directory.
+            windows => File::create(path.with_extension("lock"))?,
+            _ => File::open(run_dir)?,
+        };
+        lock.lock()?;
         let staged = path.with_extension("tmp");
         let mut file = File::create(&staged)?;
         file.write_all(proof.to_string().as_bytes())?;
         file.sync_all()?;
         fs::rename(&staged, &path)?;
-        dir.sync_all()?;
-        dir.unlock()
+        // On Unix a child that is being started may share the lock, so closing is not enough there.
+        if cfg!(windows) { Ok(()) } else { lock.sync_all().and_then(|()| lock.unlock()) }
     };
     match write() {
         Ok(()) => Ok(path),

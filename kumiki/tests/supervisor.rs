@@ -1,12 +1,13 @@
 //! What the supervisor signs, and what it has to read to do so.
 
-#![cfg(all(unix, feature = "gate", feature = "audit"))]
+#![cfg(all(feature = "gate", feature = "audit"))]
 
 use std::fs;
 use std::path::PathBuf;
 
+use kumiki::agent_connector::Invocation;
 use kumiki::agent_connector::gate::{Contract, Outcome, OutcomeKind};
-use kumiki::agent_connector::{CommandLine, Invocation};
+use kumiki::agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki::audit::{self, Event, Log, SignerKey};
 use kumiki::{Receipt, Supervised, SupervisedStep, Supervisor};
 use serde_json::json;
@@ -14,7 +15,7 @@ use tracing_subscriber::fmt::format::FmtSpan;
 
 const FIX: &str = "echo new > answer";
 
-/// A workspace of one file, and a state directory.
+/// A small workspace, and a state directory.
 struct Project(tempfile::TempDir);
 
 impl Project {
@@ -22,9 +23,15 @@ impl Project {
         let project = Self(tempfile::tempdir().unwrap());
         fs::create_dir(project.path("workspace")).unwrap();
         fs::write(project.path("workspace/answer"), "old\n").unwrap();
+        let has_new: &[&str] = match cfg!(windows) {
+            true => &["cmd", "/d", "/c", "has-new.cmd"],
+            false => &["grep", "-q", "new", "answer"],
+        };
+        let batch = "set /p answer=<answer\r\nif not \"%answer:~0,3%\"==\"new\" exit 1\r\n";
+        fs::write(project.path("workspace/has-new.cmd"), batch).unwrap();
         let contract = json!({
             "task": "t", "writable": ["answer"], "maxAttempts": 1,
-            "checks": [{"name": "new", "command": ["grep", "-q", "new", "answer"]}],
+            "checks": [{"name": "new", "command": has_new}],
         });
         fs::write(project.path("contract.json"), contract.to_string()).unwrap();
         project
@@ -44,7 +51,7 @@ impl Project {
 
     /// A run as a host leaves it that is killed before it signs.
     async fn run_unsigned(&self, script: &str) -> Outcome {
-        let agent = Invocation::new(CommandLine::new("sh").args(["-c", script]));
+        let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().shell(script)]));
         self.open().unwrap().gate().run(&self.contract(), &agent).await.unwrap()
     }
 
@@ -261,7 +268,7 @@ async fn long_work_is_in_spans_that_name_the_run_and_not_the_command() {
     tracing::subscriber::set_global_default(subscriber.finish()).unwrap();
 
     let supervisor = project.open().unwrap();
-    let agent = Invocation::new(CommandLine::new("sh").args(["-c", FIX]));
+    let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().shell(FIX)]));
     let run = supervisor.run(&project.contract(), &agent).await.unwrap();
     let Outcome::Accepted(accepted) = &run.outcome else { panic!("{:?}", run.outcome) };
     let _ = supervisor.release(accepted).await.unwrap();

@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
+use super::Naming;
+
 /// What a directory's name or contents show it to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Mark {
@@ -21,8 +23,9 @@ impl Mark {
     pub(super) fn find(name: &OsStr, holds: impl Fn(&str) -> bool) -> Option<Self> {
         const NODE_INSTALLERS: [&str; 4] =
             [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml"];
-        let is_node = name == "node_modules" && NODE_INSTALLERS.into_iter().any(&holds);
-        if name == "__pycache__" {
+        let name = Naming::HOST.fold_bytes(name.as_encoded_bytes());
+        let is_node = *name == *b"node_modules" && NODE_INSTALLERS.into_iter().any(&holds);
+        if *name == *b"__pycache__" {
             Some(Self::Bytecode)
         } else if is_node || holds("pyvenv.cfg") || holds("conda-meta") {
             Some(Self::Environment)

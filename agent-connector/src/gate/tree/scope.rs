@@ -7,8 +7,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, Exclusion, IgnoreRules, Listing, Mark, RelPath, Walk, existing_dir, in_parallel,
-    inspect, is_real_dir, tree_hash, walk_all,
+    Digest, Exclusion, IgnoreRules, Listing, Mark, Naming, RelPath, Walk, existing_dir,
+    in_parallel, inspect, is_real_dir, mark_executables, tree_hash, walk_all,
 };
 use crate::Result;
 
@@ -48,10 +48,12 @@ impl Scope {
         }
         left_out.truncate(MOST_PATHS);
 
-        let tagged = listing.files.iter().filter(|path| path.name() == Mark::CACHE_TAG);
+        let tagged =
+            listing.files.iter().filter(|path| Naming::HOST.is_named(path, Mark::CACHE_TAG));
         let tagged: BTreeSet<_> = tagged.map(RelPath::parent).collect();
         let is_in_cache = |path: &RelPath| {
-            path.parents().any(|dir| dir.name() == "__pycache__" || tagged.contains(&dir))
+            path.parents()
+                .any(|dir| Naming::HOST.is_named(&dir, "__pycache__") || tagged.contains(&dir))
         };
         let is_kept = |path: &&RelPath| is_in_cache(path) || rules.exclusion(path, false).is_some();
         let kept = shortened(listing.files.iter().filter(is_kept).cloned().collect());
@@ -70,9 +72,13 @@ impl Scope {
             Some(levels) => IgnoreRules::new(&dir).with_parents(levels),
             None => IgnoreRules::new(&dir).with_repository(),
         };
-        let files = rules.list(walk)?.files;
+        let listing = rules.list(walk)?;
+        listing.check_names()?;
+        let files = listing.files;
         let entries = in_parallel(&files, |path, buffer| inspect(&dir.join(path), buffer))?;
-        Ok(tree_hash(&files.into_iter().zip(entries).collect()))
+        let mut tree = files.into_iter().zip(entries).collect();
+        mark_executables(&dir, &mut tree);
+        Ok(tree_hash(&tree))
     }
 }
 
