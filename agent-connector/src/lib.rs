@@ -37,5 +37,5 @@ pub use executor::{
 };
 pub use invoke::{Invocation, InvokeOptions, Turn};
 pub use journal::{Journal, Record, RecordResult};
-pub use kill_switch::{KillLevel, KillSwitch};
+pub use kill_switch::{Canceller, KillLevel, KillSwitch};
 pub use process::Output;

@@ -1,7 +1,7 @@
 mod directory;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -40,7 +40,26 @@ pub enum KillLevel {
 /// assert_eq!(switch.level(), Some(KillLevel::Halt));
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct KillSwitch(Arc<Shared>);
+pub struct KillSwitch(Arc<Shared>, Vec<Cancellation>);
+
+/// The reason for which one [`Canceller`] was used, once it has been.
+type Cancellation = Arc<OnceLock<String>>;
+
+/// Ends the actions of one [`cancellable`](KillSwitch::cancellable) switch, and no others.
+#[derive(Clone, Debug)]
+pub struct Canceller {
+    shared: Arc<Shared>,
+    cancellation: Cancellation,
+}
+
+impl Canceller {
+    /// Ends those actions as an abort does, and refuses new ones for good. The first reason counts.
+    pub fn cancel(&self, reason: impl Into<String>) {
+        let _ = self.cancellation.set(reason.into());
+        // Waiting actions look again whenever the state is touched.
+        self.shared.state.send_modify(|_| {});
+    }
+}
 
 #[derive(Debug, Default)]
 struct Shared {
@@ -119,7 +138,7 @@ impl KillSwitch {
         }
         fs::create_dir_all(dir).map_err(failed)?;
         let dir = Some(dir.canonicalize().map_err(failed)?);
-        let switch = Self(Arc::new(Shared { state: watch::Sender::default(), dir }));
+        let switch = Self(Arc::new(Shared { state: watch::Sender::default(), dir }), Vec::new());
         let shared = Arc::downgrade(&switch.0);
         let thread = thread::Builder::new().name("kumiki-kill-switch".into());
         thread.spawn(move || poll_while_in_use(&shared)).map_err(failed)?;
@@ -130,6 +149,25 @@ impl KillSwitch {
     /// Whoever cannot write to it can neither pull the switch nor take a pull back.
     pub fn dir(&self) -> Option<&Path> {
         self.0.dir.as_deref()
+    }
+
+    /// A clone whose actions can also be ended by themselves, so that a host can cancel one run of
+    /// many and still wait for its processes and its record.
+    ///
+    /// ```
+    /// use kumiki_agent_connector::{KillLevel, KillSwitch};
+    ///
+    /// let all_runs = KillSwitch::new();
+    /// let (one_run, canceller) = all_runs.cancellable();
+    /// canceller.cancel("the user left");
+    /// assert_eq!(one_run.level(), Some(KillLevel::Halt));
+    /// assert_eq!(one_run.reason().as_deref(), Some("the user left"));
+    /// assert_eq!(all_runs.level(), None);
+    /// ```
+    pub fn cancellable(&self) -> (Self, Canceller) {
+        let (mut switch, cancellation) = (self.clone(), Cancellation::default());
+        switch.1.push(Arc::clone(&cancellation));
+        (switch, Canceller { shared: Arc::clone(&self.0), cancellation })
     }
 
     /// Makes new actions wait. It does not weaken an abort or a halt.
@@ -160,13 +198,17 @@ impl KillSwitch {
 
     /// The current level, or `None` if actions may run.
     pub fn level(&self) -> Option<KillLevel> {
-        self.current().level()
+        self.current().level().max(self.cancelled_for().map(|_| KillLevel::Halt))
     }
 
     /// The reason given for the abort or halt that is in force.
     pub fn reason(&self) -> Option<String> {
         let state = self.current();
-        state.is_stopped().then(|| state.reason.clone())
+        self.cancelled_for().cloned().or_else(|| state.is_stopped().then(|| state.reason.clone()))
+    }
+
+    fn cancelled_for(&self) -> Option<&String> {
+        self.1.iter().find_map(|cancellation| cancellation.get())
     }
 
     fn lift(&self, up_to: KillLevel) {
@@ -202,7 +244,7 @@ impl KillSwitch {
 
 fn poll_while_in_use(shared: &Weak<Shared>) {
     while let Some(shared) = shared.upgrade() {
-        drop(KillSwitch(shared).current());
+        drop(KillSwitch(shared, Vec::new()).current());
         thread::sleep(POLL);
     }
 }
@@ -225,17 +267,21 @@ impl Watch {
     /// The reason why the action must end, if it must.
     pub(crate) fn stop_reason(&self) -> Option<String> {
         let state = self.switch.current();
-        self.saw_stop(&state).then(|| state.reason.clone())
+        self.saw_stop(&state).then(|| self.reason(&state))
     }
 
     /// Resolves, with the reason, when the action must end.
     pub(crate) async fn stopped(&self) -> String {
         self.until(|state| self.saw_stop(state)).await;
-        self.switch.0.state.borrow().reason.clone()
+        self.reason(&self.switch.0.state.borrow())
     }
 
     fn saw_stop(&self, state: &State) -> bool {
-        state.stops > self.stops_before
+        state.stops > self.stops_before || self.switch.cancelled_for().is_some()
+    }
+
+    fn reason(&self, state: &State) -> String {
+        self.switch.cancelled_for().unwrap_or(&state.reason).clone()
     }
 
     async fn until(&self, condition: impl FnMut(&State) -> bool) {
