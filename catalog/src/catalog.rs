@@ -80,7 +80,7 @@ impl Catalog {
         name: &str,
         inputs: Value,
     ) -> impl Future<Output = Result<Reply, Failure>> + Send {
-        self.call(Target::Named(name), inputs.into(), None, None)
+        self.call(Target::Named(name), inputs.into(), None, None, None)
     }
 
     /// [`execute`](Self::execute), which ends as `cancelled` once `cancel` is triggered.
@@ -90,7 +90,7 @@ impl Catalog {
         inputs: Value,
         cancel: &CancellationToken,
     ) -> impl Future<Output = Result<Reply, Failure>> + Send {
-        self.call(Target::Named(name), inputs.into(), Some(cancel), None)
+        self.call(Target::Named(name), inputs.into(), Some(cancel), None, None)
     }
 
     /// [`execute`](Self::execute) for inputs that are JSON text, which is measured before it is
@@ -101,9 +101,26 @@ impl Catalog {
     /// Also `invalid-inputs` if the text is not JSON, or if a handler of this process would get an
     /// integer rounded because it does not fit in 64 bits.
     pub async fn execute_json(&self, name: &str, inputs: &str) -> Result<Reply, Failure> {
-        let inputs: Raw = serde_json::from_str(inputs)
-            .map_err(|error| Failure::invalid_inputs(format!("inputs are not JSON: {error}")))?;
-        self.call(Target::Named(name), inputs.into(), None, None).await
+        self.call(Target::Named(name), as_inputs(inputs)?, None, None, None).await
+    }
+
+    /// [`execute_json`](Self::execute_json) for a host that must know whose call a handler or an
+    /// interceptor is serving. Both are given `tag`, which nothing records. The call ends as
+    /// `cancelled` once `cancel` is triggered.
+    ///
+    /// A task-local would not do, since a call may move to another task or thread.
+    ///
+    /// # Errors
+    ///
+    /// As for [`execute_json`](Self::execute_json).
+    pub async fn execute_tagged(
+        &self,
+        name: &str,
+        inputs: &str,
+        tag: u64,
+        cancel: &CancellationToken,
+    ) -> Result<Reply, Failure> {
+        self.call(Target::Named(name), as_inputs(inputs)?, Some(cancel), None, Some(tag)).await
     }
 
     pub(crate) async fn call(
@@ -112,8 +129,9 @@ impl Catalog {
         inputs: Inputs,
         cancel: Option<&CancellationToken>,
         client: Option<&Arc<dyn Client>>,
+        tag: Option<u64>,
     ) -> Result<Reply, Failure> {
-        let caller = Caller::new(cancel, client);
+        let caller = Caller::new(cancel, client, tag);
         let (name, known) = match &target {
             Target::Named(name) => (*name, self.0.entries.cached(name)),
             Target::Unlisted(entry) => (entry.spec.name(), Some(entry.clone())),
@@ -140,8 +158,9 @@ impl Catalog {
             caller.cancel.map_or_else(CancellationToken::new, CancellationToken::child_token);
         let _cancel_on_drop = cancel.clone().drop_guard();
         let (catalog, client, depth) = (self.clone(), caller.client.cloned(), caller.depth);
+        let tag = caller.tag;
         let task = tokio::spawn(async move {
-            let caller = Caller { cancel: Some(&cancel), client: client.as_ref(), depth };
+            let caller = Caller { cancel: Some(&cancel), client: client.as_ref(), depth, tag };
             let entry = match known {
                 Some(entry) => Ok(entry),
                 None => catalog.find(&name, caller).await,
@@ -229,6 +248,12 @@ impl Catalog {
             rest = interval.max(started.elapsed() * POLL_REST);
         }
     }
+}
+
+fn as_inputs(json: &str) -> Result<Inputs, Failure> {
+    let inputs: Raw = serde_json::from_str(json)
+        .map_err(|error| Failure::invalid_inputs(format!("inputs are not JSON: {error}")))?;
+    Ok(inputs.into())
 }
 
 impl fmt::Debug for Catalog {

@@ -40,15 +40,16 @@ pub struct Call(Arc<State>);
 struct State {
     spec: Arc<Spec>,
     caller: Option<Arc<str>>,
+    tag: Option<u64>,
     // Cheaper to make than a `CancellationToken`, and one is made for every call.
     cancelled: AtomicBool,
     on_cancel: Notify,
 }
 
 impl Call {
-    pub(crate) fn new(spec: Arc<Spec>, caller: Option<Arc<str>>) -> Self {
+    pub(crate) fn new(spec: Arc<Spec>, caller: Option<Arc<str>>, tag: Option<u64>) -> Self {
         let (cancelled, on_cancel) = (AtomicBool::new(false), Notify::new());
-        Self(Arc::new(State { spec, caller, cancelled, on_cancel }))
+        Self(Arc::new(State { spec, caller, tag, cancelled, on_cancel }))
     }
 
     /// The entry being run, which tells apart the entries that share a handler.
@@ -59,6 +60,11 @@ impl Call {
     /// Whose bearer token the call came with, if it came over HTTP with one.
     pub fn caller(&self) -> Option<&str> {
         self.0.caller.as_deref()
+    }
+
+    /// The number that was given to [`execute_tagged`](crate::Catalog::execute_tagged).
+    pub fn tag(&self) -> Option<u64> {
+        self.0.tag
     }
 
     /// Whether the call was cancelled or timed out, so that nobody waits for its result.

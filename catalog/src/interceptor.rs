@@ -52,6 +52,7 @@ pub struct Attempt<'a> {
     pub(crate) name: &'a str,
     pub(crate) spec: Option<&'a Spec>,
     pub(crate) caller: Option<&'a str>,
+    pub(crate) tag: Option<u64>,
     pub(crate) ran: bool,
 }
 
@@ -74,6 +75,11 @@ impl<'a> Attempt<'a> {
     /// Whose bearer token the call came with, if it came over HTTP with one.
     pub fn caller(&self) -> Option<&'a str> {
         self.caller
+    }
+
+    /// The number that was given to [`execute_tagged`](crate::Catalog::execute_tagged).
+    pub fn tag(&self) -> Option<u64> {
+        self.tag
     }
 
     /// Whether the handler was started, and so may have had effects.

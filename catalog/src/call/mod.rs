@@ -61,6 +61,7 @@ impl Pipeline {
                 name,
                 spec: found.map(|entry| &*entry.spec),
                 caller: caller.name().map(|name| &**name),
+                tag: caller.tag,
                 ran: false,
             };
             Box::new(Hooks::new(&self.interceptors, attempt, self.limits.timeout, caller.depth))

@@ -50,6 +50,8 @@ pub(crate) struct Caller<'a> {
     pub(crate) client: Option<&'a Arc<dyn Client>>,
     /// How many handlers this call was made from inside.
     pub(crate) depth: u32,
+    /// The host's own number for the call, if it gave one.
+    pub(crate) tag: Option<u64>,
 }
 
 impl<'a> Caller<'a> {
@@ -57,8 +59,9 @@ impl<'a> Caller<'a> {
     pub(crate) fn new(
         cancel: Option<&'a CancellationToken>,
         client: Option<&'a Arc<dyn Client>>,
+        tag: Option<u64>,
     ) -> Self {
-        Self { cancel, client, depth: guard::depth() }
+        Self { cancel, client, depth: guard::depth(), tag }
     }
 
     #[inline]
@@ -158,7 +161,7 @@ impl Registered {
         limits: &Limits,
         caller: Caller<'_>,
     ) -> Outcome {
-        let call = Call::new(spec.clone(), caller.name().cloned());
+        let call = Call::new(spec.clone(), caller.name().cloned(), caller.tag);
         let limit = self.timeout.unwrap_or(limits.timeout);
         let mut result = match &self.body {
             Body::Async(body) if !limits.isolate && caller.client.is_none() => {

@@ -55,6 +55,30 @@ impl Interceptor for Notes {
 }
 
 #[tokio::test]
+async fn a_tag_reaches_the_interceptors_and_a_handler_on_another_thread() {
+    struct OddTagsOnly;
+
+    #[async_trait]
+    impl Interceptor for OddTagsOnly {
+        async fn before(&self, attempt: &Attempt<'_>, _: &Value) -> Result<(), Failure> {
+            match attempt.tag() {
+                Some(tag) if tag % 2 == 1 => Ok(()),
+                _ => Err(Failure::denied("not odd")),
+            }
+        }
+    }
+
+    let catalog = kumiki_catalog::Catalog::builder()
+        .blocking_tool("tag", "Gives its call's tag.", |_: Value, call| Ok(call.tag()))
+        .interceptor(OddTagsOnly)
+        .build()
+        .unwrap();
+    let never = kumiki_catalog::CancellationToken::new();
+    assert_eq!(catalog.execute_tagged("tag", "{}", 7, &never).await.unwrap().result(), 7);
+    assert_eq!(catalog.execute_json("tag", "{}").await.unwrap_err().code(), Code::Denied);
+}
+
+#[tokio::test]
 async fn every_interceptor_hears_of_every_call() {
     let (outer, inner) = (Notes::default(), Notes::default());
     let catalog = with_entries(&[])

@@ -73,7 +73,8 @@ impl Tools {
 
     async fn execute(&self, name: &str, inputs: Raw, via: Via, asker: &Asker) -> Answer {
         let (cancel, client) = (Some(&asker.cancel), Some(&asker.client));
-        let outcome = self.catalog.call(Target::Named(name), inputs.into(), cancel, client).await;
+        let outcome =
+            self.catalog.call(Target::Named(name), inputs.into(), cancel, client, None).await;
         let server = self.server_sets().find_map(|set| set.split(name, Kind::Tools));
         self.tool_result(outcome, server.as_ref().map(|(server, _)| &**server), via, asker)
     }

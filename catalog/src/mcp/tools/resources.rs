@@ -149,7 +149,7 @@ impl Tools {
             let handler = self.catalog.0.entries.registry.handler(spec.handler());
             let target = Target::Unlisted(Arc::new(Prepared::new(spec, handler, method)?));
             self.catalog
-                .call(target, raw(&params).into(), Some(&asker.cancel), Some(&asker.client))
+                .call(target, raw(&params).into(), Some(&asker.cancel), Some(&asker.client), None)
                 .await
         };
         match calling.await {
