@@ -1,0 +1,123 @@
+"""Python functions as a catalog's handlers and guards."""
+
+import dataclasses
+import functools
+import inspect
+import threading
+import typing
+from collections.abc import Callable
+from typing import Any
+
+from kumiki import _jobs, _json
+from kumiki._render import printable
+from kumiki.catalog import _docstring
+from kumiki.catalog._hints import Member, Schema, Shapes
+from kumiki.errors import ToolDeniedError, ToolError, ToolInputError
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Call:
+    """The call that a function is serving. A tool gets it by having a parameter of this type."""
+
+    name: str
+    """The entry that was asked for."""
+    inputs: Any
+    """The inputs, as JSON values. A guard sees them before they are validated."""
+    caller: str | None
+    """Whose bearer token the call came with, if it came over HTTP with one."""
+    cancelled: threading.Event = dataclasses.field(repr=False, compare=False)
+    """Is set when nobody waits for the result. A thread cannot be stopped, so a long plain function should look."""
+
+
+class Handler:
+    """A function whose parameters are the members of its inputs."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.is_async = _jobs.is_async(function)
+        documented = _underlying(function)
+        docstring = _docstring.parse(documented.__doc__ or _class_docstring(function, documented))
+        self.description = docstring.description
+        try:
+            self._read_signature(typing.get_type_hints(documented, include_extras=True), docstring.parameters)
+        except (TypeError, NameError) as error:
+            raise TypeError(f"cannot make a tool of {_jobs.name_of(function)}: {error}") from None
+
+    def __call__(self, call: Call) -> object:
+        try:
+            arguments = self._convert(call.inputs)
+        except ValueError as error:
+            raise ToolInputError(str(error)) from error
+        return self._function(**arguments, **dict.fromkeys(self._call_parameters, call))
+
+    def _read_signature(self, hints: dict[str, Any], described: dict[str, str]) -> None:
+        shapes, members, others = Shapes(), [], None
+        # What a partial has bound is the program's choice, which a caller must not be able to override.
+        bound = self._function.keywords if isinstance(self._function, functools.partial) else {}
+        self._call_parameters = []
+        for name, parameter in inspect.signature(self._function).parameters.items():
+            hint, default = hints.get(name, Any), parameter.default
+            if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+                raise TypeError(f"{name} cannot be given by name")
+            if hint in (Call, Call | None):
+                self._call_parameters.append(name)
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                others = shapes.of(hint)
+            elif name not in bound:
+                members.append(Member(name, hint, default is parameter.empty, default, described.get(name)))
+        shape = shapes.of_members(members, others)
+        self._convert = shape.convert
+        self.schema: Schema = dict(shape.schema)
+        if shapes.definitions:
+            self.schema["$defs"] = shapes.definitions
+        if others is not None and (reserved := [*bound, *self._call_parameters]):
+            self.schema["propertyNames"] = {"not": {"enum": reserved}}
+
+
+def _underlying(function: Any) -> Any:
+    """The function that has the hints and the docstring of a partial or of an object that can be called."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    if inspect.isclass(function):
+        raise TypeError(f"cannot make a tool of the class {function.__name__}; give a function")
+    function = inspect.unwrap(function)
+    return function if inspect.isroutine(function) else type(function).__call__
+
+
+def _class_docstring(function: Any, underlying: Any) -> str | None:
+    """An object that can be called may be described by its class."""
+    return type(function).__doc__ if underlying is type(function).__call__ else None
+
+
+def ask_handler(
+    handler: Callable[[Call], object], is_async: bool, call: Call, on_error: Callable[[BaseException], None]
+) -> _jobs.Request:
+    return _jobs.Request(
+        lambda: handler(call),
+        is_async,
+        lambda result: {"result": _json.dumps(result)},
+        functools.partial(_failure, call, on_error, "handler-failed"),
+    )
+
+
+def ask_guard(guard: Callable[[Call], object], call: Call, on_error: Callable[[BaseException], None]) -> _jobs.Request:
+    def on_return(result: object) -> object:
+        if result is True:
+            return {"result": "null"}
+        # Only `True` lets a call in, so that a branch which returns nothing refuses it.
+        advice = "" if result is False else ", because it did not return True"
+        return {"denied": f"{_jobs.name_of(guard)} refused the call{advice}"}
+
+    on_raise = functools.partial(_failure, call, on_error, "denied")
+    return _jobs.Request(lambda: guard(call), _jobs.is_async(guard), on_return, on_raise)
+
+
+def _failure(call: Call, on_error: Callable[[BaseException], None], code: str, error: BaseException) -> object:
+    on_error(error)
+    if isinstance(error, ToolError):
+        codes = {ToolInputError: "invalid-inputs", ToolDeniedError: "denied"}
+        code = next((own for kind, own in codes.items() if isinstance(error, kind)), code)
+        return {code: printable(str(error))}
+    if not call.cancelled.is_set():
+        _jobs.logger.warning("the call to %s raised", printable(call.name), exc_info=error)
+    return {code: _jobs.describe(error)}
