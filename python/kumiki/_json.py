@@ -66,7 +66,7 @@ def seconds(duration: Seconds) -> float:
 
 def words(command: Sequence[StrPath]) -> list[str]:
     """A command's words. A string is refused, since it would otherwise be read letter by letter."""
-    if isinstance(command, str | bytes | os.PathLike):
+    if isinstance(command, str | bytes) or not isinstance(command, Sequence):
         raise TypeError(f"a command is a list of words, since no shell splits it; got {command!r}")
     return [os.fspath(word) for word in command]
 

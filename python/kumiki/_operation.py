@@ -219,8 +219,8 @@ class Operation(Generic[T]):
 
     def _abandon(self, error: BaseException) -> bool:
         """Tells the work to end, and says whether there is an end to wait for."""
-        if self._port is None or isinstance(error, errors.ForkError):
-            return False
+        if self._port is None or self._engine is not _engine.current():
+            return False  # Nothing was begun, or the work is that of the process which forked this one.
         if not self._port.is_started():
             self._disconnect()
             return False

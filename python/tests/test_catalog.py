@@ -69,6 +69,18 @@ def test_async_tools_run_on_each_callers_loop_with_its_context(catalog):
     assert catalog.execute("where")[0] == catalog.execute("where")[0], "callers without a loop share one"
 
 
+def test_a_tool_can_call_another_although_every_place_is_taken_but_not_for_ever():
+    catalog = Catalog(max_in_flight=1)
+
+    @catalog.tool(description="Counts down.")
+    async def count(n: int):
+        return 0 if n == 0 else 1 + await catalog.execute_async("count", n=n - 1)
+
+    assert catalog.execute("count", n=3) == 3
+    with pytest.raises(ToolError, match="nested more than 16"):
+        catalog.execute("count", n=-1)
+
+
 def test_failures_are_exceptions_with_their_cause(catalog):
     @catalog.tool(description="Fails as it is told.")
     def fail(how: str):

@@ -61,7 +61,7 @@ def test_a_dimension_survives_being_written_and_read(text):
 
 def test_dimensions_and_units_compute():
     assert (Dimension("kg") * Dimension("m") / Dimension("s") ** 2).name == "force"
-    assert (Dimension("K") ** 0.5).exponents == {"Theta": Fraction(1, 2)}
+    assert (Dimension("K") ** (1 / 3)).exponents == {"Theta": Fraction(1, 3)}
     assert dimension.convert(100, "°C", "°F") == 212
     assert Units({"smoot": "67 in"}).parse("smoot").si_factor == pytest.approx(1.7018)
 

@@ -333,6 +333,7 @@ def test_an_amended_contract_file_is_still_kept_from_the_agent(gate, workspace):
         (lambda gate, it: it.amend(writable="src"), InvalidInputError, "writable"),
         (lambda gate, it: it.amend(attempt_timeout=-1), InvalidInputError, "attempt_timeout"),
         (lambda gate, it: it.amend(checks=[["pytest"]]), TypeError, "Check.command"),
+        (lambda gate, it: it.amend(checks=write_42), TypeError, "a list"),
         (lambda gate, it: Contract("Task."), InvalidInputError, "writable"),
         (lambda gate, it: Check.command("tests", "pytest -q"), TypeError, "list of words"),
         (lambda gate, it: gate.run(it, "./agent.sh"), InvalidInputError, "list of words"),

@@ -204,6 +204,7 @@ import os, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
 log = kumiki.Log({str(tmp_path / "log")!r})
 catalog, switch = kumiki.Catalog(audit=log), kumiki.KillSwitch()
+switched = kumiki.Gate(gate.workspace, gate.state, kill_switch=switch)
 
 @catalog.tool
 async def pid() -> int:
@@ -222,7 +223,7 @@ children = []
 for _ in range(2):
     if (child := os.fork()) == 0:
         work()
-        for action in (server.stop, server.wait, switch.pause):
+        for action in (server.stop, server.wait, switch.pause, switched.recover):
             try:
                 action()
             except kumiki.errors.ForkError:
@@ -233,7 +234,7 @@ for _ in range(2):
 work()
 assert [os.waitpid(child, 0)[1] for child in children] == [0, 0]
 with kumiki.Mounts(servers={{"own": {{"url": server.url}}}}) as mounts:
-    reply = kumiki.Catalog(mounts=mounts).execute("own.catalog_execute", name="pid")
+    reply = kumiki.Catalog(mounts=mounts).execute("own.catalog_execute", name="pid", inputs={{}})
 assert reply["structuredContent"]["result"] == os.getpid()
 """
     assert finish(start_host(gate, [], source)) == (0, "", "")

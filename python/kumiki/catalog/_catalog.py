@@ -17,13 +17,15 @@ from kumiki._json import Seconds, StrPath
 from kumiki._operation import Operation
 from kumiki._records import read
 from kumiki.audit import Log
-from kumiki.catalog._functions import Call, Handler, ask_guard, ask_handler
+from kumiki.catalog._functions import DEPTH, Call, Handler, ask_guard, ask_handler
 from kumiki.catalog._mcp import Mounts, Server
 from kumiki.catalog._results import Entry, LoadReport, Page
 from kumiki.errors import InvalidInputError, StateError, ToolError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Guard = TypeVar("Guard", bound=Callable[[Call], bool | Awaitable[bool]])
+
+_MOST_NESTED = 16
 
 
 class ToolOptions(TypedDict, total=False):
@@ -101,7 +103,7 @@ class Catalog:
         self._timeouts: dict[str, Seconds | None] = {}
         self._guards: list[Callable[[Call], object]] = []
         self._servers: list[tuple[int, Operation[None], _native.Catalog]] = []
-        self._built: tuple[tuple[int, int, int], _native.Catalog] | None = None
+        self._built: dict[int, tuple[object, _native.Catalog]] = {}
         self._plan()  # This finds a bad setting now, and not at the first call.
 
     @overload
@@ -186,8 +188,9 @@ class Catalog:
 
     def reload(self) -> LoadReport:
         """Reads the directories again, for this process and for its servers."""
-        for served in self._served():
-            served.reload()
+        nested = [self._catalog(depth) for depth in [*self._built] if depth > 0]
+        for other in (*self._served(), *nested):
+            other.reload()
         return read(LoadReport, json.loads(self._catalog().reload()))
 
     def serve_http(
@@ -266,11 +269,15 @@ class Catalog:
         log = None if self._audit is None else self._audit._writer()
         return _native.CatalogPlan(_json.dumps(settings), self._directories, mounts, log)
 
-    def _catalog(self) -> _native.Catalog:
-        """The native catalog, which is built anew after an addition and in a forked process."""
-        revision, built = (os.getpid(), len(self._handlers), len(self._guards)), self._built
+    def _catalog(self, depth: int = 0) -> _native.Catalog:
+        """The native catalog, which is built anew after an addition and in a forked process.
+
+        Calls from inside tools have one for each depth. In a single catalog, the outer calls could
+        take every place among those in flight, and then wait for inner calls that have none.
+        """
+        revision, built = (os.getpid(), len(self._handlers), len(self._guards)), self._built.get(depth)
         if built is None or built[0] != revision:
-            built = self._built = (revision, self._plan().build(None))
+            built = self._built[depth] = (revision, self._plan().build(None))
         return built[1]
 
     def _call(
@@ -278,7 +285,9 @@ class Catalog:
     ) -> Operation[Any]:
         if inputs is not None and arguments:
             raise TypeError("give the inputs as one value or as keyword arguments, not both")
-        catalog, text = self._catalog(), _json.dumps(arguments or inputs)
+        if (depth := DEPTH.get()) >= _MOST_NESTED:
+            raise ToolError(f"calls are nested more than {_MOST_NESTED} deep")
+        catalog, text = self._catalog(depth), _json.dumps(arguments or inputs)
         return Operation(
             lambda port: catalog.execute(port, name, text),
             lambda result: result,

@@ -1,5 +1,6 @@
 """Python functions as a catalog's handlers and guards."""
 
+import contextvars
 import dataclasses
 import functools
 import inspect
@@ -13,6 +14,9 @@ from kumiki._render import printable
 from kumiki.catalog import _docstring
 from kumiki.catalog._hints import Member, Schema, Shapes
 from kumiki.errors import ToolDeniedError, ToolError, ToolInputError
+
+DEPTH = contextvars.ContextVar("kumiki.catalog.depth", default=0)
+"""How many handlers and guards the running code is inside."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -93,7 +97,7 @@ def ask_handler(
     handler: Callable[[Call], object], is_async: bool, call: Call, on_error: Callable[[BaseException], None]
 ) -> _jobs.Request:
     return _jobs.Request(
-        lambda: handler(call),
+        lambda: _one_deeper(handler, call),
         is_async,
         lambda result: {"result": _json.dumps(result)},
         functools.partial(_failure, call, on_error, "handler-failed"),
@@ -109,7 +113,13 @@ def ask_guard(guard: Callable[[Call], object], call: Call, on_error: Callable[[B
         return {"denied": f"{_jobs.name_of(guard)} refused the call{advice}"}
 
     on_raise = functools.partial(_failure, call, on_error, "denied")
-    return _jobs.Request(lambda: guard(call), _jobs.is_async(guard), on_return, on_raise)
+    return _jobs.Request(lambda: _one_deeper(guard, call), _jobs.is_async(guard), on_return, on_raise)
+
+
+def _one_deeper(function: Callable[[Call], object], call: Call) -> object:
+    # Each call has a context of its own, so this needs no undoing.
+    DEPTH.set(DEPTH.get() + 1)
+    return function(call)
 
 
 def _failure(call: Call, on_error: Callable[[BaseException], None], code: str, error: BaseException) -> object:

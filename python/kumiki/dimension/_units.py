@@ -51,7 +51,10 @@ class Dimension:
         return self._of(self._native.divide(other._native)) if isinstance(other, Dimension) else NotImplemented
 
     def __pow__(self, power: float | Fraction) -> Dimension:
-        return self._of(self._native.pow(str(Fraction(power))))
+        # A float such as `1 / 3` stands for the simple fraction that rounds to it.
+        simple = Fraction(power).limit_denominator(1000)
+        exact = simple if isinstance(power, float) and float(simple) == power else Fraction(power)
+        return self._of(self._native.pow(str(exact)))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Dimension) and self._native.exponents() == other._native.exponents()

@@ -208,6 +208,8 @@ class Contract:
 
     def _become(self, base: Any, functions: Mapping[str, CheckFunction], options: ContractOptions) -> Self:
         settings = _json.given(**_json.keywords(options, ContractOptions))
+        if not isinstance(settings.get("checks", ()), Sequence):
+            raise TypeError(f"checks is a list, even of one; got {settings['checks']!r}")
         checks = [check if isinstance(check, Check) else Check.function(check) for check in settings.get("checks", ())]
         settings["checks"] = [check._settings for check in checks]
         for name in settings.keys() & {"agent_network", "check_network"}:
