@@ -40,6 +40,7 @@ pub struct Call(Arc<State>);
 struct State {
     spec: Arc<Spec>,
     caller: Option<Arc<str>>,
+    tag: Option<u64>,
     // A flag and a `Notify` are cheaper to create than a `CancellationToken`, and every call
     // creates them.
     cancelled: AtomicBool,
@@ -47,9 +48,9 @@ struct State {
 }
 
 impl Call {
-    pub(crate) fn new(spec: Arc<Spec>, caller: Option<Arc<str>>) -> Self {
+    pub(crate) fn new(spec: Arc<Spec>, caller: Option<Arc<str>>, tag: Option<u64>) -> Self {
         let (cancelled, on_cancel) = (AtomicBool::new(false), Notify::new());
-        Self(Arc::new(State { spec, caller, cancelled, on_cancel }))
+        Self(Arc::new(State { spec, caller, tag, cancelled, on_cancel }))
     }
 
     /// The spec of the entry that is being run. A handler that serves several entries can tell them
@@ -61,6 +62,11 @@ impl Call {
     /// The caller whose bearer token came with the call, if the call came over HTTP with a token.
     pub fn caller(&self) -> Option<&str> {
         self.0.caller.as_deref()
+    }
+
+    /// The number that was given to [`execute_tagged`](crate::Catalog::execute_tagged).
+    pub fn tag(&self) -> Option<u64> {
+        self.0.tag
     }
 
     /// Whether the call was cancelled or timed out, so that nobody waits for its result.

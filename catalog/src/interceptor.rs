@@ -55,6 +55,7 @@ pub struct Attempt<'a> {
     pub(crate) name: &'a str,
     pub(crate) spec: Option<&'a Spec>,
     pub(crate) caller: Option<&'a str>,
+    pub(crate) tag: Option<u64>,
     pub(crate) ran: bool,
 }
 
@@ -77,6 +78,11 @@ impl<'a> Attempt<'a> {
     /// The caller whose bearer token came with the call, if the call came over HTTP with a token.
     pub fn caller(&self) -> Option<&'a str> {
         self.caller
+    }
+
+    /// The number that was given to [`execute_tagged`](crate::Catalog::execute_tagged).
+    pub fn tag(&self) -> Option<u64> {
+        self.tag
     }
 
     /// Whether the handler was started, and so may have had effects.
