@@ -26,7 +26,8 @@ impl Style {
             Self::Plain => Renderer::plain(),
             Self::Color => Renderer::styled().decor_style(DecorStyle::Unicode),
         };
-        renderer.render(&[group])
+        // The renderer replaces the ASCII control characters of the text. Terminals obey these too.
+        renderer.render(&[group]).replace(|char| ('\u{80}'..='\u{9f}').contains(&char), "\u{fffd}")
     }
 }
 

@@ -46,3 +46,10 @@ values: differ
 verdict: consistent"
     );
 }
+
+#[test]
+fn control_characters_of_the_text_never_reach_the_terminal() {
+    let checker = Checker::new([("x", "m")]).unwrap();
+    let drawn = checker.check("x = \u{9b}2J \x1b[2J").unwrap_err().render(Style::Plain);
+    assert!(drawn.contains("2J") && !drawn.contains(['\u{9b}', '\x1b']), "{drawn:?}");
+}
