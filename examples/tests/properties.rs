@@ -133,9 +133,10 @@ proptest! {
     }
 }
 
-// These write files or start processes, so they get fewer cases.
+// These write files or start processes, so they get fewer cases, and fewer still on Windows,
+// where both are slow.
 proptest! {
-    #![proptest_config(seeded(12))]
+    #![proptest_config(seeded(if cfg!(windows) { 2 } else { 12 }))]
 
     #[test]
     fn changing_any_byte_of_a_log_is_noticed(

@@ -5,6 +5,8 @@ use std::path::Path;
 use super::Setup;
 use crate::gate::check::{CheckSpec, Finding};
 use crate::gate::sandbox::{LoanKind, Sandbox, Trip, site_packages};
+use crate::gate::snapshot::Snapshot;
+use crate::gate::toolchain::{commands, dependencies};
 use crate::gate::tree::{RelPath, platform};
 use crate::gate::verdict::CheckStatus;
 use crate::text;
@@ -110,6 +112,23 @@ pub(super) fn excuse_full_disk(sandbox: &Sandbox, found: Finding) -> Finding {
             .with_status(CheckStatus::Undecided, "the disk of the state directory ran full");
     }
     found
+}
+
+/// Cargo and Maven stop at the first suite that fails, and without shims they can be told not to only
+/// where a check starts them itself. A test that the baseline never reached would not be missed.
+pub(crate) fn may_count_too_few(check: &CheckSpec, snapshot: &Snapshot) -> Option<String> {
+    if commands::HAS_SHIMS || check.custom.is_some() || !check.tests.are_wanted() {
+        return None;
+    }
+    let may_be_a_script = dependencies::may_start(&check.command) == (true, true);
+    let stops_early = |path: &RelPath| path.name() == "Cargo.toml" || path.name() == "pom.xml";
+    (may_be_a_script && snapshot.tree.keys().any(stops_early)).then(|| {
+        format!(
+            "not every test of `{}` may be counted on this system: if it starts Cargo or Maven, \
+             give that `--no-fail-fast` or `--fail-at-end`, or make it the check's own command",
+            check.name
+        )
+    })
 }
 
 fn missing_names(output: &str) -> Vec<&str> {

@@ -10,6 +10,7 @@ mod versions;
 
 use std::sync::Arc;
 
+pub(crate) use diagnosis::may_count_too_few;
 pub(crate) use runner::{CheckRun, Runner};
 pub(crate) use versions::OldTests;
 

@@ -12,13 +12,11 @@ use super::recorder::Recorder;
 use super::steps::{Run, Step};
 use super::turn::report_refusals;
 use crate::Result;
-use crate::gate::check::CheckSpec;
 use crate::gate::contract::Contract;
-use crate::gate::judge::{Runner, Setup};
+use crate::gate::judge::{Runner, Setup, may_count_too_few};
 use crate::gate::sandbox::{self, Access, Blueprint, Loans, NetworkRule, Toolchain};
 use crate::gate::snapshot::{Selection, Snapshot};
 use crate::gate::store::StateDir;
-use crate::gate::toolchain::{commands, dependencies};
 use crate::gate::tree::platform::Canonical;
 use crate::gate::tree::{RelPath, Watcher, blocking};
 use crate::gate::verdict::{Fault, Reason};
@@ -145,23 +143,6 @@ impl Preparation {
         recorder.history.setup = Some(Arc::clone(&setup));
         Ok(Runner { setup })
     }
-}
-
-/// Cargo and Maven stop at the first suite that fails, and without shims they can be told not to only
-/// where a check starts them itself. A test that the baseline never reached would not be missed.
-fn may_count_too_few(check: &CheckSpec, snapshot: &Snapshot) -> Option<String> {
-    if commands::HAS_SHIMS || check.custom.is_some() || !check.tests.are_wanted() {
-        return None;
-    }
-    let may_be_a_script = dependencies::may_start(&check.command) == (true, true);
-    let stops_early = |path: &RelPath| path.name() == "Cargo.toml" || path.name() == "pom.xml";
-    (may_be_a_script && snapshot.tree.keys().any(stops_early)).then(|| {
-        format!(
-            "not every test of `{}` may be counted on this system: if it starts Cargo or Maven, \
-             give that `--no-fail-fast` or `--fail-at-end`, or make it the check's own command",
-            check.name
-        )
-    })
 }
 
 fn plan_sandboxes(

@@ -29,7 +29,7 @@ impl Blueprint {
         let values = variables.filter(|(name, _)| !is_led(name)).map(|(_, value)| value);
         let mut words = commands.flat_map(|command| command.iter().skip(1)).chain(values);
         let word = words.find(|word| self.is_named_by(word))?;
-        Some(format!("`{word}` names the workspace itself; use a relative path"))
+        Some(format!("`{word}` names the workspace itself; give a relative path"))
     }
 
     fn is_named_by(&self, word: &str) -> bool {
