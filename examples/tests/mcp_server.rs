@@ -144,7 +144,7 @@ fn a_directory_is_served_reported_and_watched() {
         client.execute("second", json!({}))["name"] == "second"
     };
     assert!((0..6000).any(&mut appeared));
-    assert!(client.finish().contains("warning: specs/bad.json:2: expected `:`"));
+    assert!(client.finish().replace('\\', "/").contains("warning: specs/bad.json:2: expected `:`"));
 }
 
 #[test]

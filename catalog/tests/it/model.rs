@@ -39,7 +39,7 @@ fn the_model_agrees_with_onnx_runtime_and_finds_a_paraphrase() {
 fn what_is_not_a_model_is_refused_with_the_cause() {
     let dir = tempfile::tempdir().unwrap();
     let cause = || SentenceModel::from_folder(dir.path()).unwrap_err().to_string();
-    assert!(cause().contains("config.json: No such file"), "{}", cause());
+    assert!(cause().contains("config.json: ") && cause().contains("os error 2"), "{}", cause());
     for name in ["config.json", "tokenizer.json", "model.safetensors"] {
         fs::write(dir.path().join(name), "{}").unwrap();
     }

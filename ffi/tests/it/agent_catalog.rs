@@ -48,6 +48,7 @@ fn assert_called(dir: &Path) {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn a_catalog_is_served_for_one_turn_and_its_calls_are_recorded() {
     let temp = tempfile::tempdir().unwrap();
     let (dir, builder) = (temp.path(), served());
@@ -80,6 +81,7 @@ fn a_catalog_is_served_for_one_turn_and_its_calls_are_recorded() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn a_gate_s_log_holds_the_calls_of_its_agent() {
     let project = Project::new();
     let (dir, builder) = (project.dir.path(), served());

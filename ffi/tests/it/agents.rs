@@ -32,6 +32,7 @@ fn invoke(
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn each_way_of_ending_has_its_status() {
     for (spec, expected) in [
         (json!({"command": ["cat"]}), kumiki_status::Completed),
@@ -75,6 +76,7 @@ fn a_spec_names_exactly_one_agent() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn a_turn_takes_options_and_is_recorded() {
     let dir = tempfile::tempdir().unwrap();
     let spec = r#"{"command": ["sh", "-c", "printf %s \"$WHO\"; cat"]}"#.into();
@@ -99,6 +101,7 @@ fn a_turn_takes_options_and_is_recorded() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn every_event_arrives_in_order_on_the_caller_s_thread() {
     let (caller, mut events) = (thread::current().id(), Vec::new());
     invoke(&agent(&json!({"command": ["seq", "5000"]})), EXECUTE, None, |event| {
@@ -112,6 +115,7 @@ fn every_event_arrives_in_order_on_the_caller_s_thread() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn an_event_callback_can_invoke_another_agent_and_pull_the_switch() {
     let switch = handle(|out| kumiki_kill_switch_new(out)).unwrap();
     let slow = agent(&json!({"script": [[{"say": "Working."}, {"shell": "sleep 600"}]]}));
@@ -150,7 +154,7 @@ fn the_switch_has_four_levels_and_stops_despite_a_bad_reason() {
 fn detection_pinout_and_quoting() {
     let detect =
         |spec| judged(|yes, out| kumiki_agent_detect(Some(&agent(&spec)), yes, out)).unwrap();
-    assert!(detect(json!({"command": ["sh"]})).0);
+    assert!(detect(json!({"command": [if cfg!(windows) { "cmd" } else { "sh" }]})).0);
     let (available, report) = detect(json!({"cli": "codex", "options": {"program": "./absent"}}));
     assert!(!available && report["error"].is_string());
 

@@ -9,6 +9,7 @@ fn execute(executor: &kumiki_executor, mode: u32, line: &str) -> Answer<(kumiki_
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn each_line_has_its_status_and_its_record() {
     let dir = tempfile::tempdir().unwrap();
     let (log, switch) = (open_log(dir.path()), handle(|out| kumiki_kill_switch_new(out)).unwrap());
@@ -40,6 +41,7 @@ fn each_line_has_its_status_and_its_record() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn options_set_a_time_limit_and_are_checked() {
     let new = |options: &str| handle(|out| kumiki_executor_new(options.into(), None, None, out));
     let executor = new(r#"{"timeoutMs": 1}"#).unwrap();

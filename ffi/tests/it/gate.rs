@@ -55,7 +55,7 @@ fn other_outcomes_have_receipts_but_no_release() {
 fn a_progress_callback_can_abort_the_run() {
     let project = Project::new();
     let (outcome, report) =
-        project.run(kumiki_mode::Execute, json!({"shell": "sleep 600"}), |step| {
+        project.run(kumiki_mode::Execute, json!({"retry": "provider"}), |step| {
             if step["type"] == "agent" {
                 answer(kumiki_kill_switch_abort(Some(&project.switch), "enough".into())).unwrap();
             }

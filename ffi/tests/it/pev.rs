@@ -26,6 +26,7 @@ fn run(project: &Project, job: &kumiki_job, options: Value) -> Answer<(kumiki_ou
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn only_the_approved_commands_of_a_plan_judge_the_chosen_engine() {
     let project = Project::new();
     assert_fails(load(&project), InvalidInput, "no plan.md");
@@ -50,6 +51,7 @@ fn only_the_approved_commands_of_a_plan_judge_the_chosen_engine() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix utilities")]
 fn a_job_waits_for_its_answers() {
     let project = Project::new();
     project.write(".pev-artifacts/plan.md", PLAN);

@@ -8,8 +8,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+#[cfg(unix)]
 pub(crate) const CONTRACT: &str = r#"{"task": "Answer.", "writable": ["answer"], "maxAttempts": 1,
     "checks": [{"name": "right", "command": ["grep", "-qx", "42", "answer"]}]}"#;
+#[cfg(windows)]
+pub(crate) const CONTRACT: &str = r#"{"task": "Answer.", "writable": ["answer"], "maxAttempts": 1,
+    "checks": [{"name": "right",
+                "command": ["cmd", "/d", "/c", "for /f %a in (answer) do @if not %a==42 exit 1"]}]}"#;
 
 pub(crate) struct Project {
     pub workspace: PathBuf,

@@ -16,6 +16,7 @@ fn git(project: &Project, args: &[&str]) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs git")]
 fn an_accepted_change_becomes_a_branch() {
     let project = Project::new();
     let check = |name: &str| answer(kumiki_gate_check_branch(Some(&project.gate), name.into()));
