@@ -15,6 +15,8 @@ use crate::support::{fake, per_system, run};
 /// `cli` played by `script`, with `dir` as its home and working directory and `dir/tmp` for files.
 fn at_home(cli: Cli, dir: &Path, script: &str) -> Invocation {
     fs::create_dir_all(dir.join("tmp")).unwrap();
+    // opencode takes any `.git` above it for a repository, and the machine may have one in `/tmp`.
+    fs::create_dir_all(dir.join(".git")).unwrap();
     let invocation = fake(cli, dir, script).env_allow(["PATH"]).env("HOME", dir);
     let invocation = invocation.env(per_system("TMPDIR", "TEMP"), dir.join("tmp"));
     if cfg!(unix) {

@@ -165,3 +165,11 @@ async fn a_submodule_is_kept_and_a_change_inside_it_is_refused() {
     let error = project.gate().release_to_branch(&inside, "inside", None).await.unwrap_err();
     assert!(error.is_refused() && error.to_string().ends_with("src/vendor/file"), "{error}");
 }
+
+#[test]
+fn an_empty_git_directory_above_the_workspace_is_no_repository() {
+    let project = Project::new();
+    std::fs::create_dir(project.dir.path().join(".git")).unwrap();
+    let error = project.gate().check_branch("fix").unwrap_err();
+    assert!(error.is_invalid_input() && error.to_string().contains("in no repository"), "{error}");
+}

@@ -39,7 +39,7 @@ impl Ignores {
             files: Vec::new(),
             watch: watch.clone(),
         };
-        if let Some(top) = Repository::find_top(workspace) {
+        if let Some(top) = crate::gate::tree::work_tree_top(workspace) {
             let repository = Repository::open(top, watch).await?;
             let tracked = repository.tracked(workspace, watch).await?;
             let prefix = workspace.strip_prefix(top).unwrap_or(Path::new("")).to_owned();

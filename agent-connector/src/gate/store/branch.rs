@@ -55,7 +55,7 @@ impl<'a> NewBranch<'a> {
             ))
         };
         let git = Git::find(&dirs.workspace).ok_or_else(no_repository)?;
-        let is_whole = dirs.workspace.join(".git").exists();
+        let is_whole = crate::gate::tree::is_work_tree_top(&dirs.workspace);
         if !is_whole && git.ask(&["check-ignore", "--quiet", "."])?.is_some() {
             return Err(no_repository());
         }

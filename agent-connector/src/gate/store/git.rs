@@ -60,8 +60,7 @@ impl Committed {
 impl Git {
     /// `None` outside a git work tree.
     pub(super) fn find(dir: &Path) -> Option<Self> {
-        let is_inside = dir.ancestors().any(|dir| dir.join(".git").exists());
-        is_inside.then(|| Self { dir: dir.to_owned(), env: Vec::new() })
+        crate::gate::tree::work_tree_top(dir).map(|_| Self { dir: dir.to_owned(), env: Vec::new() })
     }
 
     pub(super) fn in_dir(self, dir: PathBuf) -> Self {

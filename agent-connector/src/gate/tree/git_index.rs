@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Kind, Manifest, RelPath, platform};
+use super::{Kind, Manifest, RelPath, is_work_tree_top, platform, work_tree_top};
 
 const EXECUTABLE: u32 = 0o100_755;
 
@@ -16,8 +16,8 @@ pub(crate) fn mark_executables(root: &Path, tree: &mut Manifest) {
         return;
     }
     let dirs: BTreeSet<RelPath> = tree.keys().flat_map(RelPath::parents).collect();
-    let nested = dirs.iter().map(|dir| root.join(dir)).filter(|dir| dir.join(".git").exists());
-    let around = root.ancestors().find(|dir| dir.join(".git").exists()).map(Path::to_owned);
+    let nested = dirs.iter().map(|dir| root.join(dir)).filter(|dir| is_work_tree_top(dir));
+    let around = work_tree_top(root).map(Path::to_owned);
     for top in around.into_iter().chain(nested) {
         for file in read(&top).unwrap_or_default() {
             let path = top.join(file).strip_prefix(root).ok().and_then(RelPath::parse);

@@ -40,7 +40,7 @@ impl IgnoreRules {
     /// makes it no part of that repository.
     pub(super) fn with_repository(self) -> Self {
         let mut ancestors = self.root.ancestors().enumerate();
-        let Some((levels, top)) = ancestors.find(|(_, dir)| dir.join(".git").exists()) else {
+        let Some((levels, top)) = ancestors.find(|(_, dir)| super::is_work_tree_top(dir)) else {
             return self;
         };
         let inside = self.root.strip_prefix(top).ok().and_then(RelPath::parse);

@@ -16,6 +16,7 @@ mod scan;
 mod scope;
 mod walk;
 mod watcher;
+mod work_tree;
 
 use std::collections::BTreeMap;
 
@@ -35,6 +36,7 @@ pub(crate) use scan::{Visit, is_dir, scan};
 pub use scope::Scope;
 pub(crate) use walk::{Exclusion, Listing, Untracked, Walk, walk_all};
 pub(crate) use watcher::Watcher;
+pub(crate) use work_tree::{is_work_tree_top, work_tree_top};
 
 /// What a tree holds at one path. Only content, links and the executable bit count.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

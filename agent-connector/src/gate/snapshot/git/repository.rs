@@ -1,7 +1,6 @@
 //! One of the user's repositories, and the questions that are put to it.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Git, fields};
@@ -22,16 +21,6 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
-    /// The top of the nearest work tree that holds `dir`. An empty `.git`, such as some sandboxes
-    /// leave behind, does not make one.
-    pub(crate) fn find_top(dir: &Path) -> Option<&Path> {
-        let is_top = |top: &&Path| match fs::read_dir(top.join(".git")) {
-            Ok(mut entries) => entries.next().is_some(),
-            Err(_) => top.join(".git").metadata().is_ok_and(|it| it.len() > 0),
-        };
-        dir.ancestors().find(is_top)
-    }
-
     pub(crate) async fn open(top: &Path, watch: &Watch) -> Result<Self> {
         let git = Git { git_dir: &top.join(".git"), work_tree: top, dir: top, watch };
         let output = git.run(&["rev-parse", "--git-dir", "--git-common-dir"]).await?;
