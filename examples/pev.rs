@@ -24,7 +24,7 @@ struct Args {
     /// A contract. Without a plan it is required; with one, it adds checks and settings.
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
-    /// Pin one of the plan's verification commands, by its name or its exact text.
+    /// Approve one of the plan's verification commands as a check, by its name or its exact text.
     #[arg(long, value_name = "STEP")]
     approve: Vec<String>,
     /// Start although the checks already pass, as they may before a new feature.

@@ -38,7 +38,8 @@ struct Args {
     /// In place of --task: the task, the paths that may change, and the checks, as JSON.
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
-    /// A test that must turn. Others that already fail are then tolerated. May be repeated.
+    /// A failing test that the work must make pass. Other tests that already fail are then
+    /// tolerated. May be repeated.
     #[arg(long = "test", value_name = "ID", conflicts_with = "reopen")]
     tests: Vec<String>,
     /// Accept work that only keeps the tests passing, without a new test.
@@ -65,7 +66,8 @@ struct Args {
     /// Only validate the contract, and show how the agent would be started.
     #[arg(long, conflicts_with_all = ["release", "reopen"])]
     dry_run: bool,
-    /// Verify an earlier run again instead of making one, as for a --release after review.
+    /// Verify an earlier run again instead of starting a new one, for example to --release it after
+    /// review.
     #[arg(long, value_name = "RUN_ID")]
     reopen: Option<String>,
     /// Any command as the agent. It starts in the private copy, with the prompt on stdin.
@@ -119,7 +121,7 @@ async fn supervise(args: Args) -> kumiki::Result<ExitCode> {
     Ok(if is_ready { ExitCode::SUCCESS } else { code })
 }
 
-/// The last lines give the output of what failed, and the part of the work that was not taken.
+/// Prints where the output of each failed check is, and which changes were set aside.
 fn say_where_to_look(Report { verdict, run_dir, set_aside, .. }: &Report) {
     const SHOWN: usize = 20;
     let checks = if verdict.checks.is_empty() { &verdict.baseline } else { &verdict.checks };
@@ -175,7 +177,8 @@ impl Args {
         invocation.translation().is_ok().then_some(invocation)
     }
 
-    /// `./agent.sh` means the project's own if it has one, and otherwise the one here.
+    /// Resolves a path such as `./agent.sh`. It means the project's file if the project has one,
+    /// and otherwise the file in the current directory.
     fn locate(&self, program: &OsString) -> PathBuf {
         let path = Path::new(program);
         let is_here = path.components().count() > 1

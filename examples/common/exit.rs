@@ -1,4 +1,4 @@
-//! How the examples around the gate answer.
+//! The exit codes and the output that the gate's examples share.
 
 use std::fmt::Display;
 use std::io::{Write, stderr, stdout};
@@ -18,7 +18,7 @@ pub(crate) fn exit_code(outcome: OutcomeKind) -> u8 {
 
 // Unlike `println!`, these two do not panic in the middle of a run if a pipe is closed.
 
-/// Control characters are escaped, because an agent chooses much of what a line quotes.
+/// Prints a line to stderr. Control characters are escaped, because the line may quote an agent.
 pub(crate) fn say(line: impl Display) {
     let escape = |char: char| match char.is_control() {
         true => char.escape_default().to_string(),

@@ -68,7 +68,8 @@ impl Places {
         let key = self.signer.clone().map_or(ReceiptKey::InState, ReceiptKey::File);
         let supervisor = Supervisor::new(gate, key)?;
         match self.branch.as_ref().map(|name| supervisor.gate().check_branch(name)) {
-            // The work does not depend on the name, and can be released under another.
+            // A taken name is only a warning, because the work can still be released under another
+            // name.
             Some(Err(taken)) if taken.is_refused() => say(format_args!("warning: {taken}")),
             checked => _ = checked.transpose()?,
         }
@@ -148,7 +149,8 @@ async fn to_branch(
     Ok(())
 }
 
-/// Exit 0 would tell a script that the change has been released.
+/// The exit code for accepted work whose release failed. Exit 0 would tell a script that the change
+/// had been released.
 const NOT_RELEASED: u8 = 5;
 
 /// Bad input is a usage error. Any other failure leaves the work without a verdict.

@@ -4,7 +4,8 @@ use kumiki::agent_connector::KillSwitch;
 #[cfg(unix)]
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Halts when `$listener`, if it could be made, gets its signal. Each has a type of its own on Windows.
+/// Halts the kill switch when `$listener` gets its signal, unless the listener could not be made.
+/// This is a macro because each listener has a different type on Windows.
 macro_rules! halt_on {
     ($listener:expr, $kill_switch:expr) => {
         if let Ok(mut signals) = $listener {
@@ -32,7 +33,7 @@ pub(crate) fn halt_when_interrupted(kill_switch: &KillSwitch) {
     halt_on!(ctrl_close(), kill_switch);
 }
 
-/// Whether this process was told to ignore a signal, as `nohup` does. Only Linux tells.
+/// Whether this process was told to ignore a signal, as `nohup` does. Only Linux reports this.
 #[cfg(unix)]
 fn is_ignored(signal: SignalKind) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

@@ -13,7 +13,7 @@ pub(crate) struct Trust {
     /// A tlog-policy file: the logs that are trusted, and the witnesses that must have cosigned
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// The log that it must be: the first line of its checkpoints
+    /// The name that the log must have, which is the first line of its checkpoints
     #[arg(long, requires = "trusted")]
     origin: Option<String>,
 }
@@ -21,7 +21,8 @@ pub(crate) struct Trust {
 impl Trust {
     /// `None` if neither a key nor a policy was given.
     pub(crate) fn policy(&self) -> Result<Option<Policy>> {
-        // The key is read here and not by clap, which would quote a secret that was given for it.
+        // The key is parsed here, because clap's error would print a secret key that was given by
+        // mistake.
         let key: Option<VerifierKey> = self.key.as_deref().map(str::parse).transpose()?;
         let policy = match (self.policy.as_ref().map(Policy::load).transpose()?, key) {
             (Some(policy), Some(key)) => policy.key(key)?,

@@ -13,13 +13,14 @@ const SERVER_NAME: &str = "kumiki-catalog";
 
 /// Serves `catalog` to `agent` while `work` runs, and records every call in `log`.
 ///
-/// `work` gets the invocation with one more MCP server, `kumiki-catalog`, and may use it for a
-/// turn, for several or for a gate's run. The server listens on loopback, and lets in only the
-/// holder of a token that is made for this call. When `work` ends, calls in flight are cancelled
-/// and recorded before this returns. Dropping the future stops the server too.
+/// `work` gets the invocation with one more MCP server, `kumiki-catalog`, and may use it for one
+/// turn, for several turns or for a gate's run. The server listens on loopback, and requires a
+/// token that is made for this call. When `work` ends, calls in flight are cancelled and recorded
+/// before this returns. Dropping the future stops the server too.
 ///
-/// It takes a builder because a catalog gets its interceptors when it is built. For a
-/// supervisor's run, use its `run_with_catalog`, since nothing else may write to its log.
+/// It takes a builder because a catalog gets its interceptors when it is built. With a supervisor,
+/// use `Supervisor::run_with_catalog` instead, since nothing else may write to the supervisor's
+/// log.
 ///
 /// ```no_run
 /// use kumiki::agent_connector::{Cli, Invocation, Mode};
@@ -55,7 +56,8 @@ impl crate::Supervisor {
     ///
     /// # Errors
     ///
-    /// Also if the contract limits the agent's network, where it could not reach the catalog.
+    /// Besides the errors of a run, it fails if the contract limits the agent's network, because
+    /// the agent could then not reach the catalog.
     pub async fn run_with_catalog(
         &self,
         contract: &kumiki_agent_connector::gate::Contract,
@@ -67,8 +69,9 @@ impl crate::Supervisor {
             let why = "the contract limits the agent's network, so it could not reach a catalog";
             return Err(Error::new(Kind::InvalidInput, why));
         }
-        // The key signs only a log whose entries are all the gate's. A call's action is always
-        // `execute`, so none can pass for a verdict.
+        // The calls are recorded as the gate's, because the key signs only a log whose entries are
+        // all the gate's. A call's action is always `execute`, so no call can be mistaken for a
+        // verdict.
         let calls = AuditedCalls::new(Log::open(self.audit_dir())?).actor("Gate");
         let work = async |agent: Invocation| self.gate().run(contract, &agent).await;
         self.sign(serve(catalog, calls, agent.clone(), work).await??).await

@@ -8,16 +8,18 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 const ACTION: &str = "execute";
-/// Longer than any entry's name. A caller can ask for any name, and must not fill the log by it.
+/// Recorded names are cut to this length, which is longer than any entry's name. A caller can ask
+/// for any name, and could otherwise fill the log with huge ones.
 const MAX_NAME_BYTES: usize = 512;
 
 /// A catalog [`Interceptor`] that records every call and refusal in an audit log.
 ///
-/// A call is two entries: `started`, which is durable before the handler runs, and then
-/// `success`, `error`, or `aborted` if it was denied or cancelled. A call that was refused before
-/// this interceptor's turn is one entry. If `started` cannot be written, the call is `denied`; if
-/// the second entry cannot, the call's error says whether it ran. Both entries of a call that came
-/// with a bearer token have its `caller`.
+/// Each call writes two entries. The first is `started`, which is durable before the handler runs.
+/// The second is `success`, `error`, or `aborted` if the call was denied or cancelled. A call that
+/// was refused before it reached this interceptor writes only one entry. If `started` cannot be
+/// written, the call is `denied`. If the second entry cannot be written, the call's error says
+/// whether the handler ran. For a call that came with a bearer token, both entries name its
+/// `caller`.
 ///
 /// ```
 /// use kumiki::{AuditedCalls, audit::Log, catalog::Catalog};
@@ -139,7 +141,8 @@ impl Interceptor for AuditedCalls {
         inputs: &Value,
         refusal: &Failure,
     ) -> Result<(), Failure> {
-        // Here `null` stands in for inputs past the limits, and its hash would be a false record.
+        // No hash is recorded for `null`, because here it stands in for inputs that exceeded the
+        // limits.
         self.record_end(attempt, Some(refusal), Some(inputs).filter(|inputs| !inputs.is_null()))
             .await
     }

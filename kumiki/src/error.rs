@@ -9,8 +9,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// An error from the agent connector or the audit log, where the two work together.
 ///
 /// The message is complete in itself. [`source`](std::error::Error::source) gives the library's own
-/// error, and the predicates look through all the causes, so a failure of the log reads the same
-/// whether or not it came by way of the connector.
+/// error. The predicates look through all the causes, so they give the same answer for a failure of
+/// the log whether or not it came through the connector.
 pub struct Error(Box<Inner>);
 
 struct Inner {
@@ -62,7 +62,8 @@ impl Error {
         self.0.kind == Kind::Refused
     }
 
-    /// Whether an entry may or may not have reached the log. After any other error it has not.
+    /// Whether a write failed in such a way that its entry may or may not be in the log. After any
+    /// other failed write, the entry is not in the log.
     pub fn is_outcome_unknown(&self) -> bool {
         self.causes().any(kumiki_audit::Error::is_outcome_unknown)
     }
@@ -109,7 +110,7 @@ impl Error {
 
 #[cfg(feature = "gate")]
 impl Error {
-    /// How the run ended, if it did end and only its receipt could not be made.
+    /// The run's outcome, if the run ended and only the signing of its receipt failed.
     ///
     /// The agent's work is not lost. Once the cause is mended, give this outcome to
     /// [`Supervisor::sign`](crate::Supervisor::sign), or reopen the run.

@@ -42,11 +42,11 @@ impl AuditedExecutor {
         Self::open_in(Self::DEFAULT_DIR, ActionExecutor::builder())
     }
 
-    /// An executor of your own, whose journal is replaced by the log in `dir`. An empty `dir` opts
-    /// out: no file is created, and the executor is left as it is.
+    /// Builds `executor` with the log in `dir` as its journal. An empty `dir` opts out of auditing:
+    /// no file is created, and the executor is left as it is.
     ///
-    /// A variable that was never set also gives an empty path, so opting out draws a warning, both
-    /// through `tracing` and in each [`Execution`].
+    /// Opting out draws a warning, both through `tracing` and in each [`Execution`], because an
+    /// empty path may also come from a variable that was never set.
     ///
     /// # Errors
     ///

@@ -8,12 +8,13 @@ use kumiki_audit::{Checkpoint, Envelope, InclusionProof, Policy, Proven, Signer,
 use crate::error::Kind;
 use crate::{Error, Result, attestation, journal};
 
-/// More than any proof that the audit crate reads, so that it is the one to refuse.
+/// The most bytes that are read from a receipt's file. It is above the audit crate's limit on a
+/// proof, so that crate reports an oversized file.
 const MOST_READ: u64 = 16 << 20;
 
 /// A verdict that the holder of a key has signed. Verifying starts no process.
 ///
-/// A receipt that verifies can be bad news: look at its [`outcome`](Self::outcome).
+/// A valid receipt may record a rejection, so always look at its [`outcome`](Self::outcome).
 #[derive(Clone, Debug)]
 #[must_use = "a valid receipt may record a rejection"]
 pub struct Receipt {
@@ -51,8 +52,8 @@ impl Receipt {
     /// Signs an in-toto statement that the run's patch and judged tree passed their checks, for
     /// tools such as `cosign`.
     ///
-    /// It [refuses](Error::is_refused) any run that was not accepted, because those tools say
-    /// "Verified OK" of a failure too.
+    /// It [refuses](Error::is_refused) any run that was not accepted, because those tools print
+    /// "Verified OK" even for a statement that records a failure.
     pub fn attest(&self, signer: &dyn Signer) -> Result<Envelope> {
         let statement = attestation::statement(&self.verdict)?.to_string();
         Ok(Envelope::sign(attestation::PAYLOAD_TYPE, statement.as_bytes(), signer)?)
@@ -80,7 +81,7 @@ impl Receipt {
         let found = verdict.scope.hash_tree(dir)?;
         let problem = match verdict.judged_tree {
             Some(judged) if judged == found => return Ok(()),
-            None => "the run judged none".to_owned(),
+            None => "the run did not judge any tree".to_owned(),
             Some(_) if verdict.start_tree == Some(found) => {
                 "it is the starting tree, without the change".to_owned()
             }

@@ -28,8 +28,8 @@ const RECEIPT: &str = "receipt.tlog-proof";
 
 /// A [`Gate`] with an audit log of its own, and a key that signs receipts for its verdicts.
 ///
-/// The log is in the state directory, and nothing else may write to it: the key would vouch
-/// for whatever it holds. Clones share everything.
+/// The log is in the state directory. Nothing else may write to it, because the key's signature
+/// covers everything in the log. Clones share everything.
 #[derive(Clone)]
 pub struct Supervisor {
     gate: Gate,
@@ -58,8 +58,8 @@ pub enum ReceiptKey {
 pub struct Supervised {
     /// How it ended.
     pub outcome: Outcome,
-    /// The file for [`Receipt::verify_file`]. Only a reopened run can lack one, and then
-    /// the log has no verdict for it.
+    /// The file for [`Receipt::verify_file`]. It is `None` only for a reopened run that has no
+    /// verdict in the log.
     pub receipt: Option<PathBuf>,
 }
 
@@ -90,7 +90,8 @@ impl Supervisor {
         let runs = Runs::open(&log, gate.state_dir())?;
         let gate = gate.build(runs.clone())?;
         let signer = Arc::new(GateSigner { key, log: log.reader().clone(), audit_dir });
-        // Better to learn now than after the agent has worked that nothing can be signed.
+        // Check now that the log can be signed, so that a problem is found before an agent has
+        // worked.
         signer.check_new_entries()?;
         Ok(Self { gate, log, runs, signer })
     }
@@ -167,8 +168,8 @@ impl Supervisor {
 
     /// Writes the receipt for an outcome of this supervisor's gate.
     ///
-    /// The log must hold this verdict, once, and nothing from another writer. Entries that this
-    /// key has signed before are not read again. An error [gives the outcome
+    /// The log must hold this verdict exactly once, and no entry from another writer. Entries that
+    /// this key has signed before are not read again. An error [gives the outcome
     /// back](Error::unsigned_outcome).
     pub async fn sign(&self, outcome: Outcome) -> Result<Supervised> {
         let to_sign = outcome.clone();
@@ -178,8 +179,8 @@ impl Supervisor {
         }
     }
 
-    /// [Reopens](Gate::reopen) an earlier run, and also holds its verdict against its
-    /// receipt, since a chain alone could have been written anew.
+    /// [Reopens](Gate::reopen) an earlier run, and also compares its verdict with its signed
+    /// receipt, because someone could have rewritten the log's whole hash chain.
     ///
     /// If the host was killed between the verdict and its receipt, the receipt is
     /// [signed](Self::sign) now.
@@ -195,8 +196,8 @@ impl Supervisor {
         .await
     }
 
-    /// Replaces a run's receipt with one that a quorum of `witnesses` has cosigned, and returns
-    /// those that did not cosign.
+    /// Replaces a run's receipt with one that a quorum of `witnesses` has cosigned, and returns the
+    /// witnesses that did not cosign.
     ///
     /// Without a quorum it [refuses](Error::is_refused), and the receipt stays as it was.
     #[cfg(feature = "audit-witness")]
@@ -249,7 +250,8 @@ impl Supervisor {
             };
             return Err(Error::new(Kind::Refused, problem));
         }
-        // A run that is still at work may have reached its verdict since it was reopened.
+        // Read the log again, because a run that was still going may have reached its verdict since
+        // it was reopened.
         let verdicts = self.runs.verdicts(run_id)?;
         let is_recorded = verdicts.iter().any(|(_, recorded)| recorded == verdict);
         if is_recorded || matches!(outcome, Outcome::Accepted(_)) {
@@ -269,7 +271,7 @@ impl Supervisor {
             [(seq, recorded)] if recorded == verdict => Ok(*seq),
             _ => {
                 let why = format!(
-                    "it does not hold this verdict of run {}, and no other",
+                    "it must hold this verdict of run {} once, and no other verdict of that run",
                     verdict.run_id
                 );
                 Err(self.signer.refusal(&why).into())
@@ -298,7 +300,8 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
     let run_dir = &outcome.report().run_dir;
     let path = run_dir.join(RECEIPT);
     let write = || {
-        // The run's own host and one that reopens the run may both be writing.
+        // Take a lock, because the run's own host and a host that reopens the run may both be
+        // writing.
         let lock = cfg_select! {
             // Windows cannot lock a directory.
             windows => File::create(path.with_extension("lock"))?,
@@ -310,7 +313,8 @@ fn save(outcome: &Outcome, proof: &InclusionProof) -> Result<PathBuf> {
         file.write_all(proof.to_string().as_bytes())?;
         file.sync_all()?;
         fs::rename(&staged, &path)?;
-        // On Unix a child that is being started may share the lock, so closing is not enough there.
+        // On Unix the lock is released explicitly. Closing the file is not enough there, because a
+        // child process that is being started may share it.
         if cfg!(windows) { Ok(()) } else { lock.sync_all().and_then(|()| lock.unlock()) }
     };
     match write() {

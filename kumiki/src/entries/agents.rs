@@ -43,7 +43,8 @@ pub struct Agents {
     configure: Box<dyn Fn(Cli, Invocation) -> Invocation + Send + Sync>,
     timeout: Duration,
     oversight: Option<(Arc<dyn Journal>, KillSwitch)>,
-    /// The conversations that callers started. The host's own are not theirs to resume.
+    /// The conversations that callers started. Callers may resume only these, and never the host's
+    /// own.
     sessions: Mutex<VecDeque<(Cli, String)>>,
 }
 
@@ -64,7 +65,7 @@ struct InvokeInputs {
 }
 
 impl Agents {
-    /// All the built-in CLIs, none of which can be executed.
+    /// Offers all the built-in CLIs, for detection and dry runs only.
     pub fn new() -> Self {
         Self {
             clis: Cli::ALL.to_vec(),
@@ -176,7 +177,7 @@ impl Agents {
         Ok(invocation.journal(move |record: &Record| journal.record(record)).kill_switch(switch))
     }
 
-    /// Requires `args` to be allowed groups, one after another.
+    /// Requires `args` to be a sequence of allowed groups.
     fn check_args(&self, cli: Cli, mut args: &[String]) -> Result<(), Failure> {
         let groups = self.allowed_args.iter().filter(|(it, group)| *it == cli && !group.is_empty());
         let groups: Vec<_> = groups.map(|(_, group)| group).collect();

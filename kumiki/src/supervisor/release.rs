@@ -18,7 +18,8 @@ impl Supervisor {
         if let Some(run_id) = &released.rechecked_by
             && let Err(error) = self.reopen(run_id).await
         {
-            // The change is in the workspace by now, so an error would wrongly read as a refusal.
+            // This is a warning because the change is already in the workspace, and an error would
+            // suggest that nothing was released.
             released.warnings.push(format!("run {run_id} has no receipt: {error}"));
         }
         Ok(released)

@@ -47,7 +47,8 @@ impl Runs {
         Ok(verdicts)
     }
 
-    /// Says that the gate is about to ask for this run's verdict, until the result is dropped.
+    /// Notes that the gate is about to ask for this run's verdict. The note lasts until the
+    /// returned guard is dropped.
     pub(super) fn expect_recall<'a>(&'a self, run_id: &'a str) -> Reopening<'a> {
         self.reopening().push(run_id.to_owned());
         Reopening { runs: self, run_id }
@@ -57,15 +58,16 @@ impl Runs {
         self.reopening.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The run whose verdict `wanted` asks for, if that is what it asks for.
+    /// The id of the run whose verdict `wanted` selects, or `None` if that cannot be determined.
     ///
-    /// [`Journal::recall`] is given a test and no run id. The gate asks about a run that is being
-    /// reopened or that left a scratch directory, so the test is shown a bare verdict of each.
+    /// [`Journal::recall`] gets only a predicate, but the index needs a run id. The gate asks only
+    /// about runs that are being reopened or that left a scratch directory, so this tries the
+    /// predicate on a dummy verdict for each of those runs.
     fn run_asked_for(&self, wanted: &dyn Fn(&Record) -> bool) -> Option<String> {
         let wants_verdict_of = |run_id: &str| {
             wanted(&Record::new("Gate", "verdict", RecordResult::Aborted, json!({"runId": run_id})))
         };
-        // A test that takes the verdict of any run is about none in particular.
+        // A predicate that accepts an empty run id is not about one particular run.
         if wants_verdict_of("") {
             return None;
         }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use kumiki_audit::{Error, Query, Reader, Result, Signer, VerifierKey};
 
-/// The gate, and the log itself when it repairs a torn write.
+/// The actors that may write to the log: the gate, and the log itself when it repairs a torn tail.
 const OWN_ACTORS: [&str; 2] = ["Gate", "kumiki-audit"];
 
-/// A key that looks at the log before each signature.
+/// A key that checks the log before each signature.
 ///
-/// It looks when it is asked to sign, because by then the size that it signs is fixed. An
-/// earlier look would miss an entry that arrived in between.
+/// The check happens inside `sign`, because by then the log size to be signed is fixed. An earlier
+/// check would miss an entry that was appended in between.
 pub(super) struct GateSigner {
     pub(super) key: Arc<dyn Signer>,
     pub(super) log: Reader,
@@ -27,7 +27,7 @@ impl GateSigner {
         let (key, last) = (self.verifier_key(), self.log.last_checkpoint()?);
         let unchecked = match last.and_then(|last| last.verify(&key).ok()) {
             Some(signed) => signed.size(),
-            // Pruned entries cannot be checked, so this key must be the one that let them go.
+            // Pruned entries cannot be checked, so the pruning must have been signed with this key.
             None => self.log.start()?.map_or(Ok(0), |start| start.verify(&key))?,
         };
         for entry in self.log.entries(Query::new().start(unchecked)) {

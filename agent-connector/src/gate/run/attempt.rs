@@ -24,14 +24,14 @@ pub(super) struct Conversation {
     pub provider_retries: u32,
 }
 
-/// The attempt that is open. Unless the tree is reset, it goes on from the one before.
+/// The current attempt. It starts from the previous attempt's work, unless the tree is reset.
 pub(super) struct Attempt {
     pub setup: Arc<Setup>,
     /// Counts from 1, across the whole run.
     pub number: u32,
     pub conversation: Conversation,
     pub feedback: Option<String>,
-    /// Who worked last, unless that was the caller.
+    /// The agent that worked last, or `None` if the caller did the work.
     pub agent: Option<AgentInfo>,
     /// Whether something that an agent started here may still be running.
     pub has_survivors: bool,
@@ -39,7 +39,8 @@ pub(super) struct Attempt {
     pub untouched: Digest,
     log: RunLog,
     site: Worksite,
-    /// Set once the caller has asked for the tree: when it was ready for them, or why it is not.
+    /// Set once the caller has asked for the tree. It holds the time when the tree became ready, or
+    /// the reason why the tree could not be prepared.
     opened_to_host: OnceLock<Result<SystemTime, String>>,
 }
 
@@ -78,7 +79,8 @@ impl Attempt {
         &self.site.sandbox.host_path
     }
 
-    /// Makes the tree whole for a caller in the host, who cannot see through an overlay.
+    /// Copies the lent and carried files into the tree, because a caller outside the sandbox cannot
+    /// see the overlays that would otherwise provide them.
     pub(super) fn open_to_host(&self) {
         self.opened_to_host.get_or_init(|| {
             if !self.setup.blueprint.has_same_path() {
@@ -104,8 +106,8 @@ impl Attempt {
         Ok(site)
     }
 
-    /// What is in the agent's tree now. It is saved as a patch at once, so that it outlives whatever
-    /// follows. Past a limit on size, the error is a refusal.
+    /// Collects the work in the agent's tree, and saves it as a patch at once so that a later
+    /// failure cannot lose it. If the work exceeds a size limit, the error is a refusal.
     pub(super) async fn collect(&self) -> Result<Submission> {
         let setup = Arc::clone(&self.setup);
         let is_output = move |path: &RelPath| {
@@ -132,7 +134,8 @@ impl Attempt {
         Ok(())
     }
 
-    /// Keeps the rejected work for another try, without its questions and its forbidden edits.
+    /// Keeps the rejected work for the next attempt, but removes the agent's questions and undoes
+    /// the changes that were set aside.
     pub(super) async fn carry_on(&mut self, work: Arc<Submission>, judged: Digest) -> Result<()> {
         self.untouched = judged;
         let (setup, root) = (Arc::clone(&self.setup), self.host_path().to_owned());
@@ -165,7 +168,8 @@ async fn open_worksite(
         .iter()
         .find(|check| !check.hidden && !setup.contract.setup.is_empty());
     if let Some(check) = visible {
-        // It has just worked at baseline. If it fails now, the agent can still do its work.
+        // A failure is ignored, because `setup` succeeded for the baseline and the agent can still
+        // work without it.
         let _ = setup.set_up(&sandbox, check).await;
     }
     Worksite::open(sandbox, &setup.snapshot, visible.is_some()).await

@@ -44,15 +44,15 @@ pub(super) async fn run_baseline(runner: &Runner, recorder: &mut Recorder) -> Re
     let detail = json!({"startTree": snapshot.hash, "checks": results(baseline), "confinement": blueprint.confinement()});
     recorder.log.record("baseline", RecordResult::Success, detail).await?;
     if !contract.caches.is_empty() {
-        // The next tree must be a second newer than the caches, because Python and some makes
-        // compare whole seconds.
+        // Wait so that the next tree is a second newer than the caches, because Python and some
+        // versions of `make` compare file times in whole seconds.
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     Ok(())
 }
 
-/// A pattern that matches nothing may be for a file that is yet to be written, but is more often a
-/// slip, after which the right fix would be set aside.
+/// A warning about the `writable` patterns that match no file. Such a pattern may name a file that
+/// the agent will create, but it is more often a typo that would get a correct fix set aside.
 fn unmatched_patterns(Setup { contract, snapshot, .. }: &Setup) -> Option<String> {
     let is_unmatched = |pattern: &&String| {
         let alone = Patterns::new(std::slice::from_ref(*pattern));

@@ -13,7 +13,7 @@ use crate::gate::judge::{CheckRun, Runner};
 use crate::gate::tree::Manifest;
 use crate::gate::verdict::{CheckStatus, Fault, Round};
 
-/// How many tests that flake a result names.
+/// The most flaky tests that one check's result lists.
 const MOST_FLAKY: usize = 100;
 
 /// Runs the checks for one attempt. The baseline is attempt 0.
@@ -24,7 +24,8 @@ pub(super) struct Checks<'a> {
 }
 
 impl Checks<'_> {
-    /// Holds each check to its rules and its `baseline`, which is empty for the baseline itself.
+    /// Runs each check, and judges it by its rules and by its result in `baseline`. That slice is
+    /// empty when this round is the baseline itself.
     pub(super) async fn run(
         &self,
         round: Round,
@@ -39,8 +40,9 @@ impl Checks<'_> {
         self.run_each(round, "", tree, baseline, adjust).await
     }
 
-    /// Holds the tests as the agent left them to the round with the `old` ones. That round has shown
-    /// that failures get through, unless the agent has also changed how tests are run.
+    /// Runs the checks with the tests as the agent left them, and compares the results with `old`,
+    /// the round with the old tests. That round has already shown that failures get through, so the
+    /// canary is planted again only if the agent also changed how tests are run.
     pub(super) async fn on_new_tests(
         &self,
         tree: &Arc<Manifest>,
@@ -60,7 +62,8 @@ impl Checks<'_> {
         Ok(checks)
     }
 
-    /// Keeps a run that passed, if there is one, so that a test that flakes cannot seem to turn.
+    /// Repeats the baseline. For each check it keeps a passing result if there is one, so that a
+    /// flaky test cannot look as if the agent had fixed it.
     pub(super) async fn repeat_baseline(
         &self,
         tree: &Arc<Manifest>,
@@ -69,7 +72,8 @@ impl Checks<'_> {
         self.repeat(tree, first, true).await
     }
 
-    /// Keeps a run that did not pass, if there is one.
+    /// Repeats the checks on work that has passed them. For each check it keeps a result that did
+    /// not pass, if there is one.
     pub(super) async fn repeat_accepted(
         &self,
         tree: &Arc<Manifest>,

@@ -1,4 +1,4 @@
-//! From what the agent left in its tree to the result of the attempt.
+//! Turns what the agent left in its tree into the result of the attempt.
 
 use std::sync::Arc;
 
@@ -24,8 +24,8 @@ pub(super) struct Evaluator<'a> {
 }
 
 impl Evaluator<'_> {
-    /// `turn` is `None` if the caller did the work. A fault is returned only while there is no
-    /// new work to keep; after that it becomes the result's conclusion.
+    /// `turn` is `None` if the caller did the work. A fault is returned as an error only if there
+    /// is no new work to keep. Otherwise the fault becomes the result's conclusion.
     pub(super) async fn evaluate(
         &self,
         attempt: &Attempt,

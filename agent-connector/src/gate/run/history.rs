@@ -13,18 +13,18 @@ use crate::gate::verdict::{AgentInfo, Conclusion, Fallback, Stop, Verdict, milli
 use crate::process::CONTAINMENT_IS_BEST_EFFORT;
 use crate::text;
 
-/// A verdict has to fit in one journal entry.
+/// The list of lent paths is limited, because a verdict has to fit in one journal entry.
 const MOST_LENT_LISTED: usize = 500;
 const DISTURBED: &str = "some lent files changed during the run or could not be trusted, so the checks ran without them";
 
-/// What all the lanes of a run add to.
+/// The totals that all the lanes of a run share.
 #[derive(Debug, Default)]
 pub(super) struct Tally {
     /// How many attempts have been given a number.
     pub claimed: u32,
     /// How many of those were begun.
     pub tried: u32,
-    /// How many of those counted. One that ended with no verdict does not.
+    /// How many of those were judged. An attempt that ended with no verdict is not counted.
     pub judged: u32,
     pub tokens: Option<u64>,
     pub agent: Option<AgentInfo>,
@@ -59,7 +59,7 @@ impl History {
         }
     }
 
-    /// Tells the host of something that the verdict will keep too.
+    /// Sends a warning to the host's listener, and keeps it for the verdict.
     pub(super) fn warn(&mut self, message: String, listener: &Listener) {
         listener.emit(Progress::Warning { message: message.clone() });
         self.warnings.push(message);

@@ -7,7 +7,7 @@ use crate::gate::verdict::Reason;
 use crate::notes::NoteFiles;
 use crate::{Invocation, Turn};
 
-/// A rule on what may be submitted. It gives the breach, in words for the agent.
+/// A rule on what may be submitted. If the rule is broken, it returns a message for the agent.
 pub(crate) type Rule = Box<dyn Fn(&Submission) -> Option<String> + Send + Sync>;
 
 /// The default adds nothing to a run.
@@ -25,6 +25,7 @@ pub(crate) struct StandIn {
     pub agent: Invocation,
     /// What the verdict calls the first agent.
     pub replaces: &'static str,
-    /// Why to give up on the first agent, given its turn or the reason why it had none.
+    /// Returns a reason to give up on the first agent, or `None` to keep it. The argument is the
+    /// agent's turn, or the reason why no turn took place.
     pub reason: fn(Result<&Turn, Reason>) -> Option<&'static str>,
 }

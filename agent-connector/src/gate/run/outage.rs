@@ -1,9 +1,9 @@
-//! Tells a turn that the agent failed from one that it never had the chance to do.
+//! Distinguishes an agent's own failure from an outage, in which it had no chance to do the work.
 
 use crate::gate::verdict::{Fault, Reason};
 use crate::{Cause, Status, Turn, text};
 
-/// The fault, if the turn says nothing about the agent's ability.
+/// Returns a fault if the turn was an outage, and so says nothing about the agent's ability.
 ///
 /// `did_something` means that this attempt left a change to judge, or questions.
 pub(super) fn outage(turn: &Turn, did_something: bool) -> Option<Fault> {

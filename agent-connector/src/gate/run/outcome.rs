@@ -8,11 +8,12 @@ use crate::gate::store::{self, StoredChange};
 use crate::gate::tree::RelPath;
 use crate::gate::verdict::{OutcomeKind, Verdict};
 
-/// How a run ended. There is no conversion to `bool`: "no verdict" is neither.
+/// How a run ended. There is no conversion to `bool`, because "no verdict" is neither a pass nor a
+/// failure.
 #[derive(Clone, Debug)]
 #[must_use = "a run that returned `Ok` may have been rejected"]
 pub enum Outcome {
-    /// The pinned checks passed on exactly the judged bytes.
+    /// The contract's checks passed on exactly the judged bytes.
     Accepted(Accepted),
     /// The work was judged, and was not good enough.
     Rejected(Report),
@@ -33,7 +34,7 @@ impl Outcome {
         }
     }
 
-    /// What there is to know, whatever the outcome.
+    /// The run's report, which every outcome has.
     pub fn report(&self) -> &Report {
         match self {
             Self::Accepted(Accepted(report))
@@ -71,8 +72,8 @@ impl Accepted {
 
 /// A run's verdict, with the paths that its last attempt touched.
 ///
-/// As JSON it is the verdict's members and then its own. Bytes of a path that are not
-/// UTF-8 are written `\xNN`.
+/// Its JSON is one object, with the verdict's members followed by the other fields. Bytes of a path
+/// that are not UTF-8 are written `\xNN`.
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -86,7 +87,7 @@ pub struct Report {
     /// What the agent changed but was not allowed to. None of it was judged or released.
     #[serde(serialize_with = "relative_paths")]
     pub set_aside: Vec<PathBuf>,
-    /// What the agent added that the starting ignore rules leave out.
+    /// The files that the agent added, but that the ignore rules of the snapshot exclude.
     #[serde(serialize_with = "relative_paths")]
     pub ignored: Vec<PathBuf>,
     /// What the agent changed in lent or carried paths, such as a package that it installed. None

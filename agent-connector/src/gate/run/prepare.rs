@@ -27,7 +27,7 @@ use crate::process::CONTAINMENT_IS_BEST_EFFORT;
 const UNWATCHED: &str =
     "this system cannot tell whether a check reads the workspace in place of its copy";
 const BEST_EFFORT: &str = "containment is best effort on this system: a process that detaches quickly may outlive the agent or a check unnoticed";
-const OPEN_NETWORK: &str = "the checks have an open network, over which a hidden one could give its files away; set `network.checks`";
+const OPEN_NETWORK: &str = "the checks have an open network, over which a hidden check could leak its files; set `network.checks`";
 
 /// A contract that fits its workspace. Nothing has been written or recorded yet.
 pub(super) struct Preparation {
@@ -91,7 +91,8 @@ impl Preparation {
     ) -> Result<Runner, Fault> {
         let Self { contract, selection, mut blueprint, watch, hold } = self;
         blueprint.scratch.clone_from(&recorder.scratch_dir);
-        // A process that could write to the kill switch's directory could take a pull away.
+        // The kill switch's directory is read-only, because a process that could write there could
+        // cancel a request to stop.
         blueprint.access.read_only.extend(kill_switch.dir().map(Path::to_owned));
         let mut warnings =
             sandbox::choose_confinement(&mut blueprint, contract.confinement, &watch).await?;
@@ -99,12 +100,14 @@ impl Preparation {
             .extend(sandbox::choose_isolation(&mut blueprint, contract.isolation, &watch).await?);
         let snapshot = Snapshot::take(selection, hold, &blueprint, note_files, &watch).await?;
         blueprint.aliases = snapshot.aliases();
-        // Under Landlock an alias is only a link, so a history that the gate made must be readable itself.
+        // A git history that the gate made must be readable at its real path, because under
+        // Landlock an alias is only a link to that path.
         let own_histories =
             blueprint.aliases.iter().filter(|alias| alias.real.starts_with(&blueprint.scratch));
         blueprint.access.readable.extend(own_histories.map(|alias| alias.real.clone()));
         if blueprint.isolated.history {
-            // In a namespace, the tree covers those that are inside the workspace.
+            // Git directories inside the workspace need no hiding in a namespace, because the
+            // sandbox's tree is mounted over them.
             let is_covered =
                 |dir: &PathBuf| blueprint.has_same_path() && dir.starts_with(&blueprint.workspace);
             let histories = snapshot.selection.repositories().map(|(_, it)| it.common_dir.clone());
@@ -203,8 +206,8 @@ fn plan_access(
 ) -> Result<Access> {
     let mut access = Access { secret: secrets.to_vec(), ..Access::default() };
     access.secret.push(dirs.state.clone());
-    // If there are hidden files, the whole project is hidden, because they also live on in its
-    // history and in its build products.
+    // If there are hidden files, the whole project is hidden, because its history and its build
+    // products also contain those files.
     let histories = selection.repositories().map(|(_, repository)| repository.common_dir.clone());
     let project =
         histories.filter(|dir| !dir.starts_with(&dirs.workspace)).chain([dirs.workspace.clone()]);

@@ -35,7 +35,7 @@ pub enum Progress {
     /// The agent said or did something.
     #[non_exhaustive]
     Agent { attempt: u32, event: Event },
-    /// The agent will be started again, at no cost in attempts.
+    /// The agent will be started again. This does not count as another attempt.
     #[non_exhaustive]
     Retrying { attempt: u32, message: String },
     /// An attempt has been judged.

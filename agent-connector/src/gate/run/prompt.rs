@@ -44,7 +44,7 @@ fn where_to_work(contract: &Contract) -> String {
     format!("Work in the current directory.{limit}")
 }
 
-/// Says nothing of hidden checks.
+/// Describes the checks to the agent, without mentioning hidden ones.
 fn how_it_is_judged(contract: &Contract) -> Vec<String> {
     let mut parts = Vec::new();
     let visible =
@@ -92,7 +92,8 @@ fn shell_line(spec: &CheckSpec) -> String {
     text::shorten(&line, 512)
 }
 
-/// Says why an attempt was rejected, in bounded space, and with nothing of a hidden check.
+/// Tells the agent why an attempt was rejected. The text is limited in size, and gives neither the
+/// name nor the output of a hidden check.
 pub(super) fn feedback(
     runner: &Runner,
     conclusion: &Conclusion,
@@ -175,7 +176,7 @@ pub(super) fn feedback(
     out
 }
 
-/// Says what the agent wrote to places that no check sees. Both it and the user are told.
+/// Lists what the agent wrote to places that no check sees. Both the agent and the user are told.
 pub(super) fn dropped(work: &Submission) -> Vec<String> {
     let toolchain: Vec<_> = work.dropped_from_toolchain.iter().map(|dir| dir.display()).collect();
     let lists = [

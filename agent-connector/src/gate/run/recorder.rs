@@ -15,7 +15,7 @@ use crate::gate::tree::blocking;
 use crate::gate::verdict::{Conclusion, Fault, OutcomeKind, Reason};
 use crate::{Error, Journal, RecordResult, Result};
 
-/// Dropping this before it is closed records that the run has no verdict.
+/// Records one run. If it is dropped before it is closed, it records that the run has no verdict.
 pub(super) struct Recorder {
     pub log: RunLog,
     pub listener: Listener,
@@ -74,7 +74,7 @@ impl Recorder {
         .await
     }
 
-    /// Keeps finished work as a patch at once, so that it outlives whatever follows. It blocks.
+    /// Saves finished work as a patch at once, so that a later failure cannot lose it. It blocks.
     pub(super) fn keep(&self, work: &Submission) -> Result<()> {
         match &self.history.setup {
             Some(setup) if !work.changes.is_empty() => {
@@ -92,7 +92,8 @@ impl Recorder {
         scratch: Option<&Scratch>,
     ) -> Option<SavedChange> {
         let (setup, work) = (self.history.setup.as_ref()?, &self.history.last.as_ref()?.work);
-        // A verdict is about a workspace, so there is none if that has been replaced.
+        // The run has no verdict if the workspace or the state directory has been moved or
+        // replaced, because a verdict is about one particular workspace.
         if let Err(error) = self.log.dirs.confirm() {
             *conclusion = Fault::from(error).into();
         }
@@ -111,7 +112,7 @@ impl Recorder {
         let pack = &setup.snapshot.pack;
         let kept = self.log.save_patch(work, pack).or_else(|_| self.log.save_files(work, pack));
         let fate = kept.map_or_else(
-            |cause: Error| format!("nor could the work be kept: {cause}"),
+            |cause: Error| format!("the work could not be kept either: {cause}"),
             |path| format!("the work is kept in {}", path.display()),
         );
         *conclusion = Fault::new(Reason::GateError, format!("{error}; {fate}")).into();
@@ -122,7 +123,7 @@ impl Recorder {
 impl Drop for Recorder {
     fn drop(&mut self) {
         let Some(scratch) = self.scratch.take() else { return };
-        // A patch that is there already is of this attempt's work, or of a later one's.
+        // An existing patch is not overwritten, because it holds this attempt's work or later work.
         if let Some(last) = self.history.last.as_ref().filter(|_| !self.log.has_patch()) {
             // There is nobody left to tell if this fails.
             let _ = self.keep(&last.work);

@@ -1,4 +1,4 @@
-//! Whether a run goes on after an attempt that counted. Nothing here does I/O.
+//! Decides whether a run goes on after an attempt has been judged. Nothing here does I/O.
 
 use super::history::History;
 use super::result::AttemptResult;
@@ -10,7 +10,8 @@ use crate::gate::verdict::{OutcomeKind, Stop};
 #[derive(Debug)]
 pub(super) enum Next {
     Retry,
-    /// The attempt's conclusion is the run's. After a rejection, this says why it is the last.
+    /// The run ends with the attempt's conclusion. After a rejection, the value says why no further
+    /// attempt is made.
     End(Option<Stop>),
 }
 
@@ -33,8 +34,8 @@ impl Retries {
         else {
             return Next::End(None);
         };
-        // The reason is part of the fingerprint, because an agent that is told of a broken rule
-        // may mend it without touching the tree.
+        // The reason is part of the fingerprint, because an agent that is told of a broken rule may
+        // correct that without changing the tree.
         let fingerprint =
             Digest::of(format!("{} {}", result.work.fingerprint(judged), result.conclusion.reason));
         let stop = if history.tally().claimed >= contract.max_attempts {

@@ -1,8 +1,8 @@
 //! The rounds of checks by which an attempt's work is judged.
 //!
-//! The work must pass the tests as they were before it is run with the tests as the agent left
-//! them, so that an edit to a test can reject the work but never accept it. The one exception is a
-//! baseline that passes: then only a test of the agent's can show that anything was done.
+//! The work must first pass the tests as they were, and only then the tests as the agent left them.
+//! An edit to a test can therefore get the work rejected, but never accepted. The one exception is
+//! a baseline that passes, where only a test that the agent wrote can show that anything was done.
 
 use std::sync::Arc;
 
@@ -62,7 +62,8 @@ impl Rounds<'_> {
     async fn on_old_tests(&self, tree: Manifest, is_the_work: bool) -> Result<Judgement, Fault> {
         let setup = &self.checks.runner.setup;
         let checks = if tree == setup.snapshot.tree {
-            // Running the baseline again could only let a test that flakes accept the work.
+            // The baseline's results are reused, because on the same tree a second run could pass
+            // only through a flaky test.
             self.baseline().to_vec()
         } else {
             let round = if is_the_work { Round::Work } else { Round::OldTests };
@@ -77,7 +78,8 @@ impl Rounds<'_> {
         Ok((conclusion, checks))
     }
 
-    /// Says whose tests an acceptance rests on, and withdraws one that would rest on none.
+    /// Records which tests an acceptance rests on. If no test supports it, the acceptance is
+    /// withdrawn.
     async fn with_evidence(
         &self,
         mut conclusion: Conclusion,
@@ -154,7 +156,7 @@ fn required(checks: &[CheckRun]) -> impl Iterator<Item = &CheckRun> {
     checks.iter().filter(|check| !check.result.advisory)
 }
 
-/// A conclusion whose message the agent is told as it is.
+/// A conclusion whose message is also passed to the agent, word for word.
 fn advised(reason: Reason, message: String) -> Conclusion {
     Conclusion { advice: Some(message.clone()), ..Conclusion::new(reason, message) }
 }

@@ -1,7 +1,7 @@
-//! What a run rested on, in git's terms: a commit, and the user's uncommitted work on top of it.
+//! A run's starting point in git's terms: a commit, and the user's uncommitted work on top of it.
 //!
-//! This is saved with an accepted change, so that the judged tree can become a branch however the
-//! workspace has moved by then.
+//! It is saved with an accepted change, so that the judged tree can become a branch however the
+//! workspace has changed by then.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,7 +15,8 @@ use crate::gate::tree::{self, Change, Pack, RelPath, platform};
 use crate::{Error, Result};
 
 const CONTENTS: &str = "uncommitted.pack";
-/// More than this is data that lies around, and too much to copy for every run.
+/// Uncommitted work above this size is not saved. It is probably stray data, and is too much to
+/// copy for every run.
 const MAX_UNCOMMITTED_BYTES: u64 = 256 << 20;
 /// Some file systems round their times by this much.
 const CLOCK_SLACK_SECONDS: i64 = 2;
@@ -36,7 +37,8 @@ impl Checkout {
         Some(Self { commit: git.head().ok()??, git, workspace: workspace.to_owned(), seen_at })
     }
 
-    /// Whether the file at `path` is still as the snapshot saw it, or as absent.
+    /// Whether `path` is unchanged since the snapshot. `was_there` says whether the snapshot had a
+    /// file at that path.
     fn is_untouched(&self, path: &RelPath, was_there: bool) -> bool {
         match fs::symlink_metadata(self.workspace.join(path)) {
             Ok(now) => {
@@ -53,13 +55,13 @@ impl Checkout {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Base {
     pub commit: String,
-    /// Where the snapshot may differ from the commit. These have no old sides.
+    /// The paths where the snapshot may differ from the commit. Their `before` is always `None`.
     pub uncommitted: Vec<Change>,
 }
 
 impl Base {
-    /// Saves the contents in the run's directory. `None` if the commit has nothing of this
-    /// workspace, or if the uncommitted files are too large.
+    /// Saves the uncommitted files in the run's directory. Returns `None` if the commit has no file
+    /// of this workspace, or if the uncommitted files are too large.
     pub(super) fn save(
         dir: &Path,
         checkout: &Checkout,
@@ -69,7 +71,8 @@ impl Base {
         if committed.is_empty() {
             return Ok(None);
         }
-        // Git vouches for most files without reading them, and knows of filters and sparse checkouts.
+        // Git is asked first, because it can tell that most files are unchanged without reading
+        // them, and it takes filters and sparse checkouts into account.
         let dirty = checkout.git.differences("diff-index", &[&checkout.commit])?;
         let is_clean =
             |path, was_there| !dirty.contains(path) && checkout.is_untouched(path, was_there);

@@ -29,13 +29,14 @@ pub struct Branch {
     pub name: String,
     /// The commit that holds the change, and nothing else.
     pub commit: String,
-    /// The commit below it, if the run rested on work that the user had not committed.
+    /// The parent of `commit`, if the run started from work that the user had not committed. It
+    /// holds that work.
     pub uncommitted_work: Option<String>,
     /// The commit that was checked out when the run began, unless there was none yet.
     pub base: Option<String>,
 }
 
-/// A branch that does not exist yet, and could.
+/// A branch that does not exist yet, but whose name is valid and free.
 pub(crate) struct NewBranch<'a> {
     dirs: &'a StateDir,
     git: Git,
@@ -99,7 +100,7 @@ impl<'a> NewBranch<'a> {
         let branch = Workshop::new(&self.git, &scratch)
             .and_then(|workshop| self.make_commits(&workshop, verdict, (stored, pack), &message))
             .and_then(|branch| self.publish(journal, verdict, branch));
-        // What remains is removed with the run.
+        // If this fails, the leftovers are removed later with the run's directory.
         let _ = tree::remove(&scratch);
         let kept = self.keep_owner(started);
         branch.and_then(|branch| kept.map(|()| branch))
@@ -140,7 +141,8 @@ impl<'a> NewBranch<'a> {
         Ok(Branch { name: self.name.into(), commit, uncommitted_work, base })
     }
 
-    /// For a run that did not save what it rested on, the workspace must still be that.
+    /// Builds the starting tree from the workspace, for a run that did not save its starting point.
+    /// It refuses if the workspace has changed since the run began.
     fn start_tree_from_workspace(
         &self,
         workshop: &Workshop,
@@ -166,7 +168,7 @@ impl<'a> NewBranch<'a> {
             ["GIT_COMMITTER_IDENT", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"],
         ];
         for [identity, name, email] in roles {
-            // A build machine often has no identity.
+            // Fall back to a fixed name, because a build machine often has no git identity.
             if self.git.run(&["var", identity], &[]).is_err() {
                 git = git.with(name, "Kumiki").with(email, "");
             }
@@ -176,7 +178,7 @@ impl<'a> NewBranch<'a> {
         git.id(&args, message.as_bytes())
     }
 
-    /// Makes the reference, and takes it back if that cannot be recorded.
+    /// Creates the branch's reference, and deletes it again if the release cannot be recorded.
     fn publish(&self, journal: &dyn Journal, verdict: &Verdict, branch: Branch) -> Result<Branch> {
         let why = format!("kumiki: release run {}", verdict.run_id);
         // The empty old value makes git itself refuse a name that has been taken meanwhile.
@@ -193,7 +195,8 @@ impl<'a> NewBranch<'a> {
         Ok(branch)
     }
 
-    /// Directories that root makes in a user's repository would fail that user's later commits.
+    /// When running as root, gives the new files in the git directory to the repository's owner.
+    /// Directories that stayed root's would make that user's later commits fail.
     fn keep_owner(&self, since: jiff::Timestamp) -> Result<()> {
         if !platform::is_root() {
             return Ok(());
@@ -245,7 +248,7 @@ impl Workshop {
         Ok(Self { git, index, files })
     }
 
-    /// Writes the tree that `changes` make of `tree`, and returns its id.
+    /// Writes the git tree that results from applying `changes` to `tree`, and returns its id.
     fn tree_with(&self, tree: &str, changes: &[Change], pack: &Pack) -> Result<String> {
         tree::remove(&self.files)?;
         fs::create_dir_all(&self.files).map_err(Error::at("create", &self.files))?;
@@ -263,7 +266,8 @@ impl Workshop {
         self.git.run(&["update-index", "--add", "--replace", "-z", "--stdin"], &paths(true))?;
         let tree = self.git.id(&["write-tree", "--missing-ok"], &[])?;
 
-        // Git passes over a name that it does not allow, and still succeeds.
+        // Check that every file arrived, because git skips a name that it does not allow and still
+        // reports success.
         let files = self.git.files_of(&tree)?;
         let missing: Vec<_> =
             written.iter().map(|it| it.0).filter(|it| !files.contains_key(*it)).collect();

@@ -16,12 +16,13 @@ use crate::{Error, Result, text};
 const LIST: &str = "change.json";
 const CONTENTS: &str = "change.pack";
 const PATCH: &str = "change.patch";
-/// Named apart, so that it cannot be applied by mistake.
+/// Work that was not accepted has a different file name, so that nobody applies it by mistake.
 pub(super) const OTHER_PATCH: &str = "not-accepted.patch";
-/// The new files themselves, where not even a patch could be written.
+/// The directory that receives the new files themselves if not even a patch could be written.
 const OTHER_FILES: &str = "not-accepted";
 
-/// The verdict holds this file's hash, and this file holds the hash of each content.
+/// The list of a change's files. The verdict holds the hash of this list, and the list holds the
+/// hash of each file's content.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct StoredChange {
@@ -46,9 +47,9 @@ pub(crate) struct SavedChange {
 }
 
 impl StoredChange {
-    /// Saves a submission durably in its run's directory. The patch goes first, because it is the
-    /// part that is of use alone. If the rest fails, it stays, under the name for work that was not
-    /// accepted.
+    /// Saves a submission durably in its run's directory. The patch is written first, because it is
+    /// useful on its own. If a later step fails, the patch stays, under the name for work that was
+    /// not accepted.
     pub(super) fn save(
         dir: &Path,
         workspace_id: Digest,
@@ -59,7 +60,8 @@ impl StoredChange {
         let (patch, patch_hash) = Self::save_patch(dir, &snapshot.pack, submission)?;
         let save_rest = || {
             let changes = save_contents(dir, &snapshot.pack, &submission.changes)?;
-            // Without its base a change can still be released, so this never costs it its verdict.
+            // A failure to save the base is ignored, because the change can still be released
+            // without it.
             let base =
                 match checkout.filter(|_| is_accepted).map(|it| Base::save(dir, it, snapshot)) {
                     Some(Ok(base)) => base,
@@ -83,7 +85,7 @@ impl StoredChange {
             }
             Ok(SavedChange { change, change_hash, patch_hash: is_accepted.then_some(patch_hash) })
         };
-        // The space is needed for the verdict.
+        // On failure the packs are removed, to free disk space for the verdict.
         save_rest().inspect_err(|_| _ = tree::remove(&dir.join(CONTENTS)).and(Base::discard(dir)))
     }
 
@@ -126,7 +128,8 @@ impl StoredChange {
     }
 }
 
-/// A person may have reviewed the patch in place of the change, so it must be intact too.
+/// Checks the patch against the verdict's hash, because a person may have reviewed the patch in
+/// place of the stored change.
 pub(crate) fn verify_patch(dir: &Path, verdict: &Verdict) -> Result<()> {
     let (Some(expected), path) = (verdict.patch_hash, patch_path(dir)) else { return Ok(()) };
     expect_hash(&path, hash_of(&path)?, expected)

@@ -1,4 +1,4 @@
-//! Git on the user's repository. Nothing here touches its files, its index or its `HEAD`.
+//! Runs git on the user's repository. Nothing here changes the working files, the index or `HEAD`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -9,8 +9,9 @@ use std::{env, thread};
 use crate::gate::tree::{Change, Entry, Pack, RelPath, patch, platform};
 use crate::{Error, Result, text};
 
-/// The user chose this workspace, whoever owns it. No hook runs, and an index of our own stays a
-/// plain file that holds every path.
+/// Settings for every git command. The repository is trusted whoever owns it, because the user
+/// chose this workspace. No hook runs, and the gate's own index stays one plain file that lists
+/// every path.
 const SETTINGS: [&str; 9] = [
     "safe.directory=*",
     "core.hooksPath=/dev/null",
@@ -23,7 +24,8 @@ const SETTINGS: [&str; 9] = [
     "gc.auto=0",
 ];
 
-/// Inside a git hook, other variables that begin with `GIT_` would point at another repository.
+/// The prefixes of the `GIT_` variables that are kept. The others are removed, because inside a git
+/// hook they could point at another repository.
 const KEPT_VARIABLES: [&str; 4] = ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_"];
 
 const SUBMODULE_MODE: &str = "160000";
@@ -47,7 +49,8 @@ impl Committed {
         self.mode == SUBMODULE_MODE
     }
 
-    /// Whether this is `entry`, byte for byte. A file that git's filters alter is not.
+    /// Whether the committed file equals `entry`, byte for byte. A file that git's filters alter
+    /// does not.
     pub(super) fn is(&self, entry: &Entry, pack: &Pack) -> bool {
         let id = match self.id.len() {
             40 => patch::blob_id::<sha1::Sha1>,
@@ -97,8 +100,8 @@ impl Git {
         Ok(paths.filter_map(RelPath::from_bytes).collect())
     }
 
-    /// The paths that have been committed since `old` was checked out. If that commit is not known,
-    /// they are all that are committed. A repository that git cannot read has none.
+    /// The paths that have been committed since `old` was checked out. If `old` is not known, this
+    /// returns every committed path. If git cannot read the repository, it returns none.
     pub(super) fn committed_since(&self, old: Option<&str>) -> Result<BTreeSet<RelPath>> {
         let Ok(Some(head)) = self.head() else { return Ok(BTreeSet::new()) };
         match old.map(|old| self.differences("diff-tree", &[old, &head])) {
@@ -166,7 +169,8 @@ impl Git {
         }
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
         command.current_dir(&self.dir).envs(self.env.iter().cloned());
-        // A signal from the terminal is for the host, which lets a release finish.
+        // Git does not get the terminal's signals, so that the host can finish a release after
+        // Ctrl-C.
         platform::shield_from_terminal(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let output = thread::scope(|scope| {

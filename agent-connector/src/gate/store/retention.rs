@@ -10,7 +10,8 @@ use super::state_dir::is_run_id;
 use crate::gate::tree::{self, platform};
 use crate::{Error, Result};
 
-/// A run's directory gets this extension first, so that half a run is never taken for a run.
+/// A run's directory is renamed with this extension before it is deleted, so that a partly deleted
+/// run is never mistaken for a whole one.
 const BEING_REMOVED: &str = "removed";
 
 /// Which runs [`Gate::remove_old_runs`](crate::gate::Gate::remove_old_runs) keeps. By default, all.
@@ -46,7 +47,8 @@ pub struct Removed {
     pub runs: Vec<String>,
     /// How much their files held.
     pub bytes: u64,
-    /// The runs that were due, but are still going, being released, or needed by a recovery.
+    /// The runs that were due for removal but were kept, because they are still going, being
+    /// released, or needed by a recovery.
     pub in_use: Vec<String>,
 }
 

@@ -43,14 +43,15 @@ impl StateDir {
         Ok(Self { held: [open(&workspace)?, open(&state)?], workspace, state })
     }
 
-    /// Fails if either path now leads to another directory than it did.
+    /// Fails if the workspace or the state directory has been moved or replaced since it was
+    /// opened.
     pub(crate) fn confirm(&self) -> Result<()> {
         confirm(&self.workspace, &self.held[0])?;
         confirm(&self.state, &self.held[1])
     }
 
-    /// Resolves a path that is to be kept from agents, which every copy of the workspace
-    /// would give away if it were in there.
+    /// Resolves a path that agents must not see. It must be outside the workspace, because every
+    /// copy of the workspace would otherwise contain it.
     pub(crate) fn outside_workspace(&self, what: &str, path: &Path) -> Result<PathBuf> {
         let invalid = |problem: &dyn std::fmt::Display| {
             Error::invalid_input(format_args!("{what} {}: {problem}", path.display()))
@@ -65,19 +66,20 @@ impl StateDir {
     /// Excludes other gates on this state directory until the file is dropped.
     pub(crate) fn lock(&self) -> Result<File> {
         let runs = self.state.join("runs");
-        // The user may have deleted it, to be rid of old runs.
+        // The user may have deleted `runs/` to get rid of old runs.
         create_layout(&self.state).map_err(Error::at("create", &runs))?;
         self.locked(&runs, File::lock)
     }
 
-    /// Keeps releases out of the workspace until the file is dropped, so that a snapshot sees each
-    /// wholly or not at all. Any number of snapshots may hold it at once.
+    /// Keeps releases out of the workspace until the file is dropped, so that a snapshot never sees
+    /// half of a release. Any number of snapshots may hold this lock at once.
     pub(crate) fn hold_workspace(&self) -> Result<File> {
         self.locked(&self.workspace, File::lock_shared)
     }
 
-    /// Keeps snapshots and other releases out of the workspace until the file is dropped. A snapshot
-    /// takes [`Self::lock`] while it holds the workspace, so that must not be held here.
+    /// Keeps snapshots and other releases out of the workspace until the file is dropped. The
+    /// caller must not hold [`Self::lock`]. A snapshot takes that lock while it holds the
+    /// workspace, so the two would deadlock.
     pub(crate) fn lock_workspace(&self) -> Result<File> {
         self.locked(&self.workspace, File::lock)
     }
@@ -87,7 +89,7 @@ impl StateDir {
         self.locked(&self.run_dir(run_id), File::lock_shared)
     }
 
-    /// Whether there is a run of this id, which may come from anywhere.
+    /// Whether there is a run of this id. The id may be untrusted input.
     pub(crate) fn has_run(&self, run_id: &str) -> bool {
         is_run_id(run_id) && self.run_dir(run_id).is_dir()
     }
@@ -152,7 +154,7 @@ impl StateDir {
         platform::open_lock(dir, &self.stand_in(dir)).map_err(Error::at("open", dir))
     }
 
-    /// The file that is locked in place of `dir`, where a directory cannot be.
+    /// The file that is locked in place of `dir` on systems that cannot lock a directory.
     pub(super) fn stand_in(&self, dir: &Path) -> PathBuf {
         let name = RelPath::parse(dir.strip_prefix(&self.state).unwrap_or(dir));
         let name = name.map_or_else(|| self.workspace_id(), |name| Digest::of(name.as_bytes()));
@@ -169,7 +171,8 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    /// Makes room on a full disk. A pack that is open stays readable without its name.
+    /// Deletes the contents to make room on a full disk. A pack that is already open stays
+    /// readable.
     pub(crate) fn empty(&self) {
         for entry in fs::read_dir(&self.path).into_iter().flatten().flatten() {
             let _ = tree::remove(&entry.path());

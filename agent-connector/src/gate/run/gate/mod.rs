@@ -1,4 +1,4 @@
-//! The gate itself: what a caller starts, reopens and releases runs with.
+//! The gate itself, through which a caller starts, reopens and releases runs.
 
 mod release;
 
@@ -56,38 +56,42 @@ impl GateBuilder {
         &self.dirs.state
     }
 
-    /// A file or directory elsewhere, such as a key or a log, that confined agents and
-    /// checks can neither read nor write. It must not be in the workspace.
+    /// Adds a file or directory, such as a key or a log, that confined agents and checks can
+    /// neither read nor write. It must not be in the workspace.
     pub fn secret(mut self, path: impl Into<PathBuf>) -> Self {
         self.secrets.push(path.into());
         self
     }
 
-    /// Default: a switch that nobody else holds.
+    /// Sets the switch that can pause or stop this gate's runs. Default: a switch that nobody else
+    /// holds.
     pub fn kill_switch(self, kill_switch: KillSwitch) -> Self {
         Self { kill_switch, ..self }
     }
 
-    /// Is told of each step as it happens, and must return quickly. Default: none.
+    /// Calls `listener` for each step of a run as it happens. The listener must return quickly.
+    /// Default: none.
     pub fn on_progress(self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         Self { listener: Listener(Some(Arc::new(listener))), ..self }
     }
 
-    /// Is told what was done about a release that had been interrupted. A run or a release sees to
-    /// that first, and may change the workspace for it. Default: only the journal is told.
+    /// Calls `listener` with what was done to recover from an interrupted release. Every run and
+    /// release begins with that recovery, which may change the workspace. Default: the recovery is
+    /// only recorded in the journal.
     pub fn on_recovery(self, listener: impl Fn(&Recovery) + Send + Sync + 'static) -> Self {
         Self { on_recovery: Arc::new(listener), ..self }
     }
 
-    /// Whether [`Gate::release`] first [judges the change again](Gate::judge_again) if the workspace
-    /// has moved since the run began, and refuses unless that is accepted too.
+    /// Whether [`Gate::release`] first [judges the change again](Gate::judge_again) if the
+    /// workspace has changed since the run began. It then refuses unless the second run accepts
+    /// too.
     ///
     /// Default: false, so the change is released and the result says that no check has seen the tree.
     pub fn recheck(self, recheck: bool) -> Self {
         Self { recheck, ..self }
     }
 
-    /// The gate, which records every step in `journal`.
+    /// Builds the gate, which records every step in `journal`.
     pub fn build(self, journal: impl Journal) -> Result<Gate> {
         let resolve = |path: &PathBuf| self.dirs.outside_workspace("the secret", path);
         Ok(Gate {
@@ -126,8 +130,9 @@ impl Gate {
         })
     }
 
-    /// This gate with another [progress listener](GateBuilder::on_progress), which hears only of
-    /// the runs that are begun through the result. The two share everything else.
+    /// A clone of this gate with another [progress listener](GateBuilder::on_progress). The
+    /// listener hears only of runs that are started through the clone. The two gates share
+    /// everything else.
     #[must_use]
     pub fn with_progress(&self, listener: impl Fn(&Progress) + Send + Sync + 'static) -> Self {
         Self { listener: Listener(Some(Arc::new(listener))), ..self.clone() }
@@ -167,8 +172,8 @@ impl Gate {
         }
     }
 
-    /// Validates the contract and records the command that [`run`](Self::run) would start,
-    /// but starts nothing. The outcome is no verdict, for [`Reason::DryRun`].
+    /// Validates the contract and records the command that [`run`](Self::run) would start, but
+    /// starts nothing. The outcome is no verdict, with the reason [`Reason::DryRun`].
     pub async fn dry_run(&self, contract: &Contract, agent: &Invocation) -> Result<Outcome> {
         contract.validate()?;
         let prompt = agent.agent().quote(&prompt::compose(contract, None));
@@ -177,7 +182,7 @@ impl Gate {
         self.begin(contract).await?.close(Fault::new(Reason::DryRun, message)).await
     }
 
-    /// Snapshots the workspace, pins the contract and runs the checks once as a baseline.
+    /// Snapshots the workspace, records the contract and runs its checks once as a baseline.
     ///
     /// First it [tidies up](Self::recover) after any host that was killed.
     pub async fn prepare(&self, contract: &Contract) -> Result<Step> {
@@ -202,7 +207,7 @@ impl Gate {
 
         let (dirs, secrets) = (Arc::clone(&self.dirs), Arc::clone(&self.secrets));
         let preparation = Preparation::select_files(dirs, secrets, contract.clone(), watch).await?;
-        // The preparation now has a hold of its own.
+        // The preparation now holds its own shared lock on the workspace.
         drop(hold);
         let mut recorder = self.begin(contract).await?;
         recorder.checkout = checkout;
@@ -211,8 +216,8 @@ impl Gate {
 
     /// Tidies up after any host that was killed, as each run does first.
     ///
-    /// A half-made release is undone as far as it provably wrote the files, and the result says what
-    /// was done. An unfinished run gets an entry that says so.
+    /// A half-made release is undone, but only for the files that it provably wrote, and the result
+    /// says what was done. Each unfinished run gets a journal entry that says it has no verdict.
     pub async fn recover(&self) -> Result<Option<Recovery>> {
         let gate = self.clone();
         blocking(move || gate.recover_now()).await
@@ -246,7 +251,7 @@ impl Gate {
             let change =
                 verdict.change_hash.map(|hash| StoredChange::load(&dir, hash)).transpose()?;
             if verdict.outcome == OutcomeKind::Accepted && change.is_none() {
-                return Err(Error::refused("the verdict accepts no change"));
+                return Err(Error::refused("the verdict is an acceptance, but names no change"));
             }
             store::verify_patch(&dir, &verdict)?;
             Ok(Outcome::new(Report::new(dir, verdict, change.map(|(change, _)| change))))
@@ -276,7 +281,8 @@ impl Gate {
         Ok(recovery)
     }
 
-    /// The lock is taken only if there is an intent, since it waits for every snapshot.
+    /// Locks the workspace only if a release needs recovery, because taking the lock waits for
+    /// every snapshot in progress.
     fn recover_workspace(&self) -> Result<Option<Recovery>> {
         if !self.releaser().needs_recovery() {
             return Ok(None);
@@ -285,8 +291,8 @@ impl Gate {
         self.releaser().recover()
     }
 
-    /// Holds the workspace at a moment when no release is half-made, not even one whose host was
-    /// killed while this waited.
+    /// Takes a shared lock on the workspace at a moment when no release is half-made. It loops
+    /// because another host may be killed during a release while this call waits for the lock.
     fn hold_whole_workspace(&self) -> Result<File> {
         loop {
             let hold = self.dirs.hold_workspace()?;

@@ -1,4 +1,4 @@
-//! The ways out of the gate: to the workspace, and to a branch.
+//! Releases an accepted change to the workspace or to a branch.
 
 use std::fs::File;
 use std::path::Path;
@@ -13,7 +13,7 @@ use crate::gate::tree::{self, Change, Pack, blocking};
 use crate::gate::verdict::Verdict;
 use crate::{Error, RecordResult, Result, text};
 
-/// A stored change that has been verified, and that cannot be removed while this lives.
+/// A stored change that has been verified. Its run cannot be removed until this value is dropped.
 struct HeldChange {
     stored: StoredChange,
     pack: Pack,
@@ -23,10 +23,11 @@ struct HeldChange {
 impl Gate {
     /// Writes the judged bytes to the workspace, and reads them back.
     ///
-    /// It [refuses](Error::is_refused) if one of the same files has changed since the run began, or
-    /// changes during the release, and leaves all other files alone. If those have changed, the
-    /// result [says so](Released::is_judged_tree). If it fails or its host is killed half-way, it is
-    /// undone, at once or by the next call. Repeating it is harmless.
+    /// It [refuses](Error::is_refused) if a file that the change touches has changed since the run
+    /// began, or changes during the release. All other files are left alone, and if any of them has
+    /// changed, the result [says so](Released::is_judged_tree). A release that fails is undone at
+    /// once, and one whose host is killed is recovered by the next call. Repeating a release is
+    /// harmless.
     pub async fn release(&self, accepted: &Accepted) -> Result<Released> {
         let first = self.as_release(accepted, Self::release_unless_moved).await?;
         if let Some(released) = first {
@@ -50,9 +51,10 @@ impl Gate {
     /// Makes a new git branch whose last commit is the accepted change. The workspace's files, its
     /// index and its `HEAD` stay as they are, and no hook runs.
     ///
-    /// The branch starts where the run did, so it holds the judged files whatever has happened to
-    /// the workspace since. Uncommitted work that the run rested on gets a commit of its own below.
-    /// The commit names the run, and carries the hash of the `receipt` file if one is given.
+    /// The branch starts at the commit that was checked out when the run began, so it holds the
+    /// judged files whatever has happened to the workspace since. Any work that was uncommitted at
+    /// that time gets a commit of its own, before the change. The change's commit names the run,
+    /// and carries the hash of the `receipt` file if one is given.
     ///
     /// It fails as [`check_branch`](Self::check_branch) does, and refuses a change in a submodule.
     pub async fn release_to_branch(
@@ -71,8 +73,8 @@ impl Gate {
         .await
     }
 
-    /// Finds out, before an agent is paid for, whether a branch of this name could be made. It blocks
-    /// while it asks git.
+    /// Checks whether a branch of this name could be made, so that a bad name is found before an
+    /// agent starts. It blocks while it asks git.
     ///
     /// A name that is taken is [refused](Error::is_refused). One that git does not allow, or a
     /// workspace outside git, is [invalid input](Error::is_invalid_input).
@@ -82,8 +84,9 @@ impl Gate {
 
     /// Judges an accepted change on the workspace as it is now, in a new run without an agent.
     ///
-    /// That run makes one attempt, and its baseline may pass, since the same fault may have been
-    /// fixed meanwhile. It refuses if one of the change's own files has changed.
+    /// The new run makes one attempt. Its baseline is allowed to pass, because someone may have
+    /// fixed the same bug meanwhile. The call refuses if a file that the change touches has
+    /// changed.
     pub async fn judge_again(&self, accepted: &Accepted, contract: &Contract) -> Result<Outcome> {
         let (gate, verdict) = (self.clone(), accepted.report().verdict.clone());
         let held = blocking(move || gate.hold_change(&verdict)).await?;
@@ -120,7 +123,7 @@ impl Gate {
                     "nothing was released, because of the kill switch: {reason}"
                 )));
             }
-            // The caller is told of the first failure, whether or not this can be recorded.
+            // The caller gets the release's own error, even if recording that error fails too.
             work(&gate, &verdict).inspect_err(|error| {
                 _ = record(RecordResult::Error, json!({"error": error.to_string()}))
             })
@@ -128,7 +131,7 @@ impl Gate {
         .await
     }
 
-    /// `None` if the change has to be judged again first.
+    /// Releases the change, or returns `None` if it has to be judged again first.
     fn release_unless_moved(&self, verdict: &Verdict) -> Result<Option<Released>> {
         let _lock = self.dirs.lock_workspace()?;
         self.dirs.confirm()?;
@@ -152,8 +155,8 @@ impl Gate {
         let pinned = accepted.report().verdict.contract_hash;
         let Some(contract) = stored.filter(|contract| Some(contract.digest()) == pinned) else {
             return Err(Error::refused(format_args!(
-                "{moved}, and the run's contract cannot be read back to check again; one with a \
-                 check written in Rust must be given to `Gate::judge_again`"
+                "{moved}, and the run's contract cannot be read back to check again; a contract \
+                 with a check written in Rust must be given to `Gate::judge_again`"
             )));
         };
         match self.judge_again(accepted, &contract).await? {
@@ -185,7 +188,7 @@ impl Gate {
     }
 }
 
-/// Makes `changes` in a run's private copy, where nobody else is at work.
+/// Applies `changes` to a run's private copy, which no other process is writing to.
 fn apply(root: &Path, changes: &[Change], pack: &Pack) -> Result<()> {
     let (deletions, writes): (Vec<_>, Vec<_>) = changes.iter().partition(|it| it.after.is_none());
     let mut buffer = Vec::new();

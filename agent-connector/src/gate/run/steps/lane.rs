@@ -1,4 +1,5 @@
-//! One agent's attempts, one after another in one tree. A run has several lanes if agents work at once.
+//! A lane is one agent's attempts, made one after another in one tree. A run has several lanes if
+//! several agents work at once.
 
 use std::sync::Arc;
 
@@ -99,7 +100,7 @@ impl Lane {
         evaluator.evaluate(&self.attempt, turn.as_ref().zip(agent)).await
     }
 
-    /// Runs `agent`, or its stand-in from the time that `agent` is given up.
+    /// Runs `agent`. Once the hooks have given up on it, runs its stand-in instead.
     async fn run_agent(
         &mut self,
         agent: &Invocation,

@@ -50,14 +50,15 @@ impl Run {
 
     /// The private copy in which to work.
     ///
-    /// The first call blocks while it copies in what the workspace lends. If that fails, the next
-    /// step ends the run with no verdict.
+    /// The first call blocks while it copies in the lent files. If that fails, the next step ends
+    /// the run with no verdict.
     pub fn dir(&self) -> &Path {
         self.0.lane.attempt.open_to_host();
         self.0.lane.attempt.host_path()
     }
 
-    /// The task, what may be changed for it, and how the last attempt failed.
+    /// The prompt for the next attempt: the task, the paths that may change, and how the last
+    /// attempt failed.
     pub fn prompt(&self) -> String {
         self.0.lane.attempt.prompt()
     }

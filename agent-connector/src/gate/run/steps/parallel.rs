@@ -20,11 +20,11 @@ use crate::{Error, Invocation, KillLevel, KillSwitch, Result};
 const MAX_AGENTS: usize = 64;
 
 impl Gate {
-    /// Like [`run`](Self::run), but each of `agents` works at the same time, in a tree of its own.
-    /// Give one invocation several times for the best of several attempts.
+    /// Like [`run`](Self::run), but all of `agents` work at the same time, each in a tree of its
+    /// own. To get the best of several tries by one agent, list its invocation several times.
     ///
-    /// The contract's [`pick`](Contract::pick) says which acceptance wins. Its budgets and its
-    /// attempts cover all the agents together, except that each gets its first attempt.
+    /// The contract's [`pick`](Contract::pick) says which accepted change wins. The agents share
+    /// the contract's budgets and its limit on attempts, but every agent gets a first attempt.
     pub async fn run_parallel(
         &self,
         contract: &Contract,
@@ -106,7 +106,8 @@ impl OpenRun {
     }
 }
 
-/// A runner with a kill switch of its own, so that one lane can be stopped without the run.
+/// A runner with a kill switch of its own, so that one lane can be stopped without stopping the
+/// run.
 fn own_runner(setup: &Setup, lane: usize) -> Runner {
     let kill_switch = KillSwitch::new();
     Runner {
@@ -114,7 +115,7 @@ fn own_runner(setup: &Setup, lane: usize) -> Runner {
     }
 }
 
-/// Runs `work`, and meanwhile passes the state of the run's kill switch on to the lanes' own.
+/// Runs `work`, and meanwhile copies the state of the run's kill switch to each lane's switch.
 async fn following<T>(setup: &Setup, switches: &[KillSwitch], work: impl Future<Output = T>) -> T {
     const POLL: Duration = Duration::from_millis(50);
     let follow = async {
@@ -138,7 +139,8 @@ async fn following<T>(setup: &Setup, switches: &[KillSwitch], work: impl Future<
     }
 }
 
-/// Runs the futures in the caller's task, so that they may borrow, and end when it is dropped.
+/// Runs the futures in the caller's task, so that they may borrow from the caller and are cancelled
+/// when this future is dropped.
 async fn join_all<F: Future>(futures: impl IntoIterator<Item = F>) -> Vec<F::Output> {
     let mut running: Vec<_> = futures.into_iter().map(|future| (Box::pin(future), None)).collect();
     poll_fn(|context| {
@@ -157,7 +159,8 @@ async fn join_all<F: Future>(futures: impl IntoIterator<Item = F>) -> Vec<F::Out
     running.into_iter().filter_map(|(_, output)| output).collect()
 }
 
-/// Lower is better. Work that was judged says more than an outage does.
+/// Ranks a lane's outcome, where lower is better. Judged work ranks above an outage, because it
+/// tells the user more.
 fn preference(outcome: OutcomeKind) -> u8 {
     match outcome {
         OutcomeKind::Accepted => 0,
@@ -167,7 +170,8 @@ fn preference(outcome: OutcomeKind) -> u8 {
     }
 }
 
-/// The lines that are added or removed, then the files, and then the bytes of those lines.
+/// A key for sorting changes by size: first the number of lines added or removed, then the number
+/// of files, and then the bytes in those lines.
 fn size_of_change(changes: &[Change], pack: &Pack) -> (u64, usize, u64) {
     const MOST_BYTES_READ: u64 = 8 << 20;
     const BYTES_PER_LINE: u64 = 40;

@@ -12,8 +12,9 @@ use crate::gate::tree::blocking;
 use crate::gate::verdict::{Confinement, Fault, Reason};
 use crate::process::variables::is_same_name;
 
-/// The host's variables that would lead the agent out of its tree: to the real repository, for which
-/// git sets them in a hook, or to the build cache that the user trusts.
+/// The host's variables that are removed, because they would lead the agent out of its tree. Git
+/// sets its variables inside a hook, where they name the real repository. Cargo's variables name
+/// the build cache that the user trusts.
 const LEADING_OUT: [&str; 7] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -73,7 +74,8 @@ impl Attempt {
             let dirs = agent.var("HOME").map(|home| agent.agent().state_paths(Path::new(&home)));
             dirs.into_iter().flatten().for_each(|dir| _ = fs::create_dir_all(dir));
         }
-        // The host writes files there for the CLI, so it must have the same path for both.
+        // The temporary directory must have the same path inside and outside the sandbox, because
+        // the host writes files there for the CLI.
         confined = confined.env("TMPDIR", &sandbox.tmp);
         if let Some((name, path)) = sandbox.conversation_database(agent.agent().name()) {
             confined = confined.env(name, path);
@@ -84,7 +86,8 @@ impl Attempt {
         Ok(sandbox.jail_for(&tenant).into_iter().fold(confined, Invocation::jail))
     }
 
-    /// Where nothing can keep the agent from the user's toolchain, a change to it ends the run.
+    /// Ends the run if the user's toolchain changed while the agent worked. This is needed only
+    /// where the sandbox cannot keep the agent from writing to the toolchain.
     pub(in crate::gate::run) async fn verify_toolchain(
         &self,
         agent: &Invocation,
@@ -100,7 +103,7 @@ impl Attempt {
         let Some(file) = changed.await? else { return Ok(()) };
         let message = format!(
             "{} changed while the agent worked, so the checks would not run with the user's own toolchain; \
-             see that it is intact, and allow user namespaces, with which the gate discards such changes",
+             check that the file is intact, and allow user namespaces so that the gate can discard such changes",
             file.display()
         );
         Err(Fault::new(Reason::NotContained, message))

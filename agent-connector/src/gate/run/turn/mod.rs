@@ -21,7 +21,7 @@ const FIRST_WAIT: Duration = Duration::from_secs(1);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 impl Attempt {
-    /// Runs the agent, and again if its provider fails or its conversation cannot be resumed.
+    /// Runs the agent, and retries if its provider fails or its conversation cannot be resumed.
     /// `limit` can shorten the contract's timeout.
     pub(super) async fn run_agent(
         &mut self,
@@ -149,14 +149,15 @@ impl Attempt {
     }
 }
 
-/// Whether the turn failed in a way that a refused host would explain. A plain command does not say
-/// whether its model answered, so any failure of one counts.
+/// Whether the turn failed in a way that a refused network host would explain. Every failure of a
+/// plain command counts, because such a command does not report whether its model answered.
 fn lost_its_provider(turn: &Turn) -> bool {
     matches!(turn.status, Status::Failed | Status::TimedOut)
         && (!turn.status_from_events || !turn.model_answered || is_providers_fault(turn))
 }
 
-/// Journals the `hosts` that were refused to the agent or to the checks, and tells the host.
+/// Records the network `hosts` that the agent or the checks were not allowed to reach, and sends a
+/// warning to the progress listener.
 pub(super) async fn report_refusals(
     recorder: &Recorder,
     attempt: u32,

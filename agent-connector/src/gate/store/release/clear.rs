@@ -13,7 +13,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub(super) enum Ending<'a> {
     Committed,
-    /// The release's own files are kept at these paths, where the user may have seen them.
+    /// The release was undone. Its new files for these paths are kept, because the user may already
+    /// have seen them in the workspace.
     Undone(&'a BTreeSet<RelPath>),
 }
 
@@ -22,13 +23,14 @@ pub(super) enum Ending<'a> {
 pub(super) struct Cleared {
     /// The directory in the state directory, if any file went there.
     pub kept_in: Option<PathBuf>,
-    /// The files that hold something of the user's and had no place to go back to.
+    /// The files that hold the user's work, but could not go back to their original paths.
     pub rescued: Vec<PathBuf>,
 }
 
 impl Transaction<'_> {
     pub(super) fn clear(&self, ending: Ending<'_>) -> Result<Cleared> {
-        // Old files may go only once no loss of power can bring the open intent back.
+        // Sync the state directory before any old file is removed. Otherwise a loss of power could
+        // bring back the open intent, and its undo would need those files.
         self.workspace.sync(&self.files.state)?;
         let mut cleared = Cleared::default();
         let slots = self.slots()?;
@@ -66,7 +68,8 @@ impl Transaction<'_> {
         Ok(cleared)
     }
 
-    /// Returns false, and leaves the slot alone, if it may hold the only copy of the user's work.
+    /// Empties a slot. Returns false, and leaves the slot alone, if it may hold the only copy of
+    /// the user's work.
     fn put_away(
         &self,
         slot: &Path,
@@ -82,7 +85,8 @@ impl Transaction<'_> {
         } else if !self.workspace.is_original(slot, &step.change)? {
             return Ok(false);
         } else if step.change.before.is_some() {
-            // Replacing the old file is the purpose of a release, but not of an undo.
+            // If the old file cannot be kept, a committed release may delete it, since replacing it
+            // was the purpose. An undo must never delete it.
             if !self.keep(slot, path, ending, cleared) && matches!(ending, Ending::Undone(_)) {
                 return Ok(false);
             }
@@ -90,8 +94,8 @@ impl Transaction<'_> {
         self.discard(slot).map(|()| true)
     }
 
-    /// Moves a file to the run's directory, and returns whether there was room. A rename keeps the
-    /// file itself, so that even a writer whom the system does not show loses nothing.
+    /// Moves a file to the run's directory, and returns whether that worked. It prefers a rename to
+    /// a copy, so that nothing is lost even if an undetected process still writes to the file.
     fn keep(&self, slot: &Path, path: &RelPath, ending: Ending<'_>, cleared: &mut Cleared) -> bool {
         let (disk, state) = (self.workspace.disk, &self.files.state);
         let run_dir = state.join("runs").join(&self.intent.run_id);
@@ -110,7 +114,8 @@ impl Transaction<'_> {
                     disk.copy(slot, &to).inspect_err(|_| _ = disk.remove_file(&to))?;
                     to.ancestors().take(dirs.len() + 2).try_for_each(|path| disk.sync(path))
                 }
-                // After a release, a copy would only repeat what the stored change holds.
+                // A committed release makes no copy, because the stored change already holds the
+                // content.
                 (renamed, _) => renamed,
             }
         };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::gate::tree::platform::{self, Attributes};
 use crate::gate::tree::{self, Entry, Pack};
 
-/// Writes a file's content, which may be too large to hold.
+/// Writes a file's content as a stream, because it may be too large to hold in memory.
 pub(super) type Fill<'a> = &'a dyn Fn(&mut dyn Write) -> io::Result<()>;
 
 /// No operation follows a link at the end of its path.
@@ -38,7 +38,7 @@ pub(super) trait Disk: Sync {
     fn exchange(&self, a: &Path, b: &Path) -> io::Result<()>;
     /// Renames, unless `to` exists.
     fn rename_new(&self, from: &Path, to: &Path) -> io::Result<()>;
-    /// Renames, and replaces `to`. That must therefore never be a path of the user's.
+    /// Renames, and replaces `to`. For that reason `to` must never be one of the user's files.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     fn remove_file(&self, path: &Path) -> io::Result<()>;
     /// Removes a directory, unless it holds something.
@@ -64,7 +64,8 @@ pub(super) enum Form {
     Special,
 }
 
-/// Tells one file from every other, wherever it is moved, for as long as nobody writes to it.
+/// Identifies a file. The stamp stays the same when the file is moved, and changes when it is
+/// written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Stamp {
     pub inode: u64,
@@ -152,7 +153,8 @@ impl Disk for System {
             Err(error) if error.kind() == ErrorKind::Unsupported => {}
             renamed => return renamed,
         }
-        // A hard link refuses to replace, too. Without those, looking first is all that is left.
+        // Fall back to a hard link, which also refuses to replace a file. If hard links are
+        // unsupported too, all that can be done is to check for `to` before renaming.
         match fs::hard_link(from, to) {
             Ok(()) => platform::remove_file(from),
             Err(_) if self.stat(to)?.is_some() => Err(ErrorKind::AlreadyExists.into()),

@@ -194,7 +194,7 @@ impl Bench {
     fn kills_and_power_cuts(&self) -> Breach {
         let cuts = [BOTH, &[WORKSPACE], &[STATE]].map(Event::PowerCut);
         for event in cuts.iter().chain([&Event::Kill, &Event::Error]) {
-            // A release that is not recorded goes all the way forward and all the way back.
+            // When the journal fails, the release swaps in every file and then undoes every swap.
             for is_recorded in [true, false] {
                 let release = |files: &mut Files| self.release(files, is_recorded);
                 Self::at_every_step(&self.start, event, release, |mut files, result| {

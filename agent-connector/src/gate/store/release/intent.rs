@@ -19,10 +19,11 @@ pub(super) struct Intent {
     pub token: String,
     /// The commit that was checked out when the release began.
     pub head: Option<String>,
-    /// Deletions go first, since a file may be giving way to a directory.
+    /// Deletions come first, because a directory may take the place of a deleted file.
     pub steps: Vec<Step>,
     pub new_dirs: BTreeSet<RelPath>,
-    /// Until all the new files have been staged, none of the user's has been moved.
+    /// Whether all the new files have been staged. Until then, none of the user's files has been
+    /// moved.
     pub is_staged: bool,
 }
 
@@ -30,10 +31,12 @@ pub(super) struct Intent {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Step {
     pub change: Change,
-    /// How many of the path's parents are directories that stay. The last of them holds the step's
-    /// staging directory, which is thus on the right file system and inherits the right group.
+    /// How many of the path's parents are directories that exist both before and after the release.
+    /// The deepest of them holds the step's staging directory, so that staged files are on the
+    /// right file system and inherit the right group.
     depth: usize,
-    /// Of the staged file. It is the proof that a file in the workspace is this release's own.
+    /// The staged file's stamp, which proves that a file in the workspace was written by this
+    /// release.
     pub stamp: Option<Stamp>,
 }
 
@@ -51,7 +54,8 @@ impl Intent {
         token: String,
         changes: Vec<Change>,
     ) -> Result<Self> {
-        // The gate sets such names aside before it judges, but a stored change is not taken on trust.
+        // Names that this system cannot hold are refused. The gate sets them aside before it
+        // judges, but a stored change is not taken on trust.
         if let Some((path, why)) = Naming::HOST.first_misfit(changes.iter().map(|it| &it.path)) {
             return Err(refusal(&format!("a name does not fit this system, as {why}"), &[path]));
         }
@@ -109,7 +113,8 @@ pub(super) fn refusal(why: &str, paths: &[impl std::fmt::Display]) -> Error {
     ))
 }
 
-/// Whether something that will stay is where `path` or a directory above it must go.
+/// Whether something that the release does not delete is in the way of `path` or of a parent
+/// directory.
 fn is_obstructed(
     workspace: Workspace<'_>,
     path: &RelPath,
@@ -128,14 +133,14 @@ fn is_obstructed(
         && !workspace.below(&workspace.root.join(path))?.files.iter().all(is_deleted))
 }
 
-/// Where a workspace's intent is kept. The name says on which side of its commit the release is,
-/// because a rename needs no free space.
+/// Where a workspace's intent is kept. The file's name says whether the release has been committed,
+/// so that committing is only a rename and needs no free space.
 #[derive(Clone, Debug)]
 pub(super) struct IntentFiles {
     pub state: PathBuf,
     /// The release is under way, and is undone if it is interrupted.
     pub open: PathBuf,
-    /// The release stands, and only its staging directories remain to be cleared.
+    /// The release is final, and only its staging directories remain to be cleared.
     pub committed: PathBuf,
     /// The intent in the format of version 0.1.
     pub first_format: PathBuf,

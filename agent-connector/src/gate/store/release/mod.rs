@@ -39,15 +39,18 @@ use crate::{Error, Journal, RecordResult, Result, text};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Released {
-    /// The paths that this call wrote or deleted. It is empty for a repeat.
+    /// The paths that this call wrote or deleted. It is empty if the change had already been
+    /// released.
     pub written: Vec<PathBuf>,
     /// Whether the workspace is now exactly the tree that was judged. It is not if other files have
     /// changed since the run began, and then no check has seen this combination.
     pub is_judged_tree: bool,
-    /// The run that judged the change again on a workspace that had moved, and that was released in
-    /// place of the first. See [`GateBuilder::recheck`](crate::gate::GateBuilder::recheck).
+    /// The id of the run that judged the change again because the workspace had changed. That run
+    /// was released in place of the first. See
+    /// [`GateBuilder::recheck`](crate::gate::GateBuilder::recheck).
     pub rechecked_by: Option<String>,
-    /// New files that hold something which the user wrote to a file just as it was replaced.
+    /// The `.kumiki-kept` files, which hold what the user saved to a file just as it was being
+    /// replaced.
     pub rescued: Vec<PathBuf>,
     /// The directory that keeps the replaced files, if it is on the workspace's file system.
     pub kept_in: Option<PathBuf>,
@@ -84,8 +87,9 @@ impl<'a> Releaser<'a> {
         stored: StoredChange,
         pack: &Pack,
     ) -> Result<Released> {
-        // A change to the ignore rules can change which files count, so that the judged tree is not
-        // found again. It is then the tree before the release that shows whether anything has moved.
+        // If the change alters ignore rules, different files may count afterwards, and the
+        // workspace may not hash to the judged tree even though nothing else changed. In that case
+        // the workspace is also compared before the release.
         let alters_rules = |change: &Change| {
             [".gitignore", "CACHEDIR.TAG"].iter().any(|name| change.path.as_path().ends_with(name))
         };
@@ -122,13 +126,13 @@ impl<'a> Releaser<'a> {
 
     fn plan(&self, run_id: &str, changes: Vec<Change>) -> Result<Intent> {
         let intent = Intent::plan(self.workspace, run_id, state_dir::random_token()?, changes)?;
-        // Without the commit, a recovery takes all that is committed for the user's. That errs on
-        // the safe side, so a git that fails is no reason to hold a release back.
+        // A failure of git does not stop the release. Without the commit, a recovery treats every
+        // committed file as the user's own, which errs on the safe side.
         let head = Git::find(self.workspace.root).and_then(|git| git.head().ok()?);
         Ok(Intent { head, ..intent })
     }
 
-    /// `confirm` is called once the change has been read back, and undoes it by failing.
+    /// `confirm` is called once the change has been read back. If it fails, the release is undone.
     fn carry_out(
         &self,
         intent: Intent,
@@ -155,7 +159,9 @@ impl<'a> Releaser<'a> {
         };
         if !new_owner.is_empty() {
             let paths = text::list_briefly(&new_owner);
-            released.warnings.push(format!("only root could have kept the owner of: {paths}"));
+            released
+                .warnings
+                .push(format!("only root could have kept the owner of these files: {paths}"));
         }
         let finished = transaction.clear(Ending::Committed).and_then(|cleared| {
             (released.kept_in, released.rescued) = (cleared.kept_in, cleared.rescued);

@@ -1,4 +1,4 @@
-//! Settling a release whose host was killed.
+//! Finishes or undoes a release whose host was killed.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -37,7 +37,8 @@ pub struct Recovery {
     /// because it cannot be proved that the release wrote them.
     #[serde(serialize_with = "paths")]
     pub left: Vec<PathBuf>,
-    /// New files that hold something which the user saved, and whose own place was taken.
+    /// The `.kumiki-kept` files, which hold what the user saved but could not go back to their
+    /// original paths.
     #[serde(serialize_with = "paths")]
     pub rescued: Vec<PathBuf>,
     /// The directory that keeps the files which were taken out of the workspace.
@@ -118,8 +119,9 @@ impl Releaser<'_> {
         for change in steps.iter().map(|step| &step.change) {
             let path = change.path.as_path();
             if restored.contains(&change.path) {
-                // A build since the interruption saw the new file, and would take the old one for
-                // up to date. If this fails, the file is at least right.
+                // Update the restored file's time, because a build since the interruption may have
+                // used the new file and would not rebuild for an older one. If this fails, the
+                // content is still right.
                 let _ = self.workspace.disk.touch(&self.workspace.root.join(path));
                 recovery.restored.push(path.to_owned());
             } else if !self.workspace.current(&change.path)?.is(change.before) {
@@ -129,8 +131,9 @@ impl Releaser<'_> {
         Ok(recovery.with(transaction.clear(Ending::Undone(&restored))?))
     }
 
-    /// Version 0.1 left neither the old files nor any proof. So its work is taken back by a release
-    /// of the reverse change, which keeps what it replaces and spares what has been committed.
+    /// Undoes a release of version 0.1, which kept neither the old files nor proof of what it
+    /// wrote. This releases the reverse change, keeps the files that it replaces, and leaves alone
+    /// the files that have been committed.
     fn settle_first_format(&self, intent: FirstIntent) -> Result<Recovery> {
         let run_dir = self.files.state.join("runs").join(&intent.run_id);
         let mut recovery = Recovery { run_id: intent.run_id, ..Recovery::default() };
@@ -169,7 +172,8 @@ impl Releaser<'_> {
                 (recovery.restored, recovery.rescued) = (released.written, released.rescued);
                 recovery.kept_in = released.kept_in;
             }
-            // Something of the user's is in the way, which no later attempt would get past either.
+            // One of the user's files is in the way. A later recovery would fail in the same way,
+            // so the files are left as they are.
             Err(error) if error.is_refused() => {
                 recovery.left.extend(made.iter().map(|change| change.path.as_path().to_owned()));
             }
@@ -178,7 +182,7 @@ impl Releaser<'_> {
         Ok(recovery)
     }
 
-    /// The listener is told first, since it is the journal that a full disk would silence.
+    /// Tells the listener before the journal, because on a full disk the journal's write may fail.
     fn report(&self, recovery: Recovery) -> Result<Recovery> {
         (self.on_recovery)(&recovery);
         let result =
@@ -216,7 +220,7 @@ fn optional_path<S: Serializer>(path: &Option<PathBuf>, serializer: S) -> Result
     path.as_deref().map(Path::to_string_lossy).serialize(serializer)
 }
 
-/// The runs that a release or recovery in any workspace of this state directory is about.
+/// The ids of the runs that have a stored intent, in any workspace of this state directory.
 pub(crate) fn runs_being_released(state: &Path) -> Result<BTreeSet<String>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]

@@ -67,7 +67,8 @@ pub(super) struct Operation {
 }
 
 impl Event {
-    /// If not, the event has the same effect just after the operation, so one trial covers both.
+    /// Whether the event needs a trial just before `operation`. If not, it has the same effect just
+    /// after the operation, so one trial covers both.
     pub(super) fn matters_before(&self, operation: &Operation) -> bool {
         match self {
             Self::Error => true,
@@ -293,7 +294,7 @@ fn copy_names(from: &Names, to: &mut Names, device: &str) {
 pub(super) struct Simulated(pub Mutex<Files>);
 
 impl Simulated {
-    /// Counts an operation, and lets happen what is due before it.
+    /// Counts an operation, and first triggers the events that are due before it.
     pub(super) fn step(
         &self,
         is_change: bool,

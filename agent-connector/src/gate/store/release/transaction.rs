@@ -1,8 +1,8 @@
 //! The way forward: stage every new file, swap each into place, and commit.
 //!
-//! Each step has a numbered slot in a staging directory. The slot holds the new file until the swap,
-//! and what the swap displaced after it. Nothing is deleted before the release has been decided, so
-//! undoing it only renames.
+//! Each step has a numbered slot in a staging directory. Before the swap the slot holds the new
+//! file, and afterwards it holds the file that was displaced. Nothing is deleted until the release
+//! is committed or undone, so an undo needs only renames.
 
 use std::collections::BTreeSet;
 use std::io::{self, ErrorKind};
@@ -21,7 +21,7 @@ const IGNORE_ALL: &[u8] = b"\
 ";
 const CHANGED_MEANWHILE: &str = "the workspace changed during the release";
 
-/// One release, from its stored intent to the removal of that.
+/// One release, from storing its intent to removing that intent.
 pub(super) struct Transaction<'a> {
     pub workspace: Workspace<'a>,
     pub files: &'a IntentFiles,
@@ -29,8 +29,8 @@ pub(super) struct Transaction<'a> {
 }
 
 impl Transaction<'_> {
-    /// Writes the new files beside their places, so that a full disk is met while the workspace is
-    /// still whole. Returns the files whose owner cannot be kept.
+    /// Writes the new files to the staging directories, so that a full disk is noticed before any
+    /// of the user's files has moved. Returns the files whose owner cannot be kept.
     pub(super) fn stage(&mut self, pack: &Pack) -> Result<Vec<RelPath>> {
         self.save_intent()?;
         for anchor in self.intent.anchors() {
@@ -84,8 +84,9 @@ impl Transaction<'_> {
         for (index, step) in self.intent.steps.iter().enumerate() {
             displaced.extend(self.swap_step(index, step)?.map(|slot| (slot, &step.change)));
         }
-        // A program that opened a file before its swap still writes to the displaced one. It either
-        // has the file open now, or has already left its mark, so the order of these two matters.
+        // A program that opened a file before its swap still writes to the displaced file. Look for
+        // open files first and compare the content second: a writer that has closed the file by the
+        // first check has left its changes for the second to find.
         let slots = displaced.iter().map(|(slot, _)| slot.clone());
         let open = self.workspace.disk.open_for_writing(&slots.collect());
         for (slot, change) in displaced {
@@ -117,7 +118,8 @@ impl Transaction<'_> {
                 .ok_or_else(conflict)?;
             self.hand_over(&path, &step.anchor())?;
         }
-        // This first look only spares a file that was saved long ago from being moved at all.
+        // This check only avoids moving a file that was edited earlier. The check after the swap is
+        // the one that catches a concurrent edit.
         let now = self.workspace.look(&target)?;
         if !now.is(change.before) {
             return Err(conflict());
@@ -132,8 +134,9 @@ impl Transaction<'_> {
         }
     }
 
-    /// Takes whatever is at `target` out of the workspace, puts `incoming` in its place, and returns
-    /// the slot that now holds the former. `None` means that somebody else got there first.
+    /// Takes whatever is at `target` out of the workspace, puts `incoming` in its place, and
+    /// returns the slot that holds what was taken out. `None` means that another process created or
+    /// removed `target` first.
     pub(super) fn displace(
         &self,
         index: usize,
@@ -157,7 +160,7 @@ impl Transaction<'_> {
         Ok(unless_raced(self.workspace.disk.rename_new(slot, target), target)?.is_some())
     }
 
-    /// From here on the release stands, whatever happens.
+    /// Makes the release final. After this it is never undone.
     pub(super) fn commit(&self) -> Result<()> {
         let IntentFiles { open, committed, .. } = self.files;
         self.workspace.disk.rename(open, committed).map_err(Error::at("rename", open))
@@ -193,7 +196,8 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Only root may give a file away, but any member of its group may keep it in that group.
+    /// Gives `path` the old file's owner and group, and returns whether that worked. Only root may
+    /// change the owner, but any member of the group may still set the group.
     fn keep_owner(&self, path: &Path, old: &Stat) -> Result<bool> {
         let new = self.stat_own(path)?;
         if (new.user, new.group) == (old.user, old.group)
@@ -277,7 +281,7 @@ fn unless_raced(result: io::Result<()>, target: &Path) -> Result<Option<()>> {
     }
 }
 
-/// A file keeps its permissions, but for the executable bits where those changed.
+/// The old file's permissions, with the executable bits adjusted if the change sets or clears them.
 fn keep_mode(old: u32, kind: Kind) -> u32 {
     match (old & 0o100 != 0, kind == Kind::Executable) {
         (false, true) => old & 0o777 | 0o100 | (old & 0o044) >> 2,

@@ -1,5 +1,5 @@
-//! The way back. It goes by what it finds and not by what it remembers, so the same code serves a
-//! release that failed, one whose host was killed, and an undo that was itself interrupted.
+//! Undoes a release. It acts on what it finds on disk and keeps no record of progress, so the same
+//! code serves a release that failed, one whose host was killed, and an undo that was interrupted.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -12,7 +12,7 @@ use crate::Result;
 use crate::gate::tree::RelPath;
 
 impl Transaction<'_> {
-    /// Takes back all that is provably this release's own, except at the paths in `committed`.
+    /// Undoes every step that this release provably made, except at the paths in `committed`.
     /// Returns the paths that it restored.
     pub(super) fn undo(&self, committed: &BTreeSet<RelPath>) -> Result<BTreeSet<RelPath>> {
         let mut restored = BTreeSet::new();
@@ -37,7 +37,8 @@ impl Transaction<'_> {
         };
         let deletions = steps.partition_point(|step| step.change.after.is_none());
         undo_all(deletions..steps.len())?;
-        // A deleted file may need the place of a new directory.
+        // New directories are removed first, because a deleted file may have to return to the same
+        // path.
         self.intent
             .new_dirs
             .iter()
@@ -65,8 +66,9 @@ impl Transaction<'_> {
         }
 
         if !self.is_in_place(step)? {
-            // An empty place is the release's doing if it is a deletion, or half of a swap. If the
-            // new file is nowhere to be found, then the user has deleted it.
+            // Put the old file back only if the release emptied the path, by a deletion or by half
+            // of a swap. If the new file is neither in place nor staged, the user has deleted or
+            // changed it.
             return match displaced {
                 Some(slot) if change.after.is_none() || is_new_file_staged => {
                     self.place(slot, &target)
@@ -75,14 +77,15 @@ impl Transaction<'_> {
             };
         }
         if displaced.is_none() && change.before.is_some() {
-            // Somebody has cleared the staging directory, and a new file is better than none.
+            // The old file is gone because somebody cleared the staging directory. Leave the new
+            // file, since it is better than no file.
             return Ok(false);
         }
         let Some(out) = self.displace(index, &target, displaced)? else { return Ok(false) };
         if self.is_new_file(&out, step)? {
             return Ok(true);
         }
-        // The user has saved the file this very moment, so it goes back.
+        // The user saved the file just before it was taken out, so the user's version is put back.
         if !self.place(&out, &target)? {
             self.displace(index, &target, Some(&out))?;
         }

@@ -26,7 +26,8 @@ pub(super) enum Found {
 }
 
 impl Found {
-    /// Whether this is one side of a change. A tree has no entry for a directory.
+    /// Whether this matches `side`, the state before or after a change. A directory counts as
+    /// absent, because a tree has no entries for directories.
     pub(super) fn is(self, side: Option<Entry>) -> bool {
         match side {
             Some(entry) => self == Self::File(entry),
@@ -107,7 +108,8 @@ impl Workspace<'_> {
         Ok(below)
     }
 
-    /// A directory that holds something is the user's, and so is one that may not be removed.
+    /// Removes `dir` if it is empty. A directory that holds something, or that may not be removed,
+    /// is left to the user.
     pub(super) fn remove_if_empty(&self, dir: &RelPath) -> Result<()> {
         use ErrorKind::{AlreadyExists, DirectoryNotEmpty, PermissionDenied, ResourceBusy};
         if self.first_gap(dir)?.is_some() {
