@@ -11,7 +11,7 @@ impl Supervisor {
     /// [Writes](kumiki_agent_connector::gate::Gate::release) an accepted change to the workspace.
     ///
     /// Nothing is released unless the run has a receipt that verifies, or can be given one now. If
-    /// the gate checks the change again first, that second run is signed too.
+    /// the gate checks the change again first and then releases it, that second run is signed too.
     pub async fn release(&self, accepted: &Accepted) -> Result<Released> {
         self.receipt_of(accepted).await?;
         let mut released = self.gate.release(accepted).await?;

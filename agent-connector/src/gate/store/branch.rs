@@ -103,7 +103,10 @@ impl<'a> NewBranch<'a> {
         // If this fails, the leftovers are removed later with the run's directory.
         let _ = tree::remove(&scratch);
         let kept = self.keep_owner(started);
-        branch.and_then(|branch| kept.map(|()| branch))
+        let branch = branch?;
+        // The branch stays, so the message must not suggest that the release can be repeated.
+        let made = format!("give the repository's owner the branch {}, which was made", self.name);
+        kept.map(|()| branch).map_err(|cause| Error::io(made, cause))
     }
 
     fn make_commits(

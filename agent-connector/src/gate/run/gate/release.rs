@@ -152,8 +152,8 @@ impl Gate {
         let moved = "nothing was released, because the workspace has changed since the run began";
         let file = accepted.report().run_dir.join(store::CONTRACT);
         let stored = blocking(move || Ok(Contract::load(file).ok())).await?;
-        let pinned = accepted.report().verdict.contract_hash;
-        let Some(contract) = stored.filter(|contract| Some(contract.digest()) == pinned) else {
+        let recorded = accepted.report().verdict.contract_hash;
+        let Some(contract) = stored.filter(|contract| Some(contract.digest()) == recorded) else {
             return Err(Error::refused(format_args!(
                 "{moved}, and the run's contract cannot be read back to check again; a contract \
                  with a check written in Rust must be given to `Gate::judge_again`"

@@ -190,11 +190,13 @@ fn abort(transaction: &Transaction<'_>, error: Error) -> Error {
     });
     match undone {
         Ok(cleared) if cleared.rescued.is_empty() => error,
-        Ok(cleared) => Error::refused(format_args!("{error}; {}", rescue_note(&cleared.rescued))),
+        Ok(cleared) => Error::refused(format_args!("{error}; {}", rescue_note(&cleared.rescued)))
+            .caused_by(error),
         Err(cause) => Error::io(
             "undo a failed release until the next run or release",
             format!("{cause} (it failed because: {error})"),
-        ),
+        )
+        .caused_by(cause),
     }
 }
 
