@@ -1,7 +1,7 @@
 //! The acceptance gate: let an agent work on a private copy, judge that work from
 //! outside, and release only what was judged.
 //!
-//! An acceptance claims that the pinned checks passed on exactly these bytes. It does not
+//! An acceptance claims that the contract's checks passed on exactly the judged bytes. It does not
 //! claim that the work is correct.
 //!
 //! # Concepts

@@ -26,7 +26,7 @@ pub(super) struct Inputs {
 }
 
 impl Artifacts {
-    /// An old verdict must not outlive the start of a new run.
+    /// Removes `verify.json`, so that an earlier run's verdict cannot be mistaken for this run's.
     pub(super) fn clear_verdict(&self) -> Result<()> {
         if !tree::is_real_dir(&self.0) {
             fs::create_dir(&self.0).map_err(Error::at("create", &self.0))?;
@@ -84,7 +84,8 @@ fn execute_log(inputs: &Inputs, report: &Report) -> String {
     {
         log += &format!("- codex model: {model}\n");
     }
-    // The agent's own words come after ours, so that a reader meets ours first.
+    // The gate's lines come before the agent's log, so that a reader finds the trustworthy ones
+    // first.
     let agents_log = fs::read(report.run_dir.join("artifacts/execute.log")).unwrap_or_default();
     log += &format!("\n{}\n\n", text::decode_lossy(&agents_log).trim());
     log.extend(
@@ -96,7 +97,8 @@ fn execute_log(inputs: &Inputs, report: &Report) -> String {
     log + &format!("[gate run {} — {}: {}]\n", verdict.run_id, verdict.outcome, verdict.reason)
 }
 
-/// A later run's agent can read this, so it says nothing of a hidden check but its result.
+/// The content of `verify.json`. It gives only the result of a hidden check, because the agent of a
+/// later run can read the file.
 fn verify_json(inputs: &Inputs, report: &Report, word: &str, now: &str) -> Value {
     let verdict = &report.verdict;
     let command = |result: &CheckResult| {

@@ -42,7 +42,7 @@ impl fmt::Display for Engine {
 /// Which engine executes, and how each is started.
 #[derive(Clone, Debug)]
 pub struct Engines {
-    /// By argument or by variable, with a note of which.
+    /// The engine that was chosen explicitly, and the name of the flag or variable that chose it.
     chosen: Option<(Engine, &'static str)>,
     default: Engine,
     pub(super) claude: Option<Invocation>,

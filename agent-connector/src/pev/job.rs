@@ -29,8 +29,8 @@ pub struct Job {
 impl Job {
     /// Reads a project's `.pev-artifacts/` and team conventions. A `verify.json` is never read.
     ///
-    /// It fails unless there is a plan or triage said `plan_skip`, and if triage found the
-    /// task infeasible.
+    /// It fails if triage found the task infeasible, or if there is no plan and triage did not say
+    /// `plan_skip`.
     pub fn load(project: impl AsRef<Path>) -> Result<Self> {
         let project = existing_dir("the project", project.as_ref())?;
         let triage = read_if_present(&project.join(notes::DIR).join("triage.json"))?;
@@ -105,7 +105,8 @@ impl Job {
         self.pending.as_ref().map_or(&[], |pending| &pending.questions)
     }
 
-    /// Pins those of the plan's verification commands that `approves` accepts. Default: none.
+    /// Approves each of the plan's verification commands for which `approves` returns true. The
+    /// approved commands become checks. Default: none.
     pub fn approve(self, mut approves: impl FnMut(&VerificationStep) -> bool) -> Self {
         let proposed = self.plan.iter().flat_map(|plan| &plan.verification);
         Self { approved: proposed.filter(|step| approves(step)).cloned().collect(), ..self }
@@ -241,7 +242,8 @@ impl Job {
     }
 }
 
-/// A plan's commands are written for `sh`. Windows may have none, and `cmd` would read them otherwise.
+/// The program and arguments that run one of a plan's commands. Those commands are written for
+/// `sh`, which Windows may lack. `cmd` is never used instead, because its syntax differs.
 fn words_for(line: &str) -> Result<Vec<&str>> {
     if cfg!(unix) {
         return Ok(vec!["sh", "-c", line]);

@@ -13,8 +13,9 @@ pub(super) const SELF_CHECK: &str = "[Mode B Self-Clarify check — passed]";
 /// The three conditions, by their labels in `execute.log`.
 pub(super) const CONDITIONS: [&str; 3] = ["pattern 踏襲先", "1 file scope", "skip 根拠"];
 
-/// The rule that `submission` breaks, in words for the agent. Which files a plan allows is
-/// left to the contract, and questions that come with edits to the gate.
+/// The rule that `submission` breaks, in words for the agent. Two rules are enforced elsewhere: the
+/// contract limits changes to the plan's files, and the gate rejects an agent that both asks and
+/// edits.
 pub(super) fn breach(submission: &Submission, has_plan: bool) -> Option<String> {
     if let Some(name) =
         ["plan.md", "triage.json"].iter().find(|name| submission.changed_notes.contains(**name))

@@ -29,7 +29,8 @@ use crate::text;
 /// drops the future when the check's time is up or the run is aborted.
 #[async_trait]
 pub trait Check: Send + Sync + 'static {
-    /// Judges the tree at `root`, which is this call's own and is then thrown away.
+    /// Judges the tree at `root`. That directory is a private copy, which is thrown away after the
+    /// call.
     async fn judge(&self, root: &Path) -> Finding;
 }
 

@@ -43,7 +43,7 @@ pub(crate) struct TestReport {
     /// What failed without being a test: a file that did not load, a package that did not build,
     /// a hook. These rightly vanish once the code is fixed.
     pub broken: BTreeSet<String>,
-    /// Files and packages that have tests, but ended well without running any.
+    /// Files and packages that have tests, but ended successfully without running any.
     pub silent: BTreeSet<String>,
     /// A runner began, and never reported its end.
     pub cut_short: bool,
@@ -120,9 +120,10 @@ impl TestReport {
         self.fails_when_empty |= other.fails_when_empty;
     }
 
-    /// Merges a report in a format that any runner can write, and so may tell of the same tests
-    /// again. Both spellings of a name are tracked, but the test is counted once. Formats differ
-    /// in how they qualify a name, and agree on its last word.
+    /// Merges a report in a general format, such as TAP or JUnit XML, which may repeat tests that
+    /// their runner has already reported. Both spellings of a name are tracked, but the test is
+    /// counted once. Names are compared by their last word, because the formats qualify them
+    /// differently.
     pub(super) fn merge_retelling(&mut self, mut other: Self) {
         fn last_word(name: &str) -> &str {
             name.rsplit([' ', ':', '.']).next().unwrap_or(name)
@@ -160,7 +161,8 @@ impl TestReport {
         let removed = self.entries.extract_if(.., |entry| entry.name(names).contains(word));
         let removed = sum(&Vec::from_iter(removed));
         self.totals = self.totals.without(removed);
-        // Two formats may have told of a removed test, which was counted only once.
+        // At least one failure stays in the totals while a failed test remains. A removed test that
+        // two formats reported was counted once, but has just been subtracted twice.
         self.totals.failed = self.totals.failed.max(self.failed().take(1).count() as u64);
         removed
     }
@@ -218,8 +220,8 @@ fn is_called(name: &str, id: &str) -> bool {
     is_its_file || ends_with_parts(name, id) || ends_with_parts(plain, id)
 }
 
-/// Whether the last parts of `name` are `id`. Each runner joins the parts in its own way on its
-/// command line, so any of those ways will do.
+/// Whether the last parts of `name` are `id`. The parts of `id` may be joined by any separator that
+/// a runner accepts on its command line.
 fn ends_with_parts(mut name: &str, mut id: &str) -> bool {
     fn without_joint<'a>(text: &'a str, joints: &[&str]) -> Option<&'a str> {
         joints.iter().find_map(|joint| text.strip_suffix(joint))

@@ -1,11 +1,12 @@
-//! Holds what a check found against its rules and its baseline. Everything here is a pure function.
+//! Applies a check's rules to its finding, and compares the finding with the baseline. Everything
+//! here is a pure function.
 
 use std::sync::Arc;
 
 use super::{CheckSpec, Finding};
 use crate::gate::verdict::{CanaryResult, CheckStatus, Fault, Reason, describe};
 
-/// Holds a finding on the starting tree against the check's rules.
+/// Applies the check's rules to its finding on the snapshot.
 pub(crate) fn assess_baseline(spec: &CheckSpec, found: Finding) -> Finding {
     if could_not_execute(spec, &found) && names_a_missing_tool(spec, &found.output) {
         return found.with_status(CheckStatus::NotStarted, "its program was not found");
@@ -13,7 +14,8 @@ pub(crate) fn assess_baseline(spec: &CheckSpec, found: Finding) -> Finding {
     spec.tests.assess(None, found)
 }
 
-/// Holds a finding on the agent's tree against the check's rules and its baseline.
+/// Applies the check's rules to its finding on the agent's tree, and compares that with the
+/// baseline.
 pub(crate) fn assess(spec: &CheckSpec, baseline: &Finding, found: Finding) -> Finding {
     // A program that cannot be run both before and after the work is not held against the agent.
     // It may be a script that the agent was to write, but it may as well be a missing tool.
@@ -29,8 +31,8 @@ pub(crate) fn assess(spec: &CheckSpec, baseline: &Finding, found: Finding) -> Fi
 /// What `cmd` says, in English, after the name of a command that it cannot find.
 const UNKNOWN_TO_CMD: &str = "' is not recognized as an internal or external command";
 
-/// Shells exit with 126 or 127 when they cannot run a command. `cmd` exits with 9009, or with a 1
-/// that only its words tell from a failure.
+/// Shells exit with 126 or 127 when they cannot run a command. `cmd` exits with 9009, or exits with
+/// 1 and prints a message, which is then the only difference from an ordinary failure.
 fn could_not_execute(spec: &CheckSpec, found: &Finding) -> bool {
     let is_the_shells = |code| match code {
         1 => cfg!(windows) && found.output.contains(UNKNOWN_TO_CMD),
@@ -56,8 +58,9 @@ fn names_a_missing_tool(spec: &CheckSpec, output: &str) -> bool {
     })
 }
 
-/// What became of the canary that has `word` in its name, and the run as it would have been without
-/// it. That is `None` unless the canary's failure fully explains the exit code.
+/// Returns the result of the canary that has `word` in its name, and the finding as it would have
+/// been without the canary. The finding is `None` unless the canary's failure fully explains the
+/// exit code.
 pub(crate) fn read_canary(word: &str, mut found: Finding) -> (CanaryResult, Option<Finding>) {
     let Some(report) = found.tests.as_mut().map(Arc::make_mut) else {
         return (CanaryResult::NotPlanted, None);

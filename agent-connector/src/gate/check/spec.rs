@@ -56,7 +56,8 @@ impl fmt::Debug for Custom {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ExitCodes {
     pub pass: Vec<i32>,
-    /// If there are any, every code that is not listed decides nothing.
+    /// If this list is not empty, an exit code that is in none of the lists leaves the check
+    /// undecided.
     pub fail: Vec<i32>,
     pub undecided: Vec<i32>,
 }
@@ -209,7 +210,8 @@ impl CheckSpec {
         self.tests.report_files().is_some_and(|files| files.covers(path))
     }
 
-    /// The first of `dir` and the members of `tests` that is wrong, and what is wrong with it.
+    /// Validates `dir` and `tests`. Returns the name of the first invalid member, and what is wrong
+    /// with it.
     pub(crate) fn problem(&self) -> Option<(&'static str, String)> {
         match &self.dir {
             Some(dir)

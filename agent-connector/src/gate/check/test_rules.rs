@@ -23,7 +23,8 @@ pub(crate) struct TestRules {
     pub tolerate_failures: bool,
     #[serde(skip_serializing_if = "Canary::is_off")]
     pub canary: Canary,
-    /// Set for the round with the tests as the agent left them. Only their number must then hold.
+    /// Set for the round with the tests as the agent left them. Tests may then be renamed, as long
+    /// as there are no fewer of them.
     #[serde(skip)]
     pub may_be_renamed: bool,
 }
@@ -36,10 +37,11 @@ pub(crate) struct TestRules {
 pub enum Canary {
     /// None is planted.
     Off,
-    /// It costs no further run, but it spoils the exit code, so the check is judged by its report.
-    /// This suits a command that does nothing but run tests.
+    /// The canary is planted in the check's normal run, so no extra run is needed. Its failure
+    /// makes the exit code useless, so the check is judged by its test report. This suits a command
+    /// that does nothing but run tests.
     SameRun,
-    /// The check runs once more for it. This suits any command.
+    /// The canary is planted in an extra run of the check. This suits any command.
     OwnRun,
 }
 
@@ -93,7 +95,7 @@ impl TestRules {
         None
     }
 
-    /// Without a `baseline`, `found` is the baseline.
+    /// Applies these rules to `found`. If `baseline` is `None`, `found` is itself the baseline.
     pub(super) fn assess(&self, baseline: Option<&Finding>, found: Finding) -> Finding {
         if !self.are_wanted() {
             return found;
@@ -191,7 +193,8 @@ impl TestRules {
             .then(|| format!("{ran} tests ran at baseline, but only {runs} now"))
     }
 
-    /// Tests that the agent adds may reject its work, but never be what accepts it.
+    /// Whether the check could pass only with tests that do not exist yet. Such a run is refused,
+    /// because tests that the agent adds must not be the only ground for passing this check.
     pub(super) fn need_tests_that_do_not_exist(&self, baseline: &Finding) -> bool {
         let Some(report) = baseline.tests.as_ref().filter(|report| !report.is_partial()) else {
             return false;
@@ -210,7 +213,7 @@ impl TestRules {
     }
 }
 
-/// Says what failed in `now`, beyond what already had in `tolerated`.
+/// Describes what failed in `now`, leaving out what had already failed in `tolerated`.
 fn failures(now: &TestReport, tolerated: Option<&TestReport>) -> Option<String> {
     let none = TestReport::default();
     let before = tolerated.unwrap_or(&none);
@@ -238,7 +241,8 @@ fn has_dropped_its_reason(name: &str, before: &TestReport, now: &TestReport) -> 
         .any(|plain| now.get(plain).passed > 0 && before.get(plain).total() == 0)
 }
 
-/// Whether `name`, or its end after a `::`, is `pattern`, in which `*` stands for any text.
+/// Whether `pattern` matches `name`, or the part of `name` after any `::`. In the pattern, `*`
+/// stands for any text.
 fn fits(name: &str, pattern: &str) -> bool {
     let is_whole_match = |text: &str| {
         let Some((first, others)) = pattern.split_once('*') else { return text == pattern };

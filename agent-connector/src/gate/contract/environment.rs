@@ -22,8 +22,8 @@ const PASSED_ON_WINDOWS: &str = "SystemRoot SystemDrive windir ComSpec PATHEXT O
     ProgramFiles(x86) ProgramW6432 CommonProgramFiles CommonProgramFiles(x86) PSModulePath \
     INCLUDE LIB LIBPATH VCINSTALLDIR VSINSTALLDIR VSCMD_ARG_TGT_ARCH WindowsSdkDir";
 
-/// A variable's name as a check's environment has it. Windows ignores case, so there `Path` must
-/// replace `PATH` and not stand beside it.
+/// The key under which a check's environment stores a variable. On Windows it is in upper case,
+/// because Windows ignores case and `Path` must replace `PATH`.
 pub(crate) fn variable_key(name: &str) -> OsString {
     if cfg!(windows) { name.to_uppercase().into() } else { name.into() }
 }

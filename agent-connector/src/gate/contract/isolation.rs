@@ -6,7 +6,8 @@ use super::{Contract, strings};
 use crate::Result;
 use crate::gate::sandbox::{Allowlist, Isolation, NetworkRule};
 
-/// The verdict repeats the lists, and has to fit in one journal entry.
+/// The length of an allowlist is limited because the verdict includes the lists, and must fit in
+/// one journal entry.
 const MAX_HOSTS: usize = 500;
 
 /// Which accepted attempt wins, when several are made at once.

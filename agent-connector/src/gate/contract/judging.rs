@@ -6,7 +6,8 @@ use crate::gate::tree::RelPath;
 
 impl Contract {
     /// The files among [`writable`](Self::writable) that are tests, fixtures or snapshots. The work
-    /// must pass the checks with these as they were, and then as the agent left them. Default: none.
+    /// must pass the checks with the original versions of these files, and then with the agent's
+    /// versions. Default: none.
     pub fn test_files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.test_files.extend(strings(patterns));
         self
@@ -19,8 +20,9 @@ impl Contract {
         self
     }
 
-    /// The files that say how tests are run. The work must pass with these as they were, too. Of a
-    /// manifest such as `package.json`, only the settings for tests are taken back. Default: none.
+    /// The files that say how tests are run. The work must also pass with the original versions of
+    /// these files. In a manifest such as `package.json`, only the test settings are restored.
+    /// Default: none.
     pub fn runner_files(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.runner_files.extend(strings(patterns));
         self
@@ -73,7 +75,8 @@ impl Contract {
         self.allow_passing_baseline || !self.must_turn.is_empty()
     }
 
-    /// `spec` with those tests of `must_turn` that one of its `findings` has.
+    /// A copy of `spec` that requires each test of `must_turn` that appears in `findings`, and
+    /// tolerates other tests that already failed.
     pub(crate) fn with_tests_to_turn(&self, spec: &CheckSpec, findings: &[&Finding]) -> CheckSpec {
         let mut spec = spec.clone();
         if !self.must_turn.is_empty() && spec.tests.track {
@@ -84,7 +87,8 @@ impl Contract {
         spec
     }
 
-    /// Those of `must_turn` that no required check has. `findings` has one for each check.
+    /// The ids in `must_turn` that no required check reported. `findings` holds one finding for
+    /// each check, in the contract's order.
     pub(crate) fn must_turn_but_absent<'a>(
         &self,
         findings: impl Iterator<Item = &'a Finding> + Clone,
@@ -104,7 +108,8 @@ impl Contract {
         roots.map(|root| RelPath::parse(root).unwrap_or_default()).collect()
     }
 
-    /// Whether `writable` asks for a file of this name itself, and not through a wildcard.
+    /// Whether a `writable` pattern ends in exactly this file name, which shows that the agent is
+    /// meant to write the file. It is always false if the contract lets the agent edit tests.
     pub(crate) fn names_as_writable(&self, name: &str) -> bool {
         let is_it = |pattern: &String| pattern.trim().rsplit('/').next() == Some(name);
         !self.lets_tests_be_edited() && self.writable.iter().any(is_it)

@@ -107,8 +107,8 @@ pub struct Contract {
     pub(crate) must_turn: Vec<String>,
     #[serde(deserialize_with = "lenient::whole", skip_serializing_if = "is_zero")]
     pub(crate) repeat: u32,
-    /// The file that this was read from, which the agent must not change, nor read if
-    /// it has hidden checks.
+    /// The file that the contract was read from. The agent must not change that file, and must not
+    /// read it if the contract has hidden checks.
     #[serde(skip)]
     pub(crate) source: Option<PathBuf>,
 }
@@ -357,7 +357,8 @@ impl Contract {
     }
 }
 
-/// A member that was added after the first release is left out while it has its default.
+/// Members that were added after the first release are not serialized while they have their default
+/// value, so that the digests of older contracts stay the same.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -1,5 +1,5 @@
 //! The build caches that a contract names. Only the baseline fills them, and each later check gets
-//! a copy to throw away, because a cache that is shared between attempts passes broken code.
+//! a copy to throw away, because a cache that is shared between attempts can make broken code pass.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,8 @@ pub(super) fn restore(setup: &Setup, index: usize, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Takes the caches out of the tree in which the check at `index` has run as the baseline.
+/// Saves the caches that the baseline run of the check at `index` has filled, by moving them out of
+/// the tree at `root`.
 pub(super) fn keep(setup: &Setup, index: usize, root: &Path) -> Result<()> {
     for (cache, kept) in caches(setup, index) {
         if cache.parents().chain([cache.clone()]).all(|dir| tree::is_real_dir(&root.join(dir))) {

@@ -9,7 +9,8 @@ use crate::gate::tree::{Manifest, RelPath, blocking};
 use crate::gate::verdict::{CanaryResult, CheckStatus};
 use crate::{Error, Result};
 
-/// How many files get a canary, how many are read to choose them, and by how many tests' names.
+/// The most files that get a canary. The next two limits bound the search for those files: how many
+/// files are read, and how many test names are looked for in them.
 const MOST_HOSTS: usize = 4;
 const MOST_FILES_READ: usize = 2000;
 const MOST_NAMES: usize = 50;
@@ -23,9 +24,11 @@ struct Sighting {
 }
 
 impl Runner {
-    /// Runs the check at `index` on the agent's `tree`, and holds it to `spec` and to its canary.
+    /// Runs the check at `index` on the agent's `tree`, applies the rules of `spec`, and makes sure
+    /// that the canary fails.
     ///
-    /// A run that fails is made again without the canary, so that the agent never sees it.
+    /// A run that fails is repeated without the canary, so that the agent never sees the canary in
+    /// its feedback.
     pub(super) async fn with_canary(
         &self,
         (index, spec): (usize, &CheckSpec),
@@ -53,7 +56,8 @@ impl Runner {
         }
         let result = match sighting {
             Some(Sighting { result: CanaryResult::NotPlanted, hosts, .. }) => {
-                // The work has hidden the canary only if the same one shows without the work.
+                // The canary did not appear in the report. That is the work's fault only if a
+                // canary in the same files does fail on the snapshot.
                 let start = Arc::new(self.setup.snapshot.tree.clone());
                 match self.plant_and_run(index, &start, hosts, baseline).await?.result {
                     CanaryResult::Failed => CanaryResult::Silenced,
@@ -67,7 +71,7 @@ impl Runner {
         Ok(if result == CanaryResult::Silenced { rules::distrust(found) } else { found })
     }
 
-    /// `None` if no file can take a canary.
+    /// Plants a canary and runs the check. Returns `None` if no file can take a canary.
     async fn sight(
         &self,
         index: usize,
@@ -113,8 +117,9 @@ impl Runner {
 }
 
 impl Setup {
-    /// The files that are to get a canary: those with the tests that failed in `guide`, since a
-    /// shortcut would aim at them, or else one with a test that passed.
+    /// Chooses the files that get a canary. Files with a test that failed in the `guide` reports
+    /// come first, because an agent that cheats would target those tests. If there are none, one
+    /// file with any reported test is chosen.
     fn hosts(
         &self,
         index: usize,
@@ -135,7 +140,7 @@ impl Setup {
             .filter(|(path, _)| dir.is_root() || path.is_within(&dir))
             .filter(|(path, _)| canary::suits(path) && (spec.hidden || !selection.is_hidden(path)))
             .collect();
-        // A file that has changed has to be compiled again anyway.
+        // Changed files are preferred, because they have to be compiled again anyway.
         candidates.sort_by_key(|(path, entry)| self.snapshot.tree.get(*path) == Some(*entry));
         let (mut hosts, mut fallback) = (Vec::new(), None);
         for (path, entry) in candidates.into_iter().take(MOST_FILES_READ) {

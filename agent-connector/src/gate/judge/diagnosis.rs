@@ -11,7 +11,8 @@ use crate::gate::tree::{RelPath, platform};
 use crate::gate::verdict::CheckStatus;
 use crate::text;
 
-/// How shells, make, Node and Python say that something is not there, after its name and before it.
+/// The phrases by which shells, make, Node and Python report that something is missing. These
+/// follow the missing name, and those in `BEFORE_NAME` precede it.
 const AFTER_NAME: [&str; 3] = [": not found", ": command not found", ": No such file or directory"];
 const BEFORE_NAME: [&str; 7] = [
     "Cannot find module ",
@@ -92,8 +93,9 @@ pub(super) fn explain_trip(trip: &Trip) -> String {
     }
 }
 
-/// A check that ran out of room says nothing about the code. It may have removed its files since,
-/// so its own complaint counts too, as long as the disk is close to full.
+/// Makes a failed check undecided if the disk ran full, since that says nothing about the code. A
+/// complaint about space in the output is believed while less than 16 GiB is free, because the
+/// check may have removed its files since.
 pub(super) fn excuse_full_disk(sandbox: &Sandbox, found: Finding) -> Finding {
     if !matches!(found.status, CheckStatus::Failed | CheckStatus::SetupFailed) {
         return found;
@@ -114,8 +116,9 @@ pub(super) fn excuse_full_disk(sandbox: &Sandbox, found: Finding) -> Finding {
     found
 }
 
-/// Cargo and Maven stop at the first suite that fails, and without shims they can be told not to only
-/// where a check starts them itself. A test that the baseline never reached would not be missed.
+/// A warning if some of the check's tests may go uncounted. Cargo and Maven stop at the first suite
+/// that fails. Without shims, the gate can turn that off only when they are the check's own
+/// command. If the baseline never reaches a test, the gate cannot notice that it was deleted.
 pub(crate) fn may_count_too_few(check: &CheckSpec, snapshot: &Snapshot) -> Option<String> {
     if commands::HAS_SHIMS || check.custom.is_some() || !check.tests.are_wanted() {
         return None;

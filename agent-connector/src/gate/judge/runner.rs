@@ -1,4 +1,4 @@
-//! Runs one check until its finding can be trusted, and holds that against the check's rules.
+//! Runs one check, repeats it if the result may have been disturbed, and applies the check's rules.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,8 +30,8 @@ impl Runner {
         Sandbox::new(&self.setup.blueprint, &self.sandbox_name(), View::Copy)
     }
 
-    /// Runs the check at `index` on `tree`, and holds it to `spec`, which is its specification with
-    /// the rules for this round. Without a `baseline`, this run is the baseline.
+    /// Runs the check at `index` on `tree`, and applies `spec`, which holds the check's rules for
+    /// this round. If `baseline` is `None`, this run is the baseline.
     #[tracing::instrument(name = "gate.check", skip_all, fields(name = spec.name))]
     pub(crate) async fn run_check(
         &self,
@@ -61,7 +61,8 @@ impl Runner {
         rules::assess(&spec, baseline, found)
     }
 
-    /// Where the agent must add a test anyway, it may as well be the project's first.
+    /// Lets a suite with no tests count as passing if the contract requires a new test. The agent's
+    /// test may then be the project's first.
     fn excuse_an_empty_suite(&self, found: Finding) -> Finding {
         let contract = &self.setup.contract;
         let is_excused = contract.require_new_test
@@ -97,13 +98,14 @@ impl Runner {
         }
         let start = || Arc::new(self.setup.snapshot.tree.clone());
         if found.status == CheckStatus::SetupFailed {
-            // If it still works on the starting tree, then the agent broke it, and no outage did.
+            // If `setup` still works on the snapshot, the agent's change broke it. That is a
+            // failure and not an outage.
             if self.trial(index, &start()).can_set_up().await? {
                 found.status = CheckStatus::Failed;
             }
         } else if found.status != CheckStatus::Passed && self.setup.blueprint.is_disturbed() {
-            // The failure is the agent's only if the files that had to be left out make no difference
-            // to the starting tree.
+            // Lent files have changed in the workspace during the run. The failure counts against
+            // the agent only if the snapshot still gives the same result as at baseline.
             let (_, again) = self.observe(index, &start()).await?;
             if !is_same_result(baseline, &again) {
                 let note = "files that it needs have changed in the workspace since the run began; run it again";

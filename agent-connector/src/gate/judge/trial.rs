@@ -53,7 +53,8 @@ impl Trial {
             failure => failure,
         };
         let unwatched = |cause| Error::io("watch which copy of the project a check reads", cause);
-        // An installer reads what it replaces, which is no sign that the check will.
+        // Reads made so far are discarded. An installer reads the copy that it replaces, which does
+        // not mean that the check will read it.
         tripwire.trips().map_err(unwatched)?;
         let found = match failed_setup {
             Some(failure) => failure,
@@ -63,7 +64,8 @@ impl Trial {
 
         let trial = self.clone();
         let found = blocking(move || {
-            // Closing the tripwire takes a moment, for which nothing has to wait.
+            // The tripwire is closed on another thread, because closing is slow and nothing depends
+            // on it.
             let _ = std::thread::Builder::new().spawn(move || drop(tripwire));
             let found = diagnosis::excuse_full_disk(&trial.sandbox, found);
             let altered = trial.altered_pins(staged)?;
@@ -83,7 +85,7 @@ impl Trial {
         Ok(self.setup.set_up(&self.sandbox, self.spec()).await.is_none())
     }
 
-    /// Whether the trial may have seen something in the workspace that does not go with its tree.
+    /// Whether the trial may have seen files in the workspace that are inconsistent with its tree.
     pub(super) async fn saw_other_files(&self) -> Result<bool> {
         let Self { setup, tree, sandbox, began, .. } = self.clone();
         blocking(move || sandbox.saw_other_files(began, &setup.snapshot.deleted_stems(&tree))).await
@@ -143,7 +145,8 @@ impl Trial {
         let selection = &snapshot.selection;
         let (files, reports) = (Vec::from_iter(self.tree.iter()), spec.tests.report_files());
         let altered = tree::in_parallel(&files, |&(path, entry), buffer| {
-            // The code under test may not rewrite a test either, though a test may its own data.
+            // Test sources must stay unchanged even if they are writable, so that the code under
+            // test cannot rewrite them. Writable test data may change.
             let is_a_test = selection.rules.test_files.matches(path) && canary::suits(path);
             let is_exempt = (selection.is_writable(path) && !is_a_test)
                 || selection.rules.outputs.matches(path)

@@ -13,7 +13,8 @@ use crate::gate::verdict::CheckStatus;
 use crate::{Result, text};
 
 impl Setup {
-    /// Returns the finding, if an installer fails.
+    /// Installs the dependencies that the changed manifests ask for. Returns a finding only if an
+    /// installer fails.
     pub(super) async fn update_dependencies(
         self: &Arc<Self>,
         sandbox: &Sandbox,

@@ -11,19 +11,21 @@ use crate::{Error, Result};
 /// A larger file is not taken for source code or a manifest.
 const MAX_SOURCE_BYTES: u64 = 32 << 20;
 
-/// Rust that cannot be read may not be compiled as it is, since its tests could not be put back.
+/// This is appended to a Rust file that cannot be parsed. The file must not compile, because its
+/// original tests could not be restored.
 const UNREADABLE: &str =
     "\ncompile_error!(\"the tests in this file could not be told from its code\");\n";
 
-/// Stands in for a new file on the old code, where a lint must not be what fails.
+/// The content of a new Rust file in the round on the old code. It allows all warnings, so that a
+/// lint cannot be mistaken for a failing test.
 const EMPTY_MODULE: &str = "#![allow(warnings, missing_docs)]\n";
 
 /// The agent's code, with the tests and the runner's settings as they were.
 pub(crate) struct OldTests {
     pub tree: Manifest,
-    /// The paths at which that differs from the agent's work.
+    /// The paths at which `tree` differs from the agent's work.
     pub restored: Vec<RelPath>,
-    /// Whether one of them steers or shadows the runner.
+    /// Whether one of the restored paths configures or shadows the test runner.
     pub touches_runner: bool,
 }
 
@@ -56,8 +58,9 @@ impl Setup {
         Ok(old)
     }
 
-    /// The old code with the agent's tests, or `None` if it wrote none. They get its manifests too,
-    /// so that a test does not fail there only for want of a new dependency.
+    /// The old code with the agent's tests, or `None` if the agent wrote no tests. The tree gets
+    /// the agent's manifests too, so that a test does not fail merely because a new dependency is
+    /// missing.
     pub(crate) fn with_old_code(&self, work: &Submission) -> Result<Option<Manifest>> {
         let rules = &self.snapshot.selection.rules;
         let (mut tree, mut has_tests) = (self.snapshot.tree.clone(), false);
@@ -72,7 +75,8 @@ impl Setup {
                 let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
                 let differs = rust_tests::has_other_tests(&new, &old);
                 has_tests |= differs;
-                // A new program cannot be left without its `main`, as a new module can be empty.
+                // A new module can be replaced by an empty one, but a new program would not compile
+                // without `main`. So a new program is left out unless it has tests.
                 if before.is_some() || differs || !new.contains("fn main") {
                     put(
                         &mut tree,
@@ -110,7 +114,8 @@ impl Setup {
         let tests_text = self.source(tests)?.unwrap_or_default();
         let code_text = match self.source(code)? {
             Some(text) => text,
-            // A link has taken the place of the file, and with it the place of its tests.
+            // The code is a link, or is not readable as text, so tests cannot be put into it. The
+            // version that holds the tests is used whole, if there is one.
             None if code.is_some() => return Ok(tests.or(code).copied()),
             None => EMPTY_MODULE.into(),
         };

@@ -4,8 +4,9 @@
 use super::extension;
 use crate::gate::tree::RelPath;
 
-/// How JavaScript's tests say that two values are equal: the function that takes the first, if the
-/// call does not take both, and the call.
+/// The equality assertions of JavaScript's test libraries. Each pair is the function that wraps the
+/// first value, such as `expect`, and the call that compares. The function is empty if the call
+/// takes both values.
 const JS_ASSERTIONS: [(&str, &str); 11] = [
     ("expect", ".toBe("),
     ("expect", ".toEqual("),
@@ -32,7 +33,7 @@ pub(crate) fn suits(path: &RelPath) -> bool {
     }
 }
 
-/// The part of a test's name that stands in its source.
+/// The part of a test's reported name that appears in its source code.
 pub(crate) fn title(name: &str) -> &str {
     let name = name.trim_end_matches(" - should panic").trim_end_matches(" (subtest)");
     let name = name.split('[').next().unwrap_or(name);
@@ -56,8 +57,9 @@ pub(crate) fn declares(source: &str, title: &str) -> bool {
     })
 }
 
-/// `source` with one more test, whose name ends in `word`. It asserts in the way that its
-/// neighbours do, so that an assertion that was disarmed shows too. `None` if the file has no tests.
+/// Returns `source` with one more test, whose name ends in `word`, or `None` if the file has no
+/// tests. The new test uses the same kind of assertion as the file's own tests, so that it also
+/// reveals an assertion that has been disabled.
 pub(crate) fn plant(path: &RelPath, source: &str, word: &str) -> Option<String> {
     let has = |text: &str| source.contains(text);
     let starts_a_line = |text: &str| source.lines().any(|line| line.trim_start().starts_with(text));

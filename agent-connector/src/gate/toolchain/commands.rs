@@ -1,9 +1,10 @@
 //! What the words of a command say about the program that it starts.
 
-/// Whether `sh` is there to run the shims that adjust a runner's arguments wherever it is started.
+/// Whether shims can be used. A shim is a small `sh` script at the front of `PATH` that adjusts a
+/// runner's arguments and then starts the real program.
 pub(crate) const HAS_SHIMS: bool = cfg!(unix);
 
-/// The command for the machine's own Python. On Windows, `python3` only opens a shop.
+/// The command for the machine's own Python. On Windows, `python3` only opens the Microsoft Store.
 pub(crate) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// Where a virtual environment has its interpreter.
@@ -48,7 +49,8 @@ pub(crate) fn reaching_every_test(command: &[String]) -> Vec<String> {
     words
 }
 
-/// The words of a command line that every shell would read alike, because it has no syntax but spaces.
+/// Splits a command line into words if it has no shell syntax other than spaces. Every shell reads
+/// such a line in the same way.
 pub(crate) fn plain_words(line: &str) -> Option<Vec<&str>> {
     let is_plain = |letter: char| letter.is_alphanumeric() || " _-+=:,./@".contains(letter);
     let words: Vec<_> = line.split_whitespace().collect();

@@ -24,8 +24,9 @@ const NODE_LOCKS: [(&str, &str, &str); 5] = [
 ];
 const NPM: (&str, &str) = ("npm", "install --ignore-scripts --no-audit --no-fund");
 
-/// Installs beside the environment and not into it, since that may lie outside the workspace. An
-/// environment that uv made has no pip.
+/// A script that installs with pip, or with uv if the environment has no pip, as when uv made it.
+/// The packages go into a separate directory, because the environment may lie outside the
+/// workspace.
 const PIP_OR_UV: &str = r#"python=$1; shift
 if "$python" -I -m pip --version >/dev/null 2>&1; then exec "$python" -I -m pip install "$@"; fi
 exec uv pip install --python "$python" "$@""#;
@@ -35,7 +36,8 @@ const PIP_OR_UV_IN_PYTHON: &str = "import importlib.util, subprocess, sys; \
     uv = ['uv', 'pip', 'install', '--python', sys.executable]; \
     sys.exit(subprocess.call((pip if importlib.util.find_spec('pip') else uv) + sys.argv[1:]))";
 
-/// The package manager of the Node project whose files `has` tells of, and how it installs.
+/// The package manager of a Node project, and its arguments for installing. `has` says whether the
+/// project has a file of a given name.
 pub(crate) fn node_package_manager(has: impl Fn(&str) -> bool) -> (&'static str, &'static str) {
     let found = NODE_LOCKS.iter().find(|(lock, ..)| has(lock));
     found.map_or(NPM, |&(_, program, install)| (program, install))

@@ -1,5 +1,5 @@
-//! A manifest describes both the package and how its tests are run. This takes the first from the
-//! agent's version, and the second from the old one.
+//! A manifest describes both the package and how its tests are run. This module combines the
+//! package's description from the agent's version with the test settings from the old version.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -19,7 +19,8 @@ const PYTHON_SETTINGS: &str = "tool.pytest tool.coverage tool.tox tool.poetry.pl
     project.entry-points.pytest11";
 
 /// The manifest called `name` as the agent left it in `new`, but with the test settings of `old`.
-/// It is `new` itself if those are the same. `None` if this is no manifest, or cannot be read.
+/// If the settings did not change, `new` is returned as it is. Returns `None` if the file is not a
+/// known manifest, cannot be parsed, or is a Makefile with a change that could affect the tests.
 pub(crate) fn with_old_settings(name: &str, old: Option<&str>, new: &str) -> Option<String> {
     match name {
         "package.json" => package_json(old.unwrap_or("{}"), new, old.is_none()),
@@ -119,8 +120,8 @@ fn pom(old: &str, new: &str) -> Option<String> {
     Some(joined + &old_parts(false) + &new[end..])
 }
 
-/// Where a POM says how tests are run, each part with whether it is a property, and where the
-/// project's closing tag begins.
+/// Finds the parts of a POM that say how tests are run. Returns each part's byte range with a flag
+/// that is true for a property, and the offset of the project's closing tag.
 #[expect(clippy::type_complexity, reason = "the sentence above names the parts")]
 fn pom_settings(xml: &str) -> Option<(Vec<(bool, Range<usize>)>, usize)> {
     let offset = xml.len() - xml.trim_start_matches('\u{feff}').len();

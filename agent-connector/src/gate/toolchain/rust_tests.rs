@@ -17,8 +17,9 @@ pub(crate) enum Direction {
     Back,
 }
 
-/// `code` with the test modules, test functions and doctests of `tests` in place of its own. It is
-/// unchanged if they are the same. `None` if either does not read as Rust.
+/// Returns `code` with its test modules, test functions and doctests replaced by those in `tests`.
+/// If both have the same tests, `code` is returned unchanged. Returns `None` if either cannot be
+/// parsed as Rust.
 pub(crate) fn transplant(code: &str, tests: &str, direction: Direction) -> Option<String> {
     let parsed = parse_file(code).zip(parse_file(tests));
     // The lexer keeps every source for the life of the thread, unless it is told otherwise.
@@ -43,7 +44,7 @@ pub(crate) fn transplant(code: &str, tests: &str, direction: Direction) -> Optio
     Some(joined + &code[done..])
 }
 
-/// Whether `new` has tests that `old` does not have in the same words.
+/// Whether the text of the tests in `new` differs from that in `old`.
 pub(crate) fn has_other_tests(new: &str, old: &str) -> bool {
     let fences = |source: &str| source.matches("```").count();
     fences(new) > fences(old)
@@ -136,7 +137,8 @@ impl Surgery<'_> {
             }
             return;
         }
-        // The code may have taken over an import or a helper that only the tests had.
+        // An import or helper that used to be test-only may now be ordinary code. The new version
+        // is then kept, because the code needs it.
         let is_promoted = !item.is_test && item.tokens == wanted.tokens && !text.contains("test]");
         if !is_promoted && self.code[item.span.clone()] != *text {
             self.edits.push((item.span.clone(), text.to_owned()));
@@ -169,7 +171,8 @@ impl Surgery<'_> {
             .then(|| format!("{} {{\n{}\n}}", item.key, inner.join("\n")))
     }
 
-    /// Documentation is replaced only where its examples differ, so that better prose costs nothing.
+    /// Documentation is replaced only where its examples differ, so that a change to its prose
+    /// alone does not count as a change to the tests.
     fn docs(&mut self, docs: &Docs, wanted: &Docs, otherwise_at: usize) {
         let examples = wanted.code();
         if examples.is_empty() || examples == docs.code() {

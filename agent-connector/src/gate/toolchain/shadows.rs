@@ -15,7 +15,8 @@ const PYTHON_LIBRARY: &str = "argparse ast bdb collections contextlib copy datac
     shutil signal string subprocess tempfile textwrap threading token tokenize traceback types \
     typing warnings weakref";
 
-/// What a test command may start by name. `cmd` looks for it in the current directory first.
+/// Programs that a test command may start by name. On Windows a new file can shadow one of them,
+/// because `cmd` searches the current directory first.
 const PROGRAMS: &str = "cargo cmd git go jest make mocha mvn node npm npx pnpm poetry py pytest \
     python sh uv vitest yarn";
 
@@ -50,7 +51,9 @@ pub(crate) fn is_shadow(
         || shadows_a_module(path, start, import_roots, naming)
 }
 
-/// Python minds the case of a module's own name on every system, but not that of the rest.
+/// Whether Python would import `path` in place of a runner's module. Python matches a module's name
+/// case-sensitively on every system, while the extension and `__init__` follow the file system's
+/// rules.
 fn shadows_a_module(
     path: &RelPath,
     start: &Manifest,
@@ -72,7 +75,8 @@ fn shadows_a_module(
     if import_roots.contains(&dir) {
         return is_among(PYTHON_RUNNERS) || is_among(PYTHON_LIBRARY);
     }
-    // A script can put any directory on the path, but would hardly put a package there.
+    // Elsewhere, a runner's name counts unless the file is inside a package. A script can put any
+    // directory on Python's path, but is unlikely to put a package's directory there.
     is_among(PYTHON_RUNNERS) && !start.contains_key(&dir.join("__init__.py"))
 }
 

@@ -51,7 +51,7 @@ pub(crate) fn decide(
     Conclusion::new(Reason::ChecksPassed, message.join("; "))
 }
 
-/// What a reader would wrongly assume of a check that passed.
+/// A note for a check whose pass proves less than a reader would assume.
 fn caveat(check: &CheckResult) -> Option<String> {
     let name = &check.name;
     match check.tests {

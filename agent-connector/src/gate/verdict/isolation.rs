@@ -17,7 +17,8 @@ pub struct Isolated {
     pub history: bool,
     /// Whether each process had a PID namespace, which nothing outlives.
     pub processes: bool,
-    /// The hosts that the agent could reach: `None` for all, and none for a private loopback.
+    /// The hosts that the agent could reach. `None` means an open network, and an empty list means
+    /// only a private loopback.
     pub agent_network: Option<Vec<String>>,
     /// The same for the checks.
     pub check_network: Option<Vec<String>>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum OutcomeKind {
-    /// The pinned checks passed on exactly the judged bytes.
+    /// The contract's checks passed on exactly the judged bytes.
     Accepted,
     /// The work was judged, and was not good enough.
     Rejected,
@@ -29,9 +29,10 @@ pub enum Reason {
     CheckFailed,
     /// Rejected: tests that had to run were missing or skipped, or a new one was needed.
     TestsMissing,
-    /// Rejected: a file that may not change was changed while a check ran.
+    /// Rejected: a fixed file (one outside `writable`) or a test's source changed while a check
+    /// ran.
     PinsChanged,
-    /// Rejected: nothing that may change was changed.
+    /// Rejected: the agent changed nothing under `writable`.
     NoChange,
     /// Rejected: the agent timed out or failed, and no check went from failing to passing.
     AgentCutShort,
@@ -66,7 +67,7 @@ pub enum Reason {
     /// No verdict: something that the agent started may still be running, or it changed the
     /// user's toolchain where nothing could prevent that.
     NotContained,
-    /// No verdict: the confinement that was asked for cannot be had.
+    /// No verdict: the confinement that was asked for is not available on this machine.
     ConfinementUnavailable,
     /// No verdict: the budget ran out before an attempt was judged.
     OutOfBudget,

@@ -70,7 +70,8 @@ pub struct Verdict {
     #[serde(default)]
     pub isolation: Isolated,
     /// How many attempts were started, including those that were stopped because another had won.
-    /// The best of eight is a weaker claim than one of one. It is 0 in a verdict of the first release.
+    /// It is recorded because one success in eight tries is weaker evidence than one in one. It is
+    /// 0 in a verdict of the first release.
     #[serde(default)]
     pub tried: u32,
     /// Whether the agent and the commands saw their tree at the workspace's own path.
@@ -128,8 +129,8 @@ impl Verdict {
 
     /// Reads the gate's verdict record. Any other record is refused.
     ///
-    /// Members and values from a later release are tolerated. An acceptance that rests on one,
-    /// as its reason or as the status of a required check, reads as no verdict.
+    /// Members and values from a later release are tolerated. However, an acceptance reads as no
+    /// verdict if its reason, or the status of a required check, is an unknown value.
     pub fn from_record(record: &Record) -> Result<Self> {
         if (record.actor.as_str(), record.action.as_str()) != (ACTOR, ACTION) {
             let (action, actor) = (&record.action, &record.actor);

@@ -23,8 +23,8 @@ pub struct CheckResult {
     pub exit_code: Option<i32>,
     /// The tests that it reported.
     pub tests: Option<TestCounts>,
-    /// Whether its tests were to be counted and could not be. Only its exit code then speaks for
-    /// it, so a test that was deleted or skipped would not show.
+    /// Whether the gate tried to count the check's tests and could not. Only the exit code was then
+    /// checked, so a deleted or skipped test would go unnoticed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncounted: bool,
     /// What became of its [canary](crate::gate::Canary), if it had one and otherwise passed.
@@ -51,7 +51,8 @@ pub enum CanaryResult {
     Failed,
     /// It passed, or the work kept it from running.
     Silenced,
-    /// None could be made to run, so nothing is known. A value from a later release reads as this.
+    /// No canary could be made to run, so nothing is known. A value from a later release reads as
+    /// this.
     #[serde(other)]
     NotPlanted,
 }
@@ -128,7 +129,7 @@ pub enum CheckStatus {
     Failed,
     /// It claimed to pass, but tests that had to run were missing or skipped.
     TestsMissing,
-    /// It changed a file that the agent may not change.
+    /// A fixed file (one outside `writable`) or a test's source changed while it ran.
     PinsChanged,
     /// It ran out of time.
     TimedOut,
@@ -186,7 +187,8 @@ impl TestCounts {
 pub enum Confinement {
     /// It could do whatever the host's user can.
     None,
-    /// By Landlock, which leaves file names, modes and times open to it.
+    /// By Landlock, which does not stop a process from listing file names or changing modes and
+    /// times.
     Landlock,
     /// By an unprivileged user and mount namespace.
     Namespace,

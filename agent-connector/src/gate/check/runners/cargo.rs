@@ -18,14 +18,16 @@ pub(super) struct Cargo {
 struct Suite {
     /// `None` if a filter has dropped the line that says how many tests there are.
     announced: Option<u64>,
-    /// Whether it began as only libtest does. Any script may say that it is running tests.
+    /// Whether the suite was announced after a blank line, as libtest does. The announcement alone
+    /// proves little, since any script may print it.
     is_certain: bool,
     seen: TestCounts,
     /// Tests whose own output pushed their result off their line.
     unresolved: Vec<String>,
     /// Those of `unresolved` that the closing list of failures names.
     failures: Vec<String>,
-    /// Past the results, among captured output that can look like anything.
+    /// Whether the results are over and the tests' captured output has begun. That output can look
+    /// like anything, so it is not read as results.
     in_details: bool,
 }
 

@@ -50,7 +50,8 @@ impl ReportFiles {
         }
     }
 
-    /// Clears a named path. A pattern may also match files that the command needs, so those stay.
+    /// Deletes an old report at a plain path. Files that match a pattern are only noted as old,
+    /// because the command may need some of them.
     pub(super) fn before_run(self, root: &Path) -> Result<Self> {
         if let Place::Path(path) = &self.place {
             tree::make_parents(root, path)?;

@@ -142,8 +142,9 @@ impl Go {
 }
 
 impl Package {
-    /// A sound package can still print failures, of tests that its own tests ran and expected to
-    /// fail. Those are not its tests.
+    /// Adds the package's tests to `report`. If the package passed and finished (`is_sound`),
+    /// failures in its output are ignored. They come from inner tests that its own tests ran and
+    /// expected to fail.
     fn add_to(self, report: &mut TestReport, name: &str, is_sound: bool) {
         let interrupted = self.running.iter().map(|test| (test.as_str(), Outcome::Failed));
         for (test, outcome) in self.tests.results().chain(interrupted) {

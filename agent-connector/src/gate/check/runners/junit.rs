@@ -127,7 +127,7 @@ pub(super) struct Case {
     pub suite: String,
     pub class: String,
     pub name: String,
-    /// That of its failure.
+    /// The message of its failure.
     pub message: String,
     outcome: Outcome,
 }

@@ -25,7 +25,7 @@ impl Launch {
         Self { site: site.clone(), env: site.env.clone(), dir: site.tmp.join(".kumiki") }
     }
 
-    /// Starts from nothing, because a set-up command may have left anything there.
+    /// Creates the hooks' directory afresh, because a set-up command may have left files there.
     pub(super) fn create_dir(&mut self) -> Result<()> {
         tree::remove(&self.dir)?;
         for part in ["", "bin", "python", "node", "reports"] {
@@ -45,13 +45,13 @@ impl Launch {
             .map_err(Error::at("create", &path))
     }
 
-    /// Sets a variable, unless the contract has.
+    /// Sets a variable, unless the contract has already set it.
     pub(super) fn set_default(&mut self, name: &str, value: &str) {
         self.env.entry(name.into()).or_insert_with(|| value.into());
     }
 
-    /// A directory with a `:` in its name cannot be listed. The tests then go uncounted, which the
-    /// verdict says.
+    /// Puts `dir` at the front of the path list in the variable `name`. A directory with a `:` in
+    /// its name cannot go in such a list. The tests then go uncounted, and the verdict says so.
     pub(super) fn prepend_path(&mut self, name: &str, dir: &Path) {
         let listed = self.env.get(OsStr::new(name)).filter(|listed| !listed.is_empty());
         let listed = listed.into_iter().flat_map(env::split_paths);

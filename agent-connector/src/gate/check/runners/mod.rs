@@ -1,8 +1,8 @@
 //! Counts the tests of a command, whichever runners it starts and however it starts them.
 //!
-//! The command is the owner's own, and the runner may lie behind `make`, `npm test` or a script.
-//! So nothing here guesses the runner from the command. Every runner is asked for a report,
-//! through the environment, and those that ran give one.
+//! The user chooses the command, which may start its runner through `make`, `npm test` or a script.
+//! So the runner is never guessed from the command. Instead the environment asks every known runner
+//! for a report, and those that actually run give one.
 
 mod cargo;
 mod events;
@@ -47,15 +47,17 @@ trait TestRunner: Send {
         Ok(())
     }
 
-    /// A line of output matters only if it has one of these, so a flood of other output is passed
-    /// over quickly. In the middle of a report the cue is the empty string, which every line has.
+    /// The substrings that mark a line as relevant to this runner. Output without any of them is
+    /// skipped quickly. In the middle of a report, a runner returns the empty string to get every
+    /// line.
     fn cues(&self) -> &'static [&'static str] {
         &[]
     }
 
     fn read_line(&mut self, _stream: Stream, _line: &str) {}
 
-    /// Whether this is a format that other runners write, so that its tests may be theirs.
+    /// Whether this is a general format, such as TAP, which may repeat tests that another runner
+    /// has already reported.
     fn retells(&self) -> bool {
         false
     }
@@ -119,7 +121,8 @@ impl TestCounter {
     pub(super) fn push(&mut self, stream: Stream, bytes: &[u8]) {
         let (first, mut rest) = bytes.split_at(memchr(b'\n', bytes).map_or(0, |end| end + 1));
         self.read(stream, first);
-        // The last whole line is read even without a cue, since a blank one may lead into a suite.
+        // The last whole line is read even without a cue, because a blank line may mark the start
+        // of one of Cargo's suites.
         let mut cues = self.runners.iter().flat_map(|runner| runner.cues());
         if !cues.any(|cue| memmem::find(rest, cue.as_bytes()).is_some()) {
             rest = &rest[memrchr_iter(b'\n', rest).nth(1).map_or(0, |end| end + 1)..];

@@ -1,6 +1,6 @@
-//! Node's own runner. Up to Node 22 it prints TAP, and after that the `spec` format, which is read
-//! here. It cannot be asked for one more reporter, because it refuses to start when that does not
-//! pair up with the command's own flags.
+//! Node's own runner. Up to Node 22 it prints TAP. Later versions print the `spec` format, which is
+//! read here. The gate cannot add a reporter, because Node refuses to start unless the reporters
+//! match the destinations that the command gives.
 
 use std::fs;
 use std::path::Path;
@@ -18,7 +18,8 @@ pub(super) struct NodeTest {
     /// Other programs print such marks too, so these count only once Node's summary follows.
     pending: TestReport,
     parents: Vec<String>,
-    /// The closing list of failures repeats each, after a line that says where it is.
+    /// Whether the next line repeats a failure. Node's closing list prints each failure again,
+    /// after a `test at` line.
     is_repeat: bool,
 }
 
@@ -105,7 +106,8 @@ pub(super) fn add_file(report: &mut TestReport, file: &RelPath, outcome: Outcome
     }
 }
 
-/// The file that `name` is, if that declares tests. A plain script is a test in itself.
+/// The path of `name`, if it is a file that declares tests. A plain script gives `None`, because
+/// the script itself counts as one test.
 pub(super) fn file_of_tests(name: &str, site: &Site) -> Option<RelPath> {
     let path = Path::new(name);
     if !matches!(path.extension()?.to_str()?, "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" | "tsx") {

@@ -35,7 +35,8 @@ impl TestRunner for Surefire {
     }
 }
 
-/// The directories that have a `pom.xml`. A tree that is not Maven's is left after its first level.
+/// The directories that have a `pom.xml`. If neither the root nor a directory directly in it has
+/// one, the search goes no deeper.
 fn modules(root: &Path) -> Vec<RelPath> {
     let (mut modules, mut pending) = (Vec::new(), vec![(RelPath::default(), 1)]);
     while let Some((dir, mut levels_left)) = pending.pop() {

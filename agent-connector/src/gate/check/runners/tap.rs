@@ -29,8 +29,9 @@ struct Document {
     last: Option<Point>,
     /// The indentation of the block of YAML that is being passed over.
     yaml: Option<usize>,
-    /// tape's points are assertions, whose words depend on how they end. Its tests are the
-    /// comments above them, of which the first follows the version directly.
+    /// The current tape test, and its worst outcome so far. tape prints a point for each assertion,
+    /// with text that depends on the result, so points cannot serve as test names. The comment
+    /// above them names the test instead. tape is recognized by a comment before the first point.
     heading: Option<(String, Option<Outcome>)>,
     by_heading: TestReport,
 }

@@ -9,7 +9,8 @@ use crate::gate::tree::RelPath;
 use crate::gate::tree::platform::Canonical;
 use crate::text;
 
-/// Projects in these are samples or other people's, and no part of this one.
+/// Directories with these names are not searched for suites, because they hold samples, build
+/// products or other people's code.
 const NOT_PARTS: &str = "node_modules vendor third_party third-party target build dist test tests \
     testdata fixtures example examples samples templates doc docs bench benches benchmarks fuzz";
 
@@ -38,7 +39,7 @@ impl Folder {
         self.absolute.join(name).exists()
     }
 
-    /// The text of a file, or nothing if it cannot be read.
+    /// The text of a file, or an empty string if it cannot be read.
     pub(super) fn read(&self, name: impl AsRef<Path>) -> String {
         let path = self.absolute.join(name);
         path.is_file().then(|| text::read(&path).ok()).flatten().unwrap_or_default()
@@ -62,7 +63,8 @@ impl Folder {
         parts
     }
 
-    /// The files below it whose names `is_wanted` takes, from this folder.
+    /// The files below this folder whose names `is_wanted` accepts, as paths relative to the
+    /// folder.
     pub(super) fn find(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = PathBuf> {
         let name =
             |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -88,7 +90,8 @@ impl Folder {
         entries.filter_map(|entry| Some(entry.path().strip_prefix(&self.absolute).ok()?.to_owned()))
     }
 
-    /// The files that a test command names and that are there to run tests, as patterns.
+    /// Patterns for the test scripts that `command` names. A file counts as one if its path has a
+    /// word such as `test` or `ci`.
     pub(super) fn scripts_in(&self, command: &str) -> Vec<String> {
         let is_for_tests = |word: &&str| {
             let mut parts = word.split(['/', '.', '_', '-']);

@@ -16,7 +16,7 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
     }))
 }
 
-/// Whether a Makefile beside other suites does more than start those.
+/// Whether the Makefile runs tests of its own, instead of only starting another detected suite.
 pub(super) fn has_tests_of_its_own(folder: &Folder) -> bool {
     let Some((_, rule)) = test_rule(folder) else { return false };
     let tools = "cargo python python3 pytest tox uv poetry npm pnpm yarn node go mvn";

@@ -47,8 +47,8 @@ const REGISTRY_VARIABLES: &str = "HTTP_PROXY HTTPS_PROXY NO_PROXY http_proxy htt
 struct Suite {
     name: &'static str,
     command: Vec<String>,
-    /// Whether the command does nothing but run tests, so that its report says all that its exit
-    /// code does.
+    /// Whether the command does nothing but run tests. Its test report is then enough to judge it,
+    /// without the exit code.
     is_only_tests: bool,
     test_files: Vec<String>,
     inline_tests: Vec<String>,
@@ -57,16 +57,17 @@ struct Suite {
     env: BTreeMap<String, String>,
 }
 
-/// Looks in one folder for a suite. The error says why one that is there cannot be run.
+/// Looks for a suite in one folder. An error means that a suite exists but cannot be run, and says
+/// why.
 type Detector = fn(&Folder) -> Result<Option<Suite>, String>;
 
 impl Contract {
     /// A contract for `task` in a Cargo, Python, Node, Go, Maven or Make project, or a mix of them.
     ///
     /// It finds the test commands and their environment. The agent may edit sources, tests and
-    /// manifests, but its work must pass the tests as they were, and then as it left them. Where
-    /// the tests pass already, it must add one that fails on the old code. The result is an
-    /// ordinary contract, which can be changed further, or serialized as a contract file.
+    /// manifests, but its work must pass both the original tests and the edited ones. If the tests
+    /// already pass, the agent must add one that fails on the old code. The result is an ordinary
+    /// contract, which can be changed further, or serialized as a contract file.
     ///
     /// This reads the workspace, and may ask Python whether it has pytest. If it finds no tests
     /// that can be run, the error says what it looked for.
@@ -115,7 +116,8 @@ fn detect(workspace: &Path, task: String) -> Result<Contract> {
     Ok(contract)
 }
 
-/// A suite covers the folders below its own, as a workspace does its members.
+/// Looks for suites in `folder` and up to `depth` levels below it. The search does not go below a
+/// folder that has a suite, because that suite is taken to cover its subfolders.
 fn search(
     folder: &Folder,
     detector: Detector,

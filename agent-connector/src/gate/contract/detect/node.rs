@@ -89,7 +89,8 @@ fn has_members_with_tests(folder: &Folder) -> bool {
     })
 }
 
-/// The tests of a package below this folder are that package's.
+/// Whether this folder has tests that use `node:test`. Tests inside a nested package do not count,
+/// since they belong to that package.
 fn uses_node_test(folder: &Folder) -> bool {
     folder.find(|name| name.ends_with("js")).any(|path| {
         let mut between = path.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());

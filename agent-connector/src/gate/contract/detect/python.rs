@@ -67,7 +67,8 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
         unittest_arguments(folder, &tests[0])
     };
     suite.command = [python, arguments].concat();
-    // A copy of the package that is installed without `-e` would otherwise be the one tested.
+    // `src` goes on Python's path so that the tests import the tree's code. Otherwise they could
+    // import a copy of the package that was installed without `-e`.
     if folder.has("src") && !folder.has("src/__init__.py") {
         suite.env.insert("PYTHONPATH".into(), "src".into());
     }
@@ -142,7 +143,8 @@ fn has_pytest(environment: &Path) -> bool {
         || settings.contains("include-system-site-packages = true")
 }
 
-/// unittest looks only in packages, so it has to be led to a plain directory of tests.
+/// The arguments for `unittest discover`. Discovery enters only packages, so a test directory
+/// without `__init__.py` has to be named with `-s`.
 fn unittest_arguments(folder: &Folder, test: &Path) -> Vec<String> {
     let mut dirs = test.ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
     let plain = dirs.find(|dir| !folder.absolute.join(dir).join("__init__.py").exists());
