@@ -120,7 +120,7 @@ pub(crate) fn objection_to_baseline(
         let advice = match (reason, found.status) {
             (Reason::TooFewTests, _) => "; only tests that the agent added could make it pass",
             (_, CheckStatus::PinsChanged) => {
-                "; if it is meant to, list them in `outputs` or `caches`"
+                "; if the check is meant to change those files, list them in `outputs` or `caches`"
             }
             _ => "",
         };

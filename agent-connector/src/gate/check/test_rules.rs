@@ -90,7 +90,10 @@ impl TestRules {
             return Some(("tests.tolerateFailures", problem.into()));
         }
         if !self.canary.is_off() && !self.track {
-            return Some(("tests.canary", "it needs `track`, by which the canary is seen".into()));
+            return Some((
+                "tests.canary",
+                "it needs `track`, to see whether the canary fails".into(),
+            ));
         }
         None
     }

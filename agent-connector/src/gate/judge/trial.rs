@@ -73,7 +73,7 @@ impl Trial {
                 return Ok(found);
             }
             let note =
-                format!("pinned files were changed while it ran: {}", text::list_briefly(&altered));
+                format!("fixed files were changed while it ran: {}", text::list_briefly(&altered));
             Ok(found.with_status(CheckStatus::PinsChanged, note))
         });
         Ok(Observed { found: found.await?, trips })

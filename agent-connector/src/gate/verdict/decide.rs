@@ -61,9 +61,9 @@ fn caveat(check: &CheckResult) -> Option<String> {
         Some(tests) if tests.failed > 0 => {
             Some(format!("tests that still fail in `{name}`, as at baseline: {}", tests.failed))
         }
-        _ if check.canary == Some(CanaryResult::NotPlanted) => {
-            Some(format!("no failing test could be planted in `{name}`, to see that failures show"))
-        }
+        _ if check.canary == Some(CanaryResult::NotPlanted) => Some(format!(
+            "no failing test could be planted in `{name}` to confirm that failures show"
+        )),
         _ => None,
     }
 }
