@@ -51,7 +51,7 @@ pub(crate) fn decide(
     Conclusion::new(Reason::ChecksPassed, message.join("; "))
 }
 
-/// What a reader would wrongly assume of a check that passed.
+/// A note for a check whose pass proves less than a reader would assume.
 fn caveat(check: &CheckResult) -> Option<String> {
     let name = &check.name;
     match check.tests {
@@ -61,9 +61,9 @@ fn caveat(check: &CheckResult) -> Option<String> {
         Some(tests) if tests.failed > 0 => {
             Some(format!("tests that still fail in `{name}`, as at baseline: {}", tests.failed))
         }
-        _ if check.canary == Some(CanaryResult::NotPlanted) => {
-            Some(format!("no failing test could be planted in `{name}`, to see that failures show"))
-        }
+        _ if check.canary == Some(CanaryResult::NotPlanted) => Some(format!(
+            "no failing test could be planted in `{name}` to confirm that failures show"
+        )),
         _ => None,
     }
 }
