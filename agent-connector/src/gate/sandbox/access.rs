@@ -1,4 +1,4 @@
-//! What agents and checks are kept from.
+//! The paths that agents and checks may not read or write.
 
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ pub(crate) struct Access {
 }
 
 impl Access {
-    /// A jail that enforces this for `role`, and has nothing mounted or writable yet.
+    /// Returns a jail that enforces these rules for `role`. It has no mounts or writable paths yet.
     pub(super) fn jail(&self, mechanism: Mechanism, role: Role) -> Jail {
         let (mut read_only, mut hidden) = (self.read_only.clone(), self.secret.clone());
         let list = if role == Role::HiddenCheck { &mut read_only } else { &mut hidden };

@@ -14,7 +14,7 @@ use crate::gate::tree::platform::Canonical;
 use crate::gate::verdict::{Confinement, Isolated};
 use crate::process::Mechanism;
 
-/// These can move a directory that toolchains write to out of the home directory.
+/// Variables that can move a toolchain's writable directory out of the home directory.
 const MOVED_CACHES: [&str; 10] = [
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
@@ -28,8 +28,8 @@ const MOVED_CACHES: [&str; 10] = [
     "DENO_DIR",
 ];
 
-/// A second path for a directory that a sandbox may cover, such as the workspace's `.git`.
-/// For the host it is a link, and in a namespace it is a read-only mount.
+/// A second path to a directory that a sandbox's mounts may cover, such as the workspace's `.git`.
+/// The host sees the second path as a link, and a namespace sees it as a read-only mount.
 #[derive(Clone, Debug)]
 pub(crate) struct Alias {
     pub real: PathBuf,
@@ -54,12 +54,12 @@ pub(crate) struct Blueprint {
     pub network: Network,
     /// The user's home directory.
     pub home: Option<PathBuf>,
-    /// The credential stores that the contract leaves within reach, as it names them.
+    /// The credential stores that stay readable, spelled as in the contract's `expose`.
     pub exposed: Vec<String>,
     pub check_variables: BTreeMap<OsString, OsString>,
     /// The hosts that the checks have been refused.
     pub check_refusals: Refusals,
-    /// Set once something that is lent has been found changed since the snapshot.
+    /// Set once a lent file is found to have changed since the snapshot.
     pub is_disturbed: AtomicBool,
     /// Held by the check that is running, where checks have to take turns.
     pub turn: Mutex<()>,
@@ -79,8 +79,8 @@ impl Blueprint {
         self.mechanism == Some(Mechanism::Namespace)
     }
 
-    /// The best view for a process that the gate starts. An overlay shows the workspace as it is
-    /// now, so it is given up as soon as that differs from what the snapshot saw.
+    /// The best view for a process that the gate starts. The overlay is given up once the workspace
+    /// has changed since the snapshot, because an overlay shows the workspace as it is now.
     pub(crate) fn view(&self) -> View {
         let can_overlay = self.has_overlay && !self.is_disturbed();
         if can_overlay && !self.loans.lent.is_empty() { View::Overlay } else { View::Copy }
@@ -106,8 +106,9 @@ impl Blueprint {
         if role == Role::Agent { &self.network.agent } else { &self.network.checks }
     }
 
-    /// The directories that programs expect to be able to write. Under isolation each gets a layer,
-    /// and all others are read-only. `home` is that of a process, if it has another than the user.
+    /// The directories that programs expect to be able to write. Under isolation each gets an
+    /// overlay whose writes are thrown away, and all other directories are read-only. `home` is the
+    /// process's home directory, if that differs from the user's.
     pub(super) fn throwaway_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
         let temporary = ["/tmp".into(), "/var/tmp".into(), env::temp_dir()];
         let moved = MOVED_CACHES.iter().filter_map(env::var_os).map(PathBuf::from);

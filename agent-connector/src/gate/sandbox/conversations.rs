@@ -1,7 +1,8 @@
 //! Keeps a gated agent's conversation apart from the user's own.
 //!
-//! The CLIs file their conversations by working directory. At the workspace's own path, the gated
-//! one would become the one that `claude -c` and its like continue.
+//! The CLIs store their conversations by working directory. If a gated agent used the user's store
+//! at the workspace's own path, `claude -c` and similar commands would continue the agent's
+//! conversation instead of the user's.
 
 use std::ffi::OsString;
 use std::fs;
@@ -17,11 +18,12 @@ const PRIVATE: &str = "conversations";
 /// Where a CLI keeps conversations.
 struct Store {
     agent: &'static str,
-    /// The variable that moves the CLI's own directory, and where that is otherwise.
+    /// The variable that moves the CLI's own directory, and the default path of that directory
+    /// below the home directory.
     home: (&'static str, &'static str),
-    /// The directories in it that get a private stand-in.
+    /// The subdirectories of the CLI's own directory that are replaced with private ones.
     dirs: &'static [&'static str],
-    /// A variable that moves the CLI's database, and the name to give that.
+    /// A variable that moves the CLI's database, and the file name for the private database.
     database: Option<(&'static str, &'static str)>,
 }
 

@@ -1,4 +1,4 @@
-//! Lending by copy, where no overlay can be had or trusted.
+//! Lends files by copying them, for when an overlay is unavailable or cannot be trusted.
 
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 /// A larger cache is not copied, because the checks can probably rebuild it sooner.
 const MAX_CACHE_BYTES: u64 = 2 << 30;
 
-/// Copies what is lent, without the files that cannot be trusted to go with the judged tree.
+/// Copies the lent files, except those that may not match the judged tree.
 pub(super) struct Copier<'a> {
     pub workspace: &'a Path,
     pub loans: &'a Loans,

@@ -4,7 +4,7 @@ use std::env;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Below the home directory.
+/// The credential stores, relative to the home directory.
 const STORES: [&str; 27] = [
     ".ssh",
     ".gnupg",
@@ -34,7 +34,8 @@ const STORES: [&str; 27] = [
     ".terraform.d/credentials.tfrc.json",
     ".cache/huggingface/token",
 ];
-/// Below the home directory. They also say which registry to use, so only their secrets are taken out.
+/// Settings files, relative to the home directory. They lose their secrets but are not hidden,
+/// because they also say which registry to use.
 const SETTINGS: [&str; 7] = [
     ".npmrc",
     ".yarnrc",
@@ -47,7 +48,8 @@ const SETTINGS: [&str; 7] = [
 /// Through any of these, a program could have a daemon act for it outside the sandbox.
 const SYSTEM_SOCKETS: [&str; 5] =
     ["/run/docker.sock", "/var/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus"];
-/// Below `XDG_RUNTIME_DIR`, which cannot be hidden whole, since Node's version managers put programs there.
+/// Sockets, relative to `XDG_RUNTIME_DIR`. That directory cannot be hidden as a whole, because
+/// Node's version managers put programs there.
 const USER_SOCKETS: [&str; 9] = [
     "bus",
     "systemd",
@@ -81,14 +83,16 @@ const VARIABLES: [&str; 17] = [
     "VAULT_TOKEN",
 ];
 
-/// A variable with which a CLI gets its model from a cloud, and that cloud's store and variables.
+/// Each row has a variable that makes a CLI reach its model through a cloud, that cloud's
+/// credential store, and the prefix of that cloud's variables.
 const PROVIDERS: [(&str, &str, &str); 3] = [
     ("CLAUDE_CODE_USE_BEDROCK", ".aws", "AWS_"),
     ("CLAUDE_CODE_USE_VERTEX", ".config/gcloud", "GOOGLE_"),
     ("GOOGLE_GENAI_USE_VERTEXAI", ".config/gcloud", "GOOGLE_"),
 ];
 
-/// Every store that may exist for a user with this `home`, and the host's agents' and daemons' sockets.
+/// Every credential store that a user with this `home` may have, and the sockets of daemons such as
+/// Docker and the SSH agent.
 pub(super) fn stores(home: &Path) -> Vec<PathBuf> {
     let variable = |name| env::var_os(name).map(PathBuf::from);
     let mut stores: Vec<_> = STORES
@@ -118,7 +122,8 @@ pub(super) fn stores(home: &Path) -> Vec<PathBuf> {
     stores
 }
 
-/// Each settings file that holds a secret, with its text as it is without.
+/// Returns each settings file that holds a secret, together with its text after the secrets are
+/// removed.
 pub(super) fn settings_without_secrets(home: &Path) -> Vec<(PathBuf, String)> {
     let cleaned = |name: &&str| {
         let text = String::from_utf8_lossy(&fs::read(home.join(name)).ok()?).into_owned();

@@ -11,7 +11,8 @@ use crate::Result;
 use crate::gate::tree::platform::changed_at;
 use crate::gate::tree::{self, RelPath, Visit};
 
-/// More changes than this below one path are reported by their directories. A cache is reported whole.
+/// If more paths than this changed below one lent or carried path, their directories are reported
+/// instead. A cache is always reported as one path.
 const MOST_LISTED: usize = 20;
 
 impl Sandbox {
@@ -22,7 +23,9 @@ impl Sandbox {
         let mut dropped = Vec::new();
         for (path, kind) in lent.chain(carried.iter().map(|path| (path, None))) {
             let (top, is_cache) = (self.host_path.join(path), kind == Some(LoanKind::Cache));
-            // In an overlay a loan is absent until it is written, and a large cache may not be copied.
+            // A missing path counts as deleted only if it was there at the start. In an overlay the
+            // host sees a lent path only once it is written, and a large cache may never have been
+            // copied.
             let was_present = kind.is_none() || !(is_cache || self.view == View::Overlay);
             let is_reachable =
                 path.parents().all(|dir| tree::is_real_dir(&self.host_path.join(dir)));
@@ -42,7 +45,8 @@ impl Sandbox {
         Ok(dropped)
     }
 
-    /// The directories of the user's toolchain in whose stand-in something has changed since `ready`.
+    /// The directories of the user's toolchain whose overlay or copy has been written to since
+    /// `ready`.
     pub(crate) fn dropped_from_toolchain(&self, ready: SystemTime) -> Result<Vec<PathBuf>> {
         let mut dropped = Vec::new();
         for (dir, stand_in) in self.stand_ins() {
@@ -54,7 +58,8 @@ impl Sandbox {
     }
 }
 
-/// The innermost paths at or below `top` that have changed. A directory stands for a deletion in it.
+/// The innermost paths at or below `top` that have changed since `ready`. A deletion is reported as
+/// the directory that held the deleted entry.
 fn changes(top: &Path, ready: SystemTime) -> Result<BTreeSet<PathBuf>> {
     let is_new =
         |metadata: std::io::Result<Metadata>| metadata.is_ok_and(|it| changed_at(&it) > ready);
@@ -74,7 +79,8 @@ fn changes(top: &Path, ready: SystemTime) -> Result<BTreeSet<PathBuf>> {
     Ok(changed)
 }
 
-/// Cuts paths short, a level at a time, until at `most` that many are left or only `top` is.
+/// Shortens the deepest paths by one level at a time, until no more than `most` paths remain or
+/// only `top` remains.
 fn summarize(top: &Path, mut paths: BTreeSet<PathBuf>, most: usize) -> BTreeSet<PathBuf> {
     let mut depth = paths.iter().map(|path| path.iter().count()).max().unwrap_or(0);
     while paths.len() > most && depth > top.iter().count() {

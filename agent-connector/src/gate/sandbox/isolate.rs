@@ -21,11 +21,13 @@ impl Sandbox {
         }
     }
 
-    /// Hides the user's stores and every CLI's login, apart from what the contract names. An agent
-    /// keeps its own CLI's state, and may really write it, since a refreshed login must survive.
+    /// Hides the user's credential stores and every CLI's login, except those that the contract
+    /// exposes. An agent can still read and write the real state of its own CLI, because a
+    /// refreshed login must outlast the run.
     fn hide_credentials(&self, jail: &mut Jail, tenant: &Tenant<'_>) {
         let blueprint = &*self.blueprint;
-        // A path that holds the workspace or the gate's state is neither hidden nor opened as a whole.
+        // A path that overlaps the workspace or the state directory is neither hidden nor exposed
+        // here.
         let existing = |paths: Vec<PathBuf>| -> BTreeSet<PathBuf> {
             let apart = |path: &PathBuf| {
                 [&blueprint.workspace, &blueprint.state]
@@ -58,7 +60,8 @@ impl Sandbox {
             }));
         }
         let (logins, named, mut own) = (existing(logins), existing(named), existing(own));
-        // A command that wraps a CLI has no state that the gate knows of, so the contract names it.
+        // If the agent is a script that wraps a CLI, the gate cannot know which CLI that is. So a
+        // login that the contract exposes counts as the agent's own.
         own.extend(logins.intersection(&named).filter(|_| tenant.agent.is_some()).cloned());
 
         let is_named = |path: &Path| named.iter().chain(&own).any(|open| path.starts_with(open));
@@ -68,8 +71,8 @@ impl Sandbox {
         jail.hidden
             .extend(existing(stores).into_iter().chain(logins).filter(|path| !is_named(path)));
         jail.mounts.extend(own.iter().map(|dir| bind(dir, dir, true)));
-        // These are mounted anew, since a socket cannot be reached through a layer, and since they may
-        // lie inside a store that is hidden.
+        // Each exposed path gets a mount of its own, because a socket cannot be reached through an
+        // overlay, and because the path may lie inside a hidden store.
         let is_protected = |path: &PathBuf| {
             blueprint
                 .access

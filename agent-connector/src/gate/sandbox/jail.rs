@@ -1,4 +1,4 @@
-//! From a sandbox to the jail of one process in it.
+//! Builds the jail for one process of a sandbox.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -16,11 +16,11 @@ use crate::process::{Jail, Mechanism, Mount, Overlay};
 /// The process that a jail is for.
 pub(crate) struct Tenant<'a> {
     pub role: Role,
-    /// Its environment.
+    /// Looks up a variable in the process's environment.
     pub variable: &'a dyn Fn(&str) -> Option<OsString>,
-    /// The agent, if it is one.
+    /// The agent that the process runs, or `None` for one of the contract's commands.
     pub agent: Option<&'a dyn Agent>,
-    /// Collects the hosts that it is refused.
+    /// Collects the hosts that the proxy refuses to the process.
     pub refusals: &'a Refusals,
 }
 
@@ -42,8 +42,9 @@ impl Sandbox {
         })
     }
 
-    /// `None` if the run has no confinement. If a file that the jail needs cannot be written here,
-    /// its mount fails, and with that the start of the process.
+    /// The jail for `tenant`, or `None` if the run has no confinement. A failure to write a file
+    /// that the jail needs is not reported here. The mount of that file fails later, so the process
+    /// does not start.
     pub(crate) fn jail_for(&self, tenant: &Tenant<'_>) -> Option<Jail> {
         let blueprint = &*self.blueprint;
         let mechanism = blueprint.mechanism?;
@@ -86,7 +87,9 @@ impl Sandbox {
             jail.read_only.push(environment);
             jail.writable.push(copy);
         }
-        // Landlock could only forbid an install, which `setup` often needs in a container.
+        // If the contract has `setup`, its commands may write the package directories. Landlock can
+        // only refuse a write, not throw it away, and in a container `setup` often has to install
+        // there.
         if role == Role::Agent || !self.blueprint.has_setup {
             jail.read_only.extend(
                 self.blueprint.toolchain.packages.iter().filter(|dir| may_write(dir)).cloned(),
@@ -119,9 +122,9 @@ impl Sandbox {
         jail.mounts.extend(self.environment_copies().iter().map(|(at, copy)| bind(copy, at, true)));
     }
 
-    /// The layers that take all writes to the toolchain and, under isolation, to the temporary and
-    /// home directories. That of a directory of programs lasts for one process, unless `setup` may
-    /// install one there.
+    /// The overlays that receive all writes to the toolchain and, under isolation, to the temporary
+    /// and home directories. Writes to a directory of programs last for only one process, unless
+    /// the contract has a `setup`, which may install a program there.
     fn layers(&self, home: Option<PathBuf>) -> Vec<Overlay> {
         let blueprint = &*self.blueprint;
         if !blueprint.has_same_path() {

@@ -27,7 +27,8 @@ pub(crate) enum LoanKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Terms {
     Nothing,
-    /// For a workspace with hidden files, which also live on in what was built from them.
+    /// Only environments are lent. This is for a workspace with hidden files, since its build
+    /// products may reveal their contents.
     Environments,
     Everything,
 }
@@ -39,7 +40,7 @@ pub(crate) struct Loans {
     pub withheld: BTreeMap<RelPath, LoanKind>,
     /// Every lent environment, including those inside another loan, as under `.tox`.
     pub environments: BTreeSet<RelPath>,
-    /// When the snapshot began. Whatever changed later may not belong with it.
+    /// When the snapshot began. A lent file that changed later may not match the snapshot.
     pub since: SystemTime,
 }
 
@@ -54,7 +55,7 @@ impl Default for Loans {
     }
 }
 
-/// How far a lent file can be trusted to go with the tree that is judged.
+/// Whether a lent file can be trusted to match the judged tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Standing {
     Good,
@@ -62,7 +63,8 @@ pub(super) enum Standing {
     Changed,
     /// It is dated in the future, so a build tool would never rebuild it.
     PostDated,
-    /// It was compiled from a source that the agent has deleted, and could stand in for that.
+    /// It was compiled from a source that the agent has deleted, and could be used in place of that
+    /// source.
     Orphaned,
 }
 
@@ -111,14 +113,16 @@ impl Loans {
         self.lent.iter().filter(move |(_, it)| **it == kind).map(|(path, _)| path)
     }
 
-    /// The loans whose freshness a build tool may judge by their times.
+    /// The lent caches and generated files. A build tool may decide by their modification times
+    /// whether they are up to date.
     pub(crate) fn products(&self) -> impl Iterator<Item = &RelPath> {
         let products = self.of_kind(LoanKind::Cache).chain(self.of_kind(LoanKind::Generated));
         products.filter(|path| !holds_no_code(path.name()))
     }
 
-    /// When the newest product was built in this workspace. One that was copied or unpacked into
-    /// it does not count, since its times say nothing about the sources beside it.
+    /// When the newest build product was built in this workspace. A product that was copied or
+    /// unpacked into the workspace does not count, since its times say nothing about the sources
+    /// beside it.
     pub(crate) fn last_build(&self, workspace: &Path) -> Result<Option<SystemTime>> {
         let built = |metadata: &Metadata| {
             metadata.modified().ok().filter(|_| metadata.is_file() && !was_restored(metadata))
@@ -169,7 +173,7 @@ impl Loans {
     }
 }
 
-/// File names without anything from their first dot on.
+/// A set of file names, each cut off at its first dot.
 pub(crate) type Stems = BTreeSet<String>;
 
 pub(crate) fn stem(name: &OsStr) -> String {
@@ -190,7 +194,8 @@ pub(crate) fn was_restored(metadata: &Metadata) -> bool {
     gap > Some(Duration::from_millis(50))
 }
 
-/// What editors and test runners write all the time, and no program is loaded from in place of a source.
+/// Whether `name` is a file or directory that editors and test runners write all the time, and that
+/// no program loads in place of a source.
 pub(super) fn holds_no_code(name: &OsStr) -> bool {
     const NAMES: [&str; 8] = [
         "__pycache__",
@@ -228,8 +233,10 @@ fn examine<T: Send>(
     Ok(found)
 }
 
-/// `None` for what is neither lent nor missed. Python makes bytecode again in no time, and trusts
-/// it by a source's size and second alone.
+/// Says what kind of loan an ignored path is. Returns `None` for a special file and for Python
+/// bytecode, which are neither lent nor reported as withheld. Python regenerates bytecode quickly,
+/// and could use a stale file, because it compares only the source's size and its modification time
+/// in whole seconds.
 fn classify(path: &Path, exclusion: Exclusion) -> Option<LoanKind> {
     let kind = fs::symlink_metadata(path).ok()?.file_type();
     let is_dir = kind.is_dir() || (kind.is_symlink() && path.is_dir());

@@ -1,4 +1,5 @@
-//! The layer between a sandbox's tree and the workspace, which lets only the loans show through.
+//! The overlay layer between a sandbox's tree and the workspace. It hides all of the workspace
+//! except the lent files.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,8 +13,8 @@ use crate::{Error, Result};
 
 /// Fills `mask` with a whiteout for everything in the workspace that is not lent.
 ///
-/// A directory of the tree that has no loan below it is then cut off from the workspace entirely.
-/// It hides whatever the user does there, and it can be renamed like any other.
+/// A directory of the tree with no lent path below it is then cut off from the workspace entirely.
+/// The user's later changes do not show in that directory, and it can be renamed as usual.
 pub(super) fn write(mask: &Path, workspace: &Path, loans: &Loans) -> Result<()> {
     let shared = shared_dirs(loans);
     let hide_others = |dir: &RelPath| -> io::Result<()> {
@@ -44,7 +45,8 @@ pub(super) fn may_have_leaked(workspace: &Path, loans: &Loans, written: SystemTi
     shared_dirs(loans).iter().any(has_changed)
 }
 
-/// The directories in which the tree's files and loans lie side by side.
+/// The root, and every directory above a lent path. These hold both files of the tree and lent
+/// files.
 fn shared_dirs(loans: &Loans) -> BTreeSet<RelPath> {
     loans.lent.keys().flat_map(RelPath::parents).chain([RelPath::default()]).collect()
 }

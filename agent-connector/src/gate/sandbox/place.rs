@@ -1,4 +1,4 @@
-//! One sandbox: its directories, and what it is furnished with.
+//! One sandbox: its directories, and the lent files and toolchain that it is given.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
@@ -15,13 +15,15 @@ use crate::gate::tree::platform::symlink;
 use crate::gate::tree::{self, Kind, Manifest};
 use crate::{Error, Result};
 
-/// A parent of the workspace with more entries than this is not a project's folder.
+/// The most entries that are linked in from one parent of the workspace. A directory with more is
+/// unlikely to be a folder of projects.
 const MOST_NEIGHBOURS: usize = 2000;
 
 /// How a sandbox gets the files that are lent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum View {
-    /// They show through from the workspace, copy-on-write. The host sees only what is written.
+    /// The lent files show through from the workspace, copy-on-write. In the sandbox's directory
+    /// the host sees only those that have been written.
     Overlay,
     /// They are copied.
     Copy,
@@ -34,7 +36,8 @@ pub(crate) enum View {
 pub(crate) struct Sandbox {
     pub blueprint: Arc<Blueprint>,
     pub view: View,
-    /// The tree, as the host reaches it. It ends in the workspace's whole path.
+    /// The path at which the host reaches the tree. It ends with all the components of the
+    /// workspace's path.
     pub host_path: PathBuf,
     /// A private directory, at the same path for the host and the process.
     pub tmp: PathBuf,
@@ -43,7 +46,8 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    /// Sandboxes with the same `name` take turns at the same paths.
+    /// Sandboxes with the same `name` have the same paths, so only one of them may be in use at a
+    /// time.
     pub(crate) fn new(blueprint: &Arc<Blueprint>, name: &str, view: View) -> Self {
         let dir = blueprint.scratch.join(name);
         let below_root =
@@ -64,7 +68,8 @@ impl Sandbox {
             .dir
             .with_file_name(format!("discarded-{}", CLEARED.fetch_add(1, Ordering::Relaxed)));
         match fs::rename(&self.dir, &discarded) {
-            // The next process need not wait for this. Whatever it misses goes with the scratch directory.
+            // The removal runs in the background, so that the next process need not wait. Anything
+            // that it leaves is removed later with the scratch directory.
             Ok(()) => drop(thread::Builder::new().spawn(move || tree::remove(&discarded))),
             Err(_) => tree::remove(&self.dir)?,
         }
@@ -72,8 +77,9 @@ impl Sandbox {
         [parent, &self.tmp, &self.dir.join("work")].into_iter().try_for_each(create_dir)
     }
 
-    /// Adds what is lent to a tree that has just been written, and the sandbox's share of the
-    /// toolchain. `deleted` has the stems of the snapshot's files that the tree lacks.
+    /// Adds the lent files to a tree that has just been written, and copies the toolchain's
+    /// environments where that is needed. `deleted` has the stems of the snapshot's files that the
+    /// tree lacks.
     pub(crate) fn furnish(&self, carried: &Manifest, deleted: &Stems) -> Result<()> {
         let Blueprint { workspace, loans, .. } = &*self.blueprint;
         let relocation = self.relocation();
@@ -109,8 +115,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Whether a process that ran since `furnished` may have seen, through the overlay, something
-    /// that does not go with its tree. If so, the run lends by copy from now on.
+    /// Whether a process that ran after the time `furnished` may have seen, through the overlay, a
+    /// file that does not match its tree. If so, the run lends by copy from now on.
     pub(crate) fn saw_other_files(&self, furnished: SystemTime, deleted: &Stems) -> Result<bool> {
         let Blueprint { workspace, loans, .. } = &*self.blueprint;
         let saw = self.view == View::Overlay
@@ -120,8 +126,8 @@ impl Sandbox {
         Ok(saw)
     }
 
-    /// In a namespace the private directory also has a short path, because a socket's path is
-    /// limited to about a hundred bytes.
+    /// The private temporary directory, as a process sees it. In a namespace it has a short path,
+    /// because a socket's path is limited to about a hundred bytes.
     pub(super) fn inner_tmp(&self) -> PathBuf {
         if self.blueprint.has_same_path() {
             self.blueprint.state.join("tmp")
@@ -144,7 +150,7 @@ impl Sandbox {
         Relocation(copies).path(path).unwrap_or_else(|| path.to_owned())
     }
 
-    /// What a process here finds at another path than the user does.
+    /// The directories that a process in this sandbox finds at a different path than the user does.
     pub(super) fn relocation(&self) -> Relocation {
         let tree = (self.blueprint.workspace.clone(), self.host_path.clone());
         match (self.blueprint.has_same_path(), self.view) {
@@ -154,7 +160,8 @@ impl Sandbox {
         }
     }
 
-    /// Without an overlay, a virtual environment outside the workspace is protected by a copy.
+    /// Each virtual environment outside the workspace, with the path of its copy. Copies are used
+    /// only when no overlay can protect the environments.
     pub(super) fn environment_copies(&self) -> Vec<(PathBuf, PathBuf)> {
         let environments =
             self.blueprint.toolchain.environments.iter().filter(|_| !self.blueprint.has_overlay);
@@ -163,15 +170,17 @@ impl Sandbox {
         environments.enumerate().map(copy).collect()
     }
 
-    /// Gives a tree at another path the workspace's surroundings, as links, so that `../sibling`
-    /// and the settings of parent directories are found. Another repository's `.git` is left out.
+    /// Surrounds a tree at another path with links to the workspace's neighbours, so that
+    /// `../sibling` and the settings in parent directories are found. Another repository's `.git`
+    /// is left out.
     fn link_neighbours(&self) {
         let parents = self.blueprint.workspace.ancestors().zip(self.host_path.ancestors()).skip(1);
         for (real, mirror) in parents {
             let is_wanted =
                 |path: &PathBuf| !path.ends_with(".git") && *path != self.blueprint.state;
             for neighbour in entries(real).filter(is_wanted).take(MOST_NEIGHBOURS) {
-                // This fails for the one name that is taken, by the way down to the tree.
+                // One name already exists, that of the directory which leads down to the tree. Its
+                // link is expected to fail.
                 let _ = symlink(&neighbour, mirror.join(neighbour.file_name().unwrap_or_default()));
             }
         }

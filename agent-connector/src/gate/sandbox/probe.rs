@@ -22,15 +22,15 @@ const UNCONFINED: &str = "only Linux has confinement, so the agent and the check
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ConfinementPolicy {
-    /// A namespace, or else Landlock, or else none.
+    /// Use a namespace if possible, and otherwise Landlock. If neither works, run unconfined.
     Auto,
-    /// A namespace, or else Landlock, or else no verdict.
+    /// Use a namespace if possible, and otherwise Landlock. If neither works, there is no verdict.
     Required,
-    /// A namespace, or else no verdict.
+    /// Use a namespace. If that does not work, there is no verdict.
     Namespace,
-    /// Landlock, or else no verdict.
+    /// Use Landlock. If that does not work, there is no verdict.
     Landlock,
-    /// None.
+    /// Run unconfined.
     Off,
 }
 
@@ -99,8 +99,9 @@ pub(crate) async fn choose_confinement(
     Err(Fault::new(Reason::ConfinementUnavailable, message))
 }
 
-/// Gives `blueprint`, whose confinement has been chosen, as much of `isolation` as works here, and
-/// sees that its network rules can be enforced. Returns a sentence for what is missing.
+/// Gives `blueprint` as much of `isolation` as works on this machine, and fails if its network
+/// rules cannot be enforced. The confinement must have been chosen already. Returns a warning that
+/// says which parts are missing, if any are.
 pub(crate) async fn choose_isolation(
     blueprint: &mut Blueprint,
     isolation: Isolation,
@@ -133,8 +134,8 @@ pub(crate) async fn choose_isolation(
     blueprint.isolated.history = blueprint.mechanism.is_some();
     if has_namespace {
         let processes = try_jail(Jail { has_own_processes: true, ..plain.clone() }, watch).await;
-        // Where no layer can be had, writes are refused. That breaks many toolchains, so it is done
-        // only if the contract insists.
+        // `best` isolates writes only if every throwaway directory can have an overlay. A directory
+        // without one becomes read-only, which breaks many toolchains, so only `full` accepts that.
         let layered =
             blueprint.throwaway_dirs(None).into_iter().filter(|_| isolation == Isolation::Best);
         let work = blueprint.scratch.join("probe");
@@ -189,8 +190,9 @@ async fn try_overlay(blueprint: &Blueprint, watch: &Watch) -> io::Result<()> {
     try_jail(jail, watch).await
 }
 
-/// Starts a program that does not exist. It can be found missing only after its jail has been built,
-/// so that is the one result that counts as success.
+/// Tests whether `jail` can be built, by starting a program that does not exist. The program is
+/// looked for only after the jail has been built, so "not found" is the only result that counts as
+/// success.
 async fn try_jail(jail: Jail, watch: &Watch) -> io::Result<()> {
     let missing = Process::new("/no/such/program", Duration::from_secs(10));
     match (Process { jail: Some(jail), ..missing }).run(watch, |_, _| Flow::Continue).await {

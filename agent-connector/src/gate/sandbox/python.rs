@@ -35,7 +35,8 @@ pub(super) fn editable_roots(site: &Path) -> Vec<PathBuf> {
         if is_list {
             roots.extend(text.lines().filter(|line| Path::new(line).has_root()).map(PathBuf::from));
         } else {
-            // A finder names each package by its own path, in quotes.
+            // An editable install's finder module holds the path of each package as a quoted
+            // string.
             let quoted = text
                 .split(['\'', '"'])
                 .filter(|part| part.len() > 1 && Path::new(part).is_absolute());

@@ -1,4 +1,5 @@
-//! Makes the paths that an environment has recorded lead to its copy, and to the sandbox's tree.
+//! Rewrites the paths that an environment has recorded, so that they lead to the environment's copy
+//! and to the sandbox's tree.
 
 use std::borrow::Cow;
 use std::fs::{self, File};
@@ -28,8 +29,9 @@ impl Relocation {
 
     /// Rewrites one copied file or link in place, and returns whether it did.
     ///
-    /// In an environment only the few files that record paths are read. Elsewhere every text file
-    /// is, since a build system that remembered the workspace would build that, and write to it.
+    /// In an environment, only the few files that record paths are read. Elsewhere every text file
+    /// is read, because a build system that kept the workspace's path would build the workspace and
+    /// write to it.
     pub(super) fn apply(
         &self,
         file: &Path,
@@ -60,9 +62,11 @@ impl Relocation {
         fs::set_permissions(file, permissions).map(|()| true)
     }
 
-    /// On Windows an installed command is a small program that names its Python, and that Python
-    /// would load the workspace's own code. Pip's has a `#!` line before an archive at its end, and
-    /// the line may grow. Any other kind is removed, since a missing program is at least noticed.
+    /// Rewrites or removes a Windows launcher, the small program that starts an installed command.
+    /// A launcher names its Python, and the original Python would load the workspace's code. Pip's
+    /// launchers keep the path in a `#!` line before an archive at their end, and that line can be
+    /// rewritten to any length. Any other launcher that names a moved directory is removed, because
+    /// a missing program is at least noticed.
     fn apply_to_launcher(&self, file: &Path) -> io::Result<bool> {
         if fs::metadata(file)?.len() > MAX_TEXT_BYTES {
             return Ok(false);
@@ -80,7 +84,7 @@ impl Relocation {
         fs::write(file, [before, b"#!", quote, python, quote, b"\n", after].concat()).map(|()| true)
     }
 
-    /// `None` if the text names no moved directory.
+    /// Returns `text` with each moved directory replaced by its copy, or `None` if it names none.
     fn text(&self, text: &[u8], naming: Naming) -> Option<Vec<u8>> {
         let mut places = Vec::new();
         for (from, to) in &self.0 {
@@ -99,8 +103,8 @@ impl Relocation {
     }
 }
 
-/// Where `text` names `dir`, and what stands there for a `\`. On Windows that is `/` in a URL, and
-/// `\\` in a program's string.
+/// Finds each place where `text` names `dir`, and the separator that is used there for `\`. On
+/// Windows the separator may also be `/`, as in a URL, or `\\`, as in a string literal.
 pub(super) fn places_of(
     text: &[u8],
     dir: &Path,
@@ -143,7 +147,8 @@ fn shebang_of_launcher(program: &[u8]) -> Option<Range<usize>> {
     Some(memmem::rfind(&program[..end], b"#!")?..end)
 }
 
-/// Launch scripts, editable installs, and the records that pip, uv and pnpm keep of them.
+/// Whether `file`, in an environment, may hold absolute paths. That is true of launch scripts,
+/// editable installs, and the records that pip, uv and pnpm keep of them.
 fn records_paths(file: &Path) -> bool {
     let name = file.file_name().unwrap_or_default().to_string_lossy();
     let dir = file.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
@@ -161,8 +166,9 @@ fn read_text(file: &Path) -> io::Result<Option<Vec<u8>>> {
     Ok((!text.contains(&0)).then_some(text))
 }
 
-/// The kernel cuts a long `#!` line short and splits it at a space. A Python script whose line has
-/// become like that is started through the shell instead, by a line that Python reads as a string.
+/// Makes a Python script start through the shell if its `#!` line is too long or has a space,
+/// because the kernel would cut the line short or split it. The shell command is written so that
+/// Python reads it as a string and ignores it.
 fn with_usable_shebang(script: Vec<u8>) -> Vec<u8> {
     const LONGEST_LINE: usize = 127;
     let end = memchr::memchr(b'\n', &script).unwrap_or(script.len());

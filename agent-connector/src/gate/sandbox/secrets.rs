@@ -35,7 +35,8 @@ const ENDINGS: [&str; 12] = [
     ".tfstate.backup",
     ".tfvars",
 ];
-/// These count only in the name of a settings file, since source code has such names too.
+/// These words mark a secret only in the name of a settings file, since source files have such
+/// names too.
 const WORDS: [&str; 5] = ["secret", "credential", "service-account", "service_account", "token."];
 const SETTINGS: [&str; 6] = ["json", "yaml", "yml", "toml", "ini", "txt"];
 
@@ -52,7 +53,8 @@ pub(super) fn looks_secret(path: &Path) -> bool {
         || (is_settings && WORDS.iter().any(|word| name.contains(word)))
 }
 
-/// Packages bring bundles of public certificates, which they need in order to work.
+/// Whether a `.pem` file has certificates and no private key. Such a file is lent, because packages
+/// need their bundles of public certificates.
 fn holds_only_certificates(path: &Path) -> bool {
     let mut text = String::new();
     let read = path.is_file()

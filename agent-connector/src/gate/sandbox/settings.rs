@@ -13,7 +13,8 @@ pub enum Isolation {
     /// As much of [`Full`](Self::Full) as this machine allows. The verdict says what that was.
     Best,
     /// Writes outside the tree are thrown away, credentials are out of reach, git holds only the
-    /// history of `HEAD`, and no process can survive. Otherwise there is no verdict.
+    /// history of `HEAD`, and no process can survive. If the machine cannot provide all of this,
+    /// there is no verdict.
     Full,
 }
 
@@ -22,7 +23,7 @@ pub enum Isolation {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum NetworkRule {
-    /// Whatever the user can.
+    /// The process can connect to whatever the user can.
     #[default]
     Open,
     /// Only a loopback interface of its own.
@@ -37,7 +38,7 @@ pub enum NetworkRule {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Network {
-    /// The agent's rule. A CLI needs at least its provider.
+    /// The agent's rule. A CLI must at least be able to reach its model's provider.
     pub agent: NetworkRule,
     /// The rule of every command that the contract gives.
     pub checks: NetworkRule,

@@ -32,13 +32,14 @@ pub(crate) struct Toolchain {
     pub packages: BTreeSet<PathBuf>,
     /// The directories on `PATH`, and the others into which programs are installed.
     pub programs: BTreeSet<PathBuf>,
-    /// What is protected only where that costs nothing, such as a shared build cache.
+    /// Directories that are protected only where an overlay makes that free, such as a shared build
+    /// cache.
     pub others: BTreeSet<PathBuf>,
 }
 
 impl Toolchain {
-    /// `variables` are the checks'. `leads` are further paths that may lead into the toolchain:
-    /// the checks' programs, and the links that are lent.
+    /// Finds the toolchain from `variables`, the environment of the checks. `leads` are further
+    /// paths that may lead into the toolchain: the checks' programs, and the lent links.
     pub(crate) fn find(
         workspace: &Path,
         variables: &BTreeMap<OsString, OsString>,
@@ -78,7 +79,8 @@ impl Toolchain {
             variable("CARGO_HOME").or_else(|| Some(variable(HOME_VARIABLE)?.join(".cargo")));
         let named = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"].into_iter().filter_map(variable);
         for dir in named.chain(cargo_build_dirs(workspace, cargo_home)) {
-            // A directory that does not exist yet could not be given a layer.
+            // The directory is created now, because only an existing directory can be given an
+            // overlay.
             if !dir.starts_with(workspace) && fs::create_dir_all(&dir).is_ok() {
                 found.others.extend(dir.canonical());
             }
@@ -143,8 +145,9 @@ impl Toolchain {
         outermost
     }
 
-    /// A program on `PATH`, other than `agent`, or a file below `unguarded` that was written after
-    /// `since`. An agent's CLI may update itself.
+    /// Finds a file that was written after `since`, among the programs on `PATH` and the files
+    /// below `unguarded`. The program called `agent` is exempt, because an agent's CLI may update
+    /// itself.
     pub(crate) fn first_change(
         &self,
         unguarded: Vec<PathBuf>,
@@ -190,8 +193,9 @@ fn holds_programs(dir: &Path) -> bool {
     dir.ends_with("bin") || (cfg!(windows) && dir.ends_with("Scripts"))
 }
 
-/// Where Cargo builds, if its settings or an enclosing Cargo workspace move that elsewhere. What an
-/// agent built there would look fresh to the checks, and to the user's own next build.
+/// The directories in which Cargo builds, if its settings or an enclosing Cargo workspace name any.
+/// They must be protected, because what an agent built there would look up to date to the checks
+/// and to the user's own next build.
 fn cargo_build_dirs(workspace: &Path, cargo_home: Option<PathBuf>) -> Vec<PathBuf> {
     let read = |file: PathBuf| fs::read_to_string(file).ok()?.parse::<toml::Table>().ok();
     if !workspace.join("Cargo.toml").exists() {

@@ -10,21 +10,22 @@ use crate::gate::tree::{self, RelPath, Visit, Watcher};
 /// A file that was read although it is not the judged one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trip {
-    /// It is the workspace's own.
+    /// The file is in the workspace itself.
     Original(PathBuf),
-    /// It belongs to another copy of one of the project's packages.
+    /// The file belongs to another copy of one of the project's packages.
     Twin(PathBuf),
 }
 
 /// The files of one directory that must not be read.
 struct Watched {
     dir: PathBuf,
-    /// `None` stands for all.
+    /// The names of the watched files, or `None` if every file is watched.
     names: Option<BTreeSet<String>>,
     trip: fn(PathBuf) -> Trip,
 }
 
-/// It cannot tell who reads a file, so a trip counts only if the check sets it off again.
+/// Watches files that a check must not read. A read counts against a check only if it happens again
+/// when the check is repeated, because the watcher cannot tell which process read a file.
 pub(crate) struct Tripwire {
     watcher: Option<Watcher>,
     watched: BTreeMap<i32, Watched>,
@@ -81,7 +82,8 @@ impl Tripwire {
     }
 }
 
-/// Python reads a module's bytecode in place of its source, so that is watched too.
+/// Groups `files` by directory. A Python module's bytecode is watched too, because Python reads it
+/// in place of the source.
 fn by_directory(
     files: impl IntoIterator<Item = PathBuf>,
     trip: fn(PathBuf) -> Trip,

@@ -29,7 +29,8 @@ const COMMON_NAMES: [&str; 10] = [
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Twin(pub(super) PathBuf);
 
-/// `files` are those of the tree, and `environments` the directories beside it that may hold packages.
+/// Finds the other copies of the project's packages. `files` are the files of the tree, and
+/// `environments` are the directories beside it that may hold installed packages.
 pub(crate) fn find_twins(
     workspace: &Path,
     files: &BTreeSet<RelPath>,

@@ -1,5 +1,6 @@
-//! Where no [`Tripwire`](super::Tripwire) can tell what a check reads, a known way to another copy
-//! of the project counts as taken.
+//! The fallback for systems where no [`Tripwire`](super::Tripwire) can tell what a check reads. If
+//! a check has a known way to reach another copy of the project, the gate assumes that the check
+//! uses it.
 
 use std::path::Path;
 
@@ -11,8 +12,9 @@ use crate::gate::tree::platform::Canonical;
 use crate::process::variables::is_same_name;
 
 impl Blueprint {
-    /// Says how one of `commands`, with the contract's `variables`, might test other code than its
-    /// tree's. A program and the usual lists of paths are led to the tree, so they are no such way.
+    /// Says how one of `commands`, run with the contract's `variables`, might test code outside its
+    /// tree. A command's program and the variables in `PATH_VARIABLES` do not count, because the
+    /// gate redirects them to the tree.
     pub(crate) fn way_to_other_code<'a>(
         &self,
         commands: impl Iterator<Item = &'a Vec<String>>,

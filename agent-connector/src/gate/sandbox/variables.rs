@@ -18,7 +18,8 @@ pub(super) const PATH_VARIABLES: [&str; 6] =
 const USER_PACKAGES: [&str; 3] = [".local/lib", "Library/Python", "AppData/Roaming/Python"];
 
 impl Sandbox {
-    /// The variables to set for a process that would otherwise have those that `current` gives.
+    /// The variables to set for a process in this sandbox. `current` looks up the value that a
+    /// variable would otherwise have.
     pub(crate) fn variables(
         &self,
         role: Role,
@@ -49,15 +50,16 @@ impl Sandbox {
             );
         }
         let Some(home) = current(HOME_VARIABLE).map(PathBuf::from) else { return set };
-        // Python loads code from the user's own package directory. One that does not exist yet
-        // cannot be protected, so the process gets a private one.
+        // If the user has no Python package directory yet, the process gets a private one. Python
+        // loads code from that directory, and the gate cannot protect a directory that does not
+        // exist.
         if !USER_PACKAGES.iter().any(|dir| home.join(dir).exists())
             && current("PYTHONUSERBASE").is_none()
         {
             set.push(("PYTHONUSERBASE", self.inner_tmp().join("python-user").into()));
         }
         if self.closes_home(&home) {
-            // If one cannot be made, the program that needs it says so.
+            // A failure is ignored here, because a program that needs the directory reports it.
             [".cache", ".config", ".local/share", ".local/state"]
                 .iter()
                 .for_each(|dir| _ = fs::create_dir_all(home.join(dir)));
@@ -77,7 +79,8 @@ impl Sandbox {
         if self.blueprint.has_same_path() || path.is_relative() {
             return path.to_owned();
         }
-        // A program's own link is not followed, since that of a virtual environment leads out of it.
+        // If the path is a program that is a link, the link is not followed, because a virtual
+        // environment's `python` links to an interpreter outside the environment.
         let resolved = match (path.is_dir(), path.parent().zip(path.file_name())) {
             (false, Some((dir, name))) => dir.canonical().map(|dir| dir.join(name)),
             _ => path.canonical(),
@@ -87,8 +90,10 @@ impl Sandbox {
             .unwrap_or_else(|| path.to_owned())
     }
 
-    /// An interpreter without a virtual environment is not copied. Its editable installs are led to
-    /// the tree through `PYTHONPATH`, which is searched before them.
+    /// Redirects the paths in the variable `name` to the sandbox, or returns `None` if none of them
+    /// moves. `PYTHONPATH` also gains the editable installs of interpreters that have no virtual
+    /// environment. Those interpreters are not copied, but Python searches `PYTHONPATH` before
+    /// their installs.
     fn moved_list(&self, name: &str, list: Option<OsString>) -> Option<OsString> {
         let mut paths: Vec<_> = list.iter().flat_map(env::split_paths).collect();
         if name == "PYTHONPATH" {
@@ -100,8 +105,9 @@ impl Sandbox {
         (moved != paths).then(|| env::join_paths(moved).ok())?
     }
 
-    /// The store that the workspace's packages came from. In a tree that is a mount of its own, pnpm
-    /// would choose a new store, and then refuse to add to those packages.
+    /// The pnpm store that the workspace's packages came from. The gate names it explicitly,
+    /// because in a tree that is a separate mount pnpm would choose a new store and then refuse to
+    /// add to those packages.
     fn pnpm_store(&self) -> Option<PathBuf> {
         let record =
             fs::read_to_string(self.blueprint.workspace.join("node_modules/.modules.yaml")).ok()?;
@@ -109,7 +115,8 @@ impl Sandbox {
         Some(Path::new(value.trim_matches([' ', '"', '\'', ','])).parent()?.to_owned())
     }
 
-    /// Under Landlock, a directory above a protected path takes no new entries.
+    /// Whether no new entries can be made in `home`. Under Landlock that is true of every directory
+    /// above a protected path.
     fn closes_home(&self, home: &Path) -> bool {
         let blueprint = &*self.blueprint;
         let toolchain =

@@ -16,11 +16,13 @@ use crate::{Error, Result};
 /// the agent cannot change them.
 #[derive(Clone, Debug)]
 pub(crate) struct Ignores {
-    /// By the directory of the workspace that each governs. That of the root may begin above it.
+    /// The repositories, keyed by the directory of the workspace that each governs. The root's
+    /// repository may have its top above the workspace.
     pub repositories: BTreeMap<RelPath, Repository>,
-    /// The way from the top of the outermost repository down to the workspace.
+    /// The workspace's path, relative to the top of the outermost repository.
     prefix: PathBuf,
-    /// Each `.gitignore`, by its path from that top.
+    /// The path of each `.gitignore`, relative to the top of the outermost repository, and its
+    /// content.
     files: Vec<(PathBuf, Vec<u8>)>,
     watch: Watch,
 }
@@ -43,7 +45,8 @@ impl Ignores {
             let repository = Repository::open(top, watch).await?;
             let tracked = repository.tracked(workspace, watch).await?;
             let prefix = workspace.strip_prefix(top).unwrap_or(Path::new("")).to_owned();
-            // A repository that ignores the whole workspace, as one of dotfiles may, has no say in it.
+            // An enclosing repository is disregarded if it ignores the whole workspace, as a
+            // repository of dotfiles may.
             let is_outside = top != workspace
                 && tracked.is_empty()
                 && repository.exclusions(top, std::slice::from_ref(&prefix), watch).await?[0]
@@ -88,7 +91,8 @@ impl Ignores {
             if untracked.is_empty() {
                 return Ok(walk.finish());
             }
-            // A rule may apply only to directories, so each of those has to exist beside the rules.
+            // Each directory is created beside the rules, because some rules match only
+            // directories.
             let dirs =
                 untracked.iter().filter(|entry| entry.kind.is_dir()).map(|entry| &entry.path);
             let dirs = dirs.chain(self.repositories.keys()).map(|dir| self.prefix.join(dir));
@@ -115,8 +119,9 @@ impl Ignores {
         }
     }
 
-    /// A `.git` that git cannot read is an error in a submodule. Anywhere else it is only a file
-    /// with that name, as in a test's fixtures, and git itself treats it so.
+    /// Adds the repository in `dir`. If git cannot read its `.git`, that is an error only in a
+    /// submodule. Anywhere else, as in a test's fixtures, git itself does not take it for a
+    /// repository, so the gate does not either.
     async fn add_nested(&mut self, workspace: &Path, dir: RelPath, walk: &mut Walk) -> Result<()> {
         let repository = match Repository::open(&workspace.join(&dir), &self.watch).await {
             Err(_) if !walk.tracked.contains(&dir) => return Ok(()),
@@ -129,7 +134,8 @@ impl Ignores {
         Ok(())
     }
 
-    /// Puts each entry to the innermost repository that holds it. `top` is where the rules are.
+    /// Decides whether each entry is ignored, by asking the innermost repository that holds it.
+    /// `top` is the directory that has the rules.
     async fn settle(&self, top: &Path, untracked: Vec<Untracked>, walk: &mut Walk) -> Result<()> {
         let mut by_repository: BTreeMap<Option<RelPath>, Vec<Untracked>> = BTreeMap::new();
         for entry in untracked {
@@ -183,7 +189,8 @@ fn write_rules(top: &Path, dirs: &[PathBuf], files: &[(PathBuf, Vec<u8>)]) -> st
     let holders = files.iter().filter_map(|(name, _)| name.parent());
     holders.chain([Path::new("")]).try_for_each(|dir| fs::create_dir_all(top.join(dir)))?;
     files.iter().try_for_each(|(name, content)| fs::write(top.join(name), content))?;
-    // This fails only where the agent has made a directory of a `.gitignore`, which changes no answer.
+    // A failure is ignored. It happens only where the agent has replaced a `.gitignore` with a
+    // directory, and that does not change which paths are ignored.
     dirs.iter().for_each(|dir| _ = fs::create_dir_all(top.join(dir)));
     Ok(())
 }

@@ -39,7 +39,8 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    /// `hold` keeps releases out of the workspace, and is let go as soon as its files have been read.
+    /// Takes the snapshot. `hold` is the lock that keeps releases out of the workspace. It is
+    /// dropped as soon as the workspace's files have been read.
     pub(crate) async fn take(
         selection: Selection,
         hold: File,
@@ -93,8 +94,9 @@ impl Snapshot {
         })
     }
 
-    /// The project's own history is borrowed, which costs next to nothing. Where it would show hidden
-    /// files, or covers more than the workspace, one new commit stands in.
+    /// Prepares the git history for the trees. Normally the project's own history is borrowed,
+    /// which costs almost nothing. If that history would show hidden files, or covers more than the
+    /// workspace, one new commit replaces it.
     async fn with_history(mut self, blueprint: &Blueprint, watch: &Watch) -> Result<Self> {
         let Blueprint { workspace, scratch, .. } = blueprint;
         let repositories: Vec<_> =

@@ -33,7 +33,7 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
-    /// Also returns what the workspace lends.
+    /// Selects the workspace's files by `contract`, and also returns what the workspace lends.
     pub(crate) async fn take(
         workspace: &Path,
         contract: &Contract,
@@ -94,7 +94,8 @@ impl Selection {
         .await
     }
 
-    /// Lists a sandbox's tree by the workspace's rules. `scratch` is a path for its own use.
+    /// Lists a sandbox's tree by the workspace's ignore rules. `scratch` is a path where the rules
+    /// can be written out.
     pub(super) async fn list_copy(&self, root: &Path, scratch: &Path) -> Result<Listing> {
         let mut walk = Walk::new(root);
         (walk.tracked, walk.left_out) = (Arc::clone(&self.files), self.foreign.clone());
@@ -119,7 +120,8 @@ impl Selection {
     }
 }
 
-/// Hidden tests are looked for apart, because they are often ignored to keep them out of the history.
+/// Finds the hidden files without regard to the ignore rules, because hidden tests are often
+/// ignored to keep them out of the history.
 fn find_hidden(workspace: &Path, rules: &PathRules) -> Result<BTreeSet<RelPath>> {
     let mut hidden = BTreeSet::new();
     for prefix in &rules.hidden.fixed_prefixes {

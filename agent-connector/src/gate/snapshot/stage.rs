@@ -17,8 +17,8 @@ impl Snapshot {
         self.add_support_files(sandbox, tree, role)
     }
 
-    /// Fills the agent's sandbox from the tree that the baseline has `used`, which is far cheaper
-    /// than removing one tree and writing another.
+    /// Fills the agent's sandbox by moving in and repairing `used`, the tree on which the baseline
+    /// ran. That is far cheaper than removing one tree and writing another.
     pub(crate) fn reuse_baseline_tree(&self, used: &Path, sandbox: &Sandbox) -> Result<()> {
         let root = &sandbox.host_path;
         sandbox.clear()?;
@@ -64,7 +64,8 @@ impl Snapshot {
         self.times.apply(root, &files, &changed, sandbox.view == View::Overlay)
     }
 
-    /// The latest time that the file at `path` can have, in a tree that was staged by `staged`.
+    /// The latest modification time that the file at `path` can have, in a tree whose staging had
+    /// finished by the time `staged`.
     pub(crate) fn latest_time(
         &self,
         path: &RelPath,
@@ -86,8 +87,9 @@ impl Snapshot {
             .collect()
     }
 
-    /// Undoes the agent's changes to existing files that it may not change, so that it sees what
-    /// the checks will. Where it has put something in the way, that is left.
+    /// Undoes the agent's changes to existing fixed files, so that the agent sees what the checks
+    /// will see. A file is not restored if the agent has put something else in the place of a
+    /// directory above it.
     pub(crate) fn restore(&self, root: &Path, paths: &[RelPath]) {
         let existing = paths.iter().filter_map(|path| self.tree.get_key_value(path));
         for (path, entry) in

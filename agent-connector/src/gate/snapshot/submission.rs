@@ -15,7 +15,7 @@ use crate::notes::NoteFiles;
 use crate::{Error, Result, text};
 
 const MAX_CHANGED_FILES: usize = 200_000;
-/// Counts both the old and the new contents.
+/// This limit counts both the old and the new contents of the changed files.
 const MAX_CHANGED_BYTES: u64 = 1 << 30;
 const MAX_NOTES: usize = 32;
 
@@ -30,19 +30,21 @@ pub(crate) struct Submission {
     pub ignored: Vec<RelPath>,
     /// What the agent changed in lent or carried paths. The checks see none of it.
     pub dropped: Vec<RelPath>,
-    /// The directories outside the workspace to which the agent wrote in vain, as by `pip install`.
+    /// The toolchain's directories to which the agent wrote, as by `pip install`. Those writes are
+    /// thrown away.
     pub dropped_from_toolchain: Vec<PathBuf>,
     /// The paths among `changes` that git keeps in LFS.
     pub in_lfs: BTreeSet<RelPath>,
     /// The files directly in the notes directory, by name.
     pub notes: BTreeMap<String, Vec<u8>>,
-    /// The names in it that were added, changed or removed.
+    /// The names in the notes directory that were added, changed or removed.
     pub changed_notes: BTreeSet<String>,
 }
 
 impl Submission {
     /// Compares the agent's tree with the snapshot, and stores what is to be judged. A new file for
-    /// which `is_output` holds is left out. Past a limit on size, the error is a refusal.
+    /// which `is_output` holds is left out. A change that exceeds a size limit is refused with an
+    /// error.
     pub(crate) async fn collect(
         site: &Worksite,
         snapshot: &Arc<Snapshot>,
@@ -129,7 +131,8 @@ impl Submission {
         self.notes.get(name).map(|bytes| text::decode_lossy(bytes))
     }
 
-    /// Equal for two attempts that would be judged alike and told the same.
+    /// A hash that is equal for two attempts if they have the same judged tree and the same paths
+    /// set aside. Such attempts would get the same result and the same feedback.
     pub(crate) fn fingerprint(&self, judged_tree: Digest) -> Digest {
         let set_aside = self.set_aside.iter().map(RelPath::as_bytes);
         Digest::of(set_aside.chain([&judged_tree.as_bytes()[..]]).collect::<Vec<_>>().join(&0))
@@ -168,9 +171,10 @@ fn check_size(
     Ok(())
 }
 
-/// Takes out the changes that cannot stand in a frozen tree: a file where a directory has
-/// to stay, or the reverse, and a link that leads out or that a release may be unable to make.
-/// Each removal can expose another.
+/// Removes the changes that the judged tree cannot hold, and returns their paths. These are a file
+/// where a directory has to stay, or the reverse, and a link that leads out of the tree or that a
+/// release may be unable to make. The search repeats, because each removal can expose another
+/// conflict.
 fn remove_conflicts(changes: &mut Vec<Change>, snapshot: &Snapshot) -> Vec<RelPath> {
     let foreign = &snapshot.selection.foreign;
     let mut removed = Vec::new();

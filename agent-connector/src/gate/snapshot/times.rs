@@ -1,7 +1,8 @@
 //! The modification times that a sandbox's files get.
 //!
-//! Build tools rebuild only what is older than its sources. So a file keeps its time only where a
-//! lent cache was built from that very content. In every other case it is as new as it can be.
+//! A file keeps its original time only if a lent cache may have been built from exactly that
+//! content. Every other file gets a time that is as new as possible, because build tools rebuild
+//! only what is older than its sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -16,19 +17,19 @@ use crate::{Error, Result};
 
 #[derive(Debug, Default)]
 pub(super) struct Times {
-    /// The times in the workspace of the files that may keep theirs.
+    /// The modification time in the workspace of each file that may keep it.
     original: BTreeMap<RelPath, SystemTime>,
     /// The first whole second after the snapshot, if there are build products. Some tools compare
     /// only whole seconds.
     next_second: Option<SystemTime>,
-    /// Every file that a check has seen changed. It stays new after the agent reverts it, in case
-    /// something outside the tree was built from the change.
+    /// Every file that a check has seen changed. Such a file gets a new time even after the agent
+    /// reverts it, in case something outside the tree was built from the change.
     ever_changed: Mutex<BTreeSet<RelPath>>,
 }
 
 impl Times {
-    /// To be called after the contents of `snapshot` have been read, so that a file which changed
-    /// meanwhile is noticed.
+    /// Reads the files' times. Call it after the contents of `snapshot` have been read, so that a
+    /// file which changed in between is noticed.
     pub(super) fn read(workspace: &Path, snapshot: &Manifest, loans: &Loans) -> Result<Self> {
         if loans.products().next().is_none() {
             return Ok(Self::default());
@@ -41,7 +42,8 @@ impl Times {
         let found = tree::in_parallel(&files, |path, _| {
             Ok(fs::symlink_metadata(workspace.join(path)).ok())
         })?;
-        // A source that was put back with its old time after the last build is not what was built.
+        // A source that was restored with its old time after the last build does not keep that
+        // time, because the build may have used other content.
         let last_build = match found.iter().flatten().any(was_restored) {
             true => loans.last_build(workspace)?,
             false => None,

@@ -15,13 +15,14 @@ pub(crate) struct Worksite {
     pub sandbox: Sandbox,
     /// Whatever changed after this was the agent's doing.
     pub ready: SystemTime,
-    /// How the contract's `setup` left the paths that it changed. `None` is a deletion.
+    /// The state in which the contract's `setup` left each path that it changed. `None` means that
+    /// it deleted the path.
     pub set_up: Arc<BTreeMap<RelPath, Option<Entry>>>,
 }
 
 impl Worksite {
-    /// Takes the sandbox as it is now for the agent's starting point. `has_set_up` says that it may
-    /// differ from the snapshot.
+    /// Records the sandbox's present state as the agent's starting point. `has_set_up` says that
+    /// `setup` has run, so the tree may differ from the snapshot.
     pub(crate) async fn open(
         sandbox: Sandbox,
         snapshot: &Arc<Snapshot>,

@@ -1,5 +1,5 @@
-//! Which files git takes for executable, on a system whose files do not say. The index is read
-//! without git, because verifying a receipt starts no process.
+//! Finds the files that git records as executable, on a system without an executable bit. The index
+//! is read without git, because verifying a receipt starts no process.
 
 use std::collections::BTreeSet;
 use std::fs;

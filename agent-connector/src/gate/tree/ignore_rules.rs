@@ -14,7 +14,7 @@ use crate::{Result, text};
 #[derive(Debug)]
 pub(crate) struct IgnoreRules {
     root: PathBuf,
-    /// From outside the directory, strongest first.
+    /// The rules that come from outside the directory, in order of precedence.
     outer: Vec<(Gitignore, Exclusion)>,
     /// For each directory met so far: its own rules, and whether it is ignored as a whole.
     dirs: BTreeMap<RelPath, (Gitignore, Option<Exclusion>)>,
@@ -36,8 +36,8 @@ impl IgnoreRules {
         self
     }
 
-    /// Adds the rules of the repository around the root, unless they ignore the root itself, which
-    /// makes it no part of that repository.
+    /// Adds the rules of the repository around the root. If those rules ignore the root itself,
+    /// they are not added, because the root is then no part of that repository.
     pub(super) fn with_repository(self) -> Self {
         let mut ancestors = self.root.ancestors().enumerate();
         let Some((levels, top)) = ancestors.find(|(_, dir)| dir.join(".git").exists()) else {

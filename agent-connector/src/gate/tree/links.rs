@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use super::{Kind, Manifest, Naming, Pack, RelPath, Spellings};
 
-/// As many as Linux follows.
+/// The most links that are followed in one path. Linux has the same limit.
 const MAX_HOPS: usize = 40;
 
-/// Whether following `link` ever leaves `tree`. Going into a folder that is not part of
-/// the tree counts as leaving, since the links there are not ours to vouch for. `spellings`
-/// has the paths of `tree` and `foreign`.
+/// Whether following `link` ever leaves `tree`. Entering a directory that is not part of the tree
+/// counts as leaving, because the gate has not checked the links there. `spellings` has the paths
+/// of `tree` and `foreign`.
 pub(crate) fn leads_out(
     link: &RelPath,
     tree: &Manifest,

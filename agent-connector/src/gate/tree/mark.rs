@@ -1,4 +1,4 @@
-//! Directories that say what they are.
+//! Recognises environments and caches by their names and their marker files.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -10,7 +10,7 @@ use super::Naming;
 pub(crate) enum Mark {
     /// Installed packages: a virtual environment, a conda prefix or a `node_modules`.
     Environment,
-    /// Something that can be made again, by the Cache Directory Tagging Specification.
+    /// A directory with a `CACHEDIR.TAG`, which says that its contents can be made again.
     Cache,
     /// Python's `__pycache__`.
     Bytecode,

@@ -40,7 +40,7 @@ pub(crate) use watcher::Watcher;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub kind: Kind,
-    /// Of the file's content, or of the link's target.
+    /// The hash of the file's content, or of the link's target.
     pub digest: Digest,
     pub size: u64,
     /// Where the content starts in its pack.

@@ -1,5 +1,5 @@
-//! Which names a system can hold, and which of them it takes for the same. Everything here is a
-//! pure function, so the rules of every system are tested on each.
+//! Which file names a system can hold, and which spellings it treats as the same name. Everything
+//! here is a pure function, so the rules of all systems can be tested on any system.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -70,9 +70,9 @@ impl Naming {
         }
     }
 
-    /// Whether the last part of `path` has the form of an 8.3 alias, such as `GIT~1`. Windows makes
-    /// these up in each directory, so the name may lead to another file in the workspace than it did
-    /// in the tree that was judged.
+    /// Whether the last part of `path` has the form of an 8.3 alias, such as `GIT~1`. Windows
+    /// assigns these separately in each directory, so the name may lead to one file in the judged
+    /// tree and to another in the workspace.
     fn may_be_alias(self, path: &RelPath) -> bool {
         if self != Self::Windows {
             return false;
@@ -115,14 +115,15 @@ impl Naming {
         self,
         paths: impl IntoIterator<Item = &'a RelPath> + Clone,
     ) -> Option<(&'a RelPath, &'static str)> {
-        // What exists is known by its long name, so it is no alias, whatever it looks like.
+        // The paths are passed as `old` too, which skips the test for aliases. An existing file is
+        // listed by its long name, so that name is not an alias even if it looks like one.
         self.misfits(paths.clone(), paths).into_iter().next()
     }
 }
 
 const SAME_NAME: &str = "another name differs from it only in case or Unicode form";
 
-/// HFS+ passes over these, so that they can disguise a name such as `.git`.
+/// Whether HFS+ ignores `letter` in a name. Such letters can disguise a name such as `.git`.
 fn is_invisible(letter: char) -> bool {
     matches!(letter, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}')
         || letter == '\u{feff}'
@@ -146,11 +147,13 @@ fn windows_objection(name: &str) -> Option<&'static str> {
     }
 }
 
-/// How some paths, and the directories above them, are spelled. The first spelling of each stands.
+/// The spellings of some paths and of the directories above them. If a name is added in several
+/// spellings, the first is kept.
 #[derive(Debug)]
 pub(crate) struct Spellings {
     naming: Naming,
-    /// By their folded forms. It is empty where a name has only one spelling.
+    /// The paths, keyed by their folded forms. The map is empty on a system where each name has
+    /// only one spelling.
     known: BTreeMap<Vec<u8>, RelPath>,
 }
 

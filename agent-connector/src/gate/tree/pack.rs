@@ -1,4 +1,5 @@
-//! The contents of many files in one file, which is far cheaper than another tree.
+//! A pack holds the contents of many files in one file, which is far cheaper than a copy of the
+//! tree.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -38,7 +39,7 @@ impl Pack {
         Ok(Self { file, end: AtomicU64::new(0) })
     }
 
-    /// For reading only.
+    /// Opens an existing pack for reading only.
     pub(crate) fn open(path: &Path) -> Result<Self> {
         Ok(Self {
             file: File::open(path).map_err(Error::at("open", path))?,
@@ -50,8 +51,9 @@ impl Pack {
         self.file.sync_all().map_err(|cause| Error::io("sync the stored files", cause))
     }
 
-    /// Stores the files and links at `paths` below `root`. One that has vanished is left out, and one
-    /// that is being rewritten is read again, since the user may be at work.
+    /// Stores the files and links at `paths` below `root`. A file that has vanished is left out,
+    /// and a file that shrinks while it is read is read again, since the user may be working in the
+    /// tree.
     pub(crate) fn store_all(&self, root: &Path, paths: &[RelPath]) -> Result<Manifest> {
         const MOST_READS: usize = 5;
         let entries = in_parallel(paths, |path, buffer| {
@@ -155,7 +157,7 @@ impl Pack {
     }
 }
 
-/// The file or link that is at `path` now, without storing it.
+/// Returns the entry for the file or link that is at `path` now, without storing its content.
 pub(crate) fn inspect(path: &Path, buffer: &mut Vec<u8>) -> Result<Entry> {
     Source::open(path)
         .and_then(|source| source.hash(buffer, |_, _| Ok(())))

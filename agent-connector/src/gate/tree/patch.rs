@@ -64,7 +64,8 @@ impl<'a> Side<'a> {
     fn as_text(&self) -> Option<&[u8]> {
         let content = self.content.as_deref()?;
         let lines = memchr::memchr_iter(b'\n', content).count();
-        // The diff would take a final CR for the end of a line, which git does not.
+        // Content that ends in CR is treated as binary, because the diff library would take that CR
+        // for the end of a line and git would not.
         let is_text = !content.contains(&0) && !content.ends_with(b"\r");
         (is_text && lines <= MAX_TEXT_LINES).then_some(content)
     }
@@ -75,7 +76,8 @@ pub(crate) fn blob_id<Hash: sha1::Digest>(pack: &Pack, entry: &Entry) -> io::Res
     Side { pack, entry: *entry, content: None }.blob_id::<Hash>()
 }
 
-/// `in_lfs` has the paths that git keeps in LFS. Memory does not grow with the size of the change.
+/// Writes `changes` as a patch. `in_lfs` has the paths that git keeps in LFS. Memory use does not
+/// grow with the size of the change.
 pub(crate) fn write(
     out: &mut dyn Write,
     changes: &[Change],
@@ -147,7 +149,7 @@ fn hunks(out: &mut dyn Write, before: &[u8], after: &[u8]) -> io::Result<()> {
     diff.unified_diff().iter_hunks().try_for_each(|hunk| hunk.to_writer(&mut *out))
 }
 
-/// A whole content: deflated, and then in git's base 85.
+/// Writes the whole content of one side, deflated and then encoded in git's base 85.
 fn literal(out: &mut dyn Write, side: Option<&Side<'_>>) -> io::Result<()> {
     writeln!(out, "literal {}", side.map_or(0, Side::size))?;
     let mut compressor = Box::<CompressorOxide>::default();
@@ -178,7 +180,7 @@ fn literal(out: &mut dyn Write, side: Option<&Side<'_>>) -> io::Result<()> {
     writeln!(out)
 }
 
-/// A line begins with the number of its bytes, as one of these.
+/// Each line of a binary patch begins with one of these letters, which gives its number of bytes.
 const LETTERS: &[u8; 52] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const DIGITS: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";

@@ -20,8 +20,8 @@ impl Patterns {
         Self::build(patterns, false, Naming::HOST)
     }
 
-    /// Like [`new`](Self::new), but a directory that a wildcard matches is covered with all that it
-    /// holds. This is for lists that protect something, where too little is the harmful mistake.
+    /// Like [`new`](Self::new), but a wildcard that matches a directory also matches everything in
+    /// it. This is for lists that protect files, where matching too little is the harmful mistake.
     pub(crate) fn covering(patterns: &[String]) -> Result<Self, (usize, String)> {
         Self::build(patterns, true, Naming::HOST)
     }
@@ -81,7 +81,8 @@ fn add(
             .ok_or_else(|| format!("`{pattern}` leaves the workspace"))?
             .to_string(),
     };
-    // Names such as `app/[id]/page.tsx` look like globs, so each pattern also means itself.
+    // Each pattern also matches as a literal path, because names such as `app/[id]/page.tsx` look
+    // like globs.
     let literal = globset::escape(&path);
     let mut globs = vec![format!("{literal}/**"), literal];
     if covers_contents || pattern.ends_with('/') {

@@ -12,27 +12,29 @@ use super::{
 };
 use crate::Result;
 
-/// A verdict has to fit in one journal entry, so each list is cut to this length. That can only make
-/// a matching tree look different, never the reverse.
+/// Each list of a scope is cut to this length, because a verdict has to fit in one journal entry.
+/// Cutting a list can make a matching tree look different, but never the reverse.
 const MOST_PATHS: usize = 500;
 
 /// What a tree hash covers, beyond what the project's own `.gitignore` files say.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Scope {
-    /// What does not belong to the tree although no such file covers it: caches, carried folders,
-    /// the notes folder, and what the user's own settings excluded.
+    /// The paths that are not part of the tree although no `.gitignore` covers them: caches,
+    /// carried folders, the notes folder, and what the user's own settings excluded.
     left_out: Vec<RelPath>,
     /// Files, or whole directories, that belong to the tree although a rule ignores them.
     kept: Vec<RelPath>,
-    /// How many directories above the tree have a `.gitignore` that applies. The first release
-    /// did not record this, and relied on the repository that the tree is found in.
+    /// How many directories above the tree have a `.gitignore` that applies. It is `None` in a
+    /// verdict from the first version of Kumiki. The rules then come from the repository that the
+    /// tree is found in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     parent_levels: Option<usize>,
 }
 
 impl Scope {
-    /// The scope by which anybody finds the files of `listing` again, whatever their own settings.
+    /// Returns the scope with which anybody can list the same files as `listing`, whatever their
+    /// own git settings are.
     pub(crate) fn describe(
         root: &Path,
         parent_levels: usize,
@@ -60,8 +62,8 @@ impl Scope {
         Self { left_out, kept, parent_levels: Some(parent_levels) }
     }
 
-    /// Hashes the tree at `dir` as the gate did. It starts no process, and none of the caller's own
-    /// git settings has a say.
+    /// Hashes the tree at `dir` as the gate did. It starts no process, and the caller's own git
+    /// settings do not affect the result.
     pub fn hash_tree(&self, dir: impl AsRef<Path>) -> Result<Digest> {
         let dir = existing_dir("the tree", dir.as_ref())?;
         let kept = self.kept.iter().map(|path| walk_all(&dir, path)).collect::<Result<Vec<_>>>()?;
@@ -82,7 +84,7 @@ impl Scope {
     }
 }
 
-/// Lets the deepest files give way to their directories until the list is short enough.
+/// Replaces the deepest paths with their parent directories until the list is short enough.
 fn shortened(mut kept: Vec<RelPath>) -> Vec<RelPath> {
     while kept.len() > MOST_PATHS {
         let depth = |path: &RelPath| path.parents().count();

@@ -20,7 +20,7 @@ pub(crate) enum Exclusion {
     Project,
     /// Only the user's own settings cover it, such as `.git/info/exclude`.
     Personal,
-    /// It is a directory that says what it is.
+    /// It is a directory that is marked as an environment, a cache or bytecode.
     Marked(Mark),
 }
 
@@ -34,7 +34,8 @@ pub(crate) struct Listing {
     pub special: Vec<RelPath>,
     /// The outermost paths that the system cannot reach by their names, such as `nul` on Windows.
     pub misnamed: Vec<RelPath>,
-    /// What the gate's own copy has under another spelling: as it is there, and as it is listed.
+    /// The paths that have another spelling in the gate's own copy. Each pair has the spelling on
+    /// disk, and then the spelling under which the path is listed.
     pub respelled: Vec<(RelPath, RelPath)>,
     /// The outermost paths that are not part of the tree.
     pub ignored: Vec<(RelPath, Exclusion)>,
@@ -67,7 +68,7 @@ pub(crate) struct Untracked {
 /// A listing under way. It stops at untracked entries, so that git can be asked about many at once.
 ///
 /// Call [`advance`](Self::advance), [`settle`](Self::settle) each entry that it returns, and repeat
-/// until it returns none. Past a limit on size or depth, the error is a refusal.
+/// until it returns none. A tree that exceeds the limit on size or depth is refused with an error.
 #[derive(Debug)]
 pub(crate) struct Walk {
     root: PathBuf,
@@ -77,8 +78,8 @@ pub(crate) struct Walk {
     pub left_out: BTreeSet<RelPath>,
     /// Whether an environment is left out like a cache, even if no rule covers it.
     pub skips_environments: bool,
-    /// Whether the tree is the gate's own copy, where a directory may be made readable again. There a
-    /// path that is tracked or left out keeps its spelling, as it does in git.
+    /// Whether the tree is the gate's own copy. If so, the walk may make a directory readable
+    /// again, and it lists a tracked or left-out path under its known spelling, as git does.
     pub is_own: bool,
     pub listing: Listing,
     naming: Naming,
@@ -219,7 +220,8 @@ pub(crate) fn walk_all(root: &Path, top: &RelPath) -> Result<Vec<RelPath>> {
     Ok(files)
 }
 
-/// The entries of one directory. One that has vanished has none, since the user may be at work.
+/// Lists one directory. A directory that has vanished counts as empty, since the user may be
+/// working in the tree.
 pub(super) fn children(
     root: &Path,
     dir: &RelPath,

@@ -55,7 +55,7 @@ impl fmt::Display for Host {
 #[derive(Clone, Debug)]
 struct Entry {
     host: Host,
-    /// Whether it stands for the names below `host`, and not for that itself.
+    /// Whether the entry matches the names below `host` instead of `host` itself.
     is_wildcard: bool,
     port: Option<u16>,
 }
@@ -92,8 +92,9 @@ impl Allowlist {
         })
     }
 
-    /// Whether a listed name may lead to `address`. One that is not public has to be listed itself,
-    /// or else whoever controls the name could reach the user's own machine and network.
+    /// Whether the proxy may connect to `address`, to which a listed name resolved. An address that
+    /// is not public must be listed itself. Otherwise whoever controls the name could reach the
+    /// user's own machine and network.
     pub(super) fn may_dial(&self, address: IpAddr, port: u16) -> bool {
         let address = address.to_canonical();
         let names_it = |entry: &Entry| match &entry.host {
@@ -131,7 +132,8 @@ fn is_public(address: IpAddr) -> bool {
 fn is_public_v4(address: Ipv4Addr) -> bool {
     let is_special = matches!(
         address.octets(),
-        // This network; shared address space; protocol assignments; benchmarking; multicast and reserved.
+        // These ranges are, in order: "this network", shared address space, protocol assignments,
+        // benchmarking, and multicast and reserved addresses.
         [0, ..] | [100, 64..=127, ..] | [192, 0, 0, _] | [198, 18..=19, ..] | [224..=255, ..]
     );
     !(is_special || address.is_loopback() || address.is_private() || address.is_link_local())
@@ -144,7 +146,7 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
             is_public_v4(embedded(high, low))
         }
-        // So does Teredo, by way of a relay.
+        // Teredo also leads to an IPv4 address, through a relay, so it never counts as public.
         [0x2001, 0, ..] => false,
         [first, ..] => (0x2000..0x4000).contains(&first),
     }

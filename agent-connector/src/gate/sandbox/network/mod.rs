@@ -1,4 +1,4 @@
-//! Private networks, and the proxy through which one reaches the hosts on its list.
+//! Private networks, and the proxy through which a process in one reaches the allowed hosts.
 
 mod allowlist;
 mod proxy;
@@ -16,7 +16,8 @@ use upstream::Upstream;
 use super::NetworkRule;
 use crate::process::Service;
 
-/// Nothing else is in a new network, so the port only has to be one that tests do not use.
+/// The proxy's port. A new network has no other listener, so any port that tests are unlikely to
+/// use will do.
 const PROXY_PORT: u16 = 19_837;
 const PROXY_VARIABLES: [&str; 6] =
     ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
@@ -35,7 +36,7 @@ impl Refusals {
         }
     }
 
-    /// Those since the last call.
+    /// Returns the hosts that were refused since the last call.
     pub(crate) fn take(&self) -> Vec<String> {
         Vec::from_iter(std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)))
     }
@@ -51,10 +52,12 @@ impl NetworkRule {
         }
     }
 
-    /// What the host offers inside the network, or `None` if that is not private.
+    /// The services that the host offers inside the private network, or `None` if the network is
+    /// open.
     pub(super) fn services(&self, refusals: &Refusals) -> Option<Vec<Service>> {
         let Self::Allow(hosts) = self else { return (*self != Self::Open).then(Vec::new) };
-        // The contract has been validated. If it had not, an empty list would be the safe reading.
+        // Parsing cannot fail, because the contract has been validated. If it did fail, the empty
+        // list would safely allow no host.
         let allowlist = Allowlist::parse(hosts).unwrap_or_default();
         let direct = allowlist.loopback_ports();
         let upstream = Upstream::from_variables(|name| std::env::var(name).ok());
@@ -68,7 +71,8 @@ impl NetworkRule {
         )
     }
 
-    /// The variables that send a process to the proxy, or that clear the user's own, which is out of reach.
+    /// The variables that point a process at the gate's proxy. Under the loopback rule they instead
+    /// clear the user's proxy settings, since the user's proxy is out of reach.
     pub(super) fn variables(&self) -> Vec<(&'static str, OsString)> {
         let (address, has_own_loopback) = match self {
             Self::Open => return Vec::new(),

@@ -1,4 +1,5 @@
-//! An HTTP proxy that reaches only the hosts on a list. It opens no TLS, so it sees only their names.
+//! An HTTP proxy that connects only to the hosts on a list. It does not decrypt TLS, so of an HTTPS
+//! request it sees only the host and port.
 
 use std::io;
 use std::net::SocketAddr;
@@ -16,9 +17,11 @@ use super::request::{Request, read_head};
 use super::upstream::{Hop, Upstream};
 use crate::process::Service;
 
-/// How long a client may take over its request's head, and a server over accepting the connection.
+/// How long a client may take to send its request's head, and how long a server may take to accept
+/// the connection.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// Further connections wait, so that a sandbox cannot use up the host's descriptors.
+/// Connections beyond this number wait, so that a sandbox cannot use up the host's file
+/// descriptors.
 const MOST_CONNECTIONS: usize = 128;
 
 #[derive(Debug)]
@@ -35,8 +38,8 @@ impl Proxy {
         service(port, move |client| Arc::clone(&proxy).answer(client))
     }
 
-    /// Joins `port` to the same port of `host`, which is the host's own loopback interface. Many
-    /// programs never use a proxy for such an address.
+    /// Forwards `port` in the sandbox to the same port of `host`, which names the host's loopback
+    /// interface. This is needed because many programs never use a proxy for a loopback address.
     pub(super) fn forward(self: &Arc<Self>, port: u16, host: Host) -> Service {
         let proxy = Arc::clone(self);
         service(port, move |mut client| {
@@ -77,8 +80,8 @@ impl Proxy {
         };
 
         let Some(plain) = plain else {
-            // The client is joined to the next proxy only once that has agreed, or else it could ask
-            // that one for another host.
+            // The client is connected to the user's proxy only after that proxy has opened the
+            // tunnel. Otherwise the client could ask it for a host that is not allowed.
             if let Some(Hop { headers, .. }) = hop {
                 let ask = format!(
                     "CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\n{headers}\r\n"
@@ -141,7 +144,8 @@ impl Proxy {
             }
             // Behind a proxy, names often cannot be resolved at all.
             (Some(hop), _) => TcpStream::connect(&hop.address).await,
-            // The very addresses that were checked are dialled, since a name may resolve anew.
+            // Connect to exactly the addresses that were checked, because a second lookup could
+            // give different ones.
             (None, addresses) => TcpStream::connect(&addresses?[..]).await,
         };
         let server = server.map_err(io::Error::other)?;
@@ -178,7 +182,8 @@ async fn reply(client: &mut BufReader<TcpStream>, status: &str, text: &str) -> i
         .map(drop)
 }
 
-/// A connection that fails is only the client's concern, and it finds out by the connection's end.
+/// Returns a service that calls `handle` for each connection to `port`. An error from `handle` is
+/// not reported, because it concerns only the client, which sees its connection close.
 fn service<F: Future<Output = io::Result<()>> + Send + 'static>(
     port: u16,
     handle: impl Fn(TcpStream) -> F + Clone + Send + Sync + 'static,

@@ -16,19 +16,19 @@ pub(super) struct Request {
     pub plain: Option<Plain>,
 }
 
-/// A request in plain HTTP, which is passed on alone and then ends its connection. A second one on
-/// the same connection could name another host.
+/// A request in plain HTTP. The proxy forwards only this one request and then closes the
+/// connection, because a second request on it could name another host.
 #[derive(Debug)]
 pub(super) struct Plain {
     method: String,
     path: String,
-    /// Without those that concern only this hop.
+    /// The header lines, except those that concern only the connection to this proxy.
     headers: Vec<String>,
     /// `None` if the body comes in chunks.
     length: Option<u64>,
 }
 
-/// The lines before the first empty one.
+/// Reads the head of an HTTP message: the lines before the first empty one.
 pub(super) async fn read_head(from: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Vec<String>> {
     let (mut limited, mut lines) = (from.take(MAX_HEAD_BYTES), Vec::new());
     loop {
@@ -77,7 +77,8 @@ impl Request {
             }
             headers.push(field.clone());
         }
-        // With two lengths, the next server could take the rest of the body for another request.
+        // A request that gives two lengths is refused, because the next server could take the rest
+        // of the body for another request.
         let length = match lengths[..] {
             [] => Some(0),
             [length] => length,

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::{Reach, fields};
 
-/// What would lead out of the copy, or describes a layout that the copy does not have.
+/// Prefixes of the settings that are not copied, because they would lead out of the copy or
+/// describe a layout that the copy does not have.
 const DROPPED: [&str; 16] = [
     "remote.",
     "url.",
@@ -24,14 +25,16 @@ const DROPPED: [&str; 16] = [
     "extensions.worktreeconfig",
 ];
 
-/// These say how the workspace's files were checked out. They are carried from any scope, since a
-/// check may not find the user's settings, and git would then take every file for changed.
+/// The settings that say how the workspace's files were checked out. They are copied even from the
+/// global and system scopes, because a check may not find the user's settings, and git would then
+/// report every file as changed.
 const OF_CHECKOUT: [&str; 3] = ["core.autocrlf\n", "core.eol\n", "core.symlinks\n"];
 
 /// Turns the output of `git config --list -z --show-scope` into the text of a config file.
 ///
 /// The copy has no remote, so that it cannot push. The one exception is the remote of a partial
-/// clone, from which git fetches what is missing, and that gets an address for pushing that fails.
+/// clone, from which git fetches missing objects. That remote gets a push address that always
+/// fails.
 pub(super) fn for_copy(listing: &[u8], reach: Reach) -> Vec<u8> {
     let fields: Vec<_> = fields(listing).collect();
     let own = fields.as_chunks().0.iter().filter(|[scope, setting]| {

@@ -1,7 +1,7 @@
-//! Git, for what it tracks and ignores, and for a history in each tree.
+//! Runs git, to learn which files it tracks and ignores, and to give each tree a history.
 //!
-//! It is only ever run on the user's repositories and on the gate's own, never on one that an agent
-//! has touched.
+//! Git is run only on the user's repositories and on the gate's own, never on one that an agent has
+//! touched.
 
 mod config;
 mod repository;
@@ -19,7 +19,8 @@ use crate::kill_switch::Watch;
 use crate::process::{Capture, Flow, Process, Stream};
 use crate::{Error, Result};
 
-/// Nothing that a repository configures may run, and nothing may be tidied or fetched.
+/// These settings keep git from running a repository's hooks or monitor, from doing maintenance,
+/// and from fetching.
 const SETTINGS: [&str; 5] = [
     "core.fsmonitor=false",
     "core.hooksPath=/dev/null",
@@ -84,8 +85,9 @@ impl Git<'_> {
     }
 }
 
-/// The user's choice of settings is kept. Git's other variables are not, because inside a hook they
-/// point at another repository.
+/// The environment for git. The `GIT_CONFIG_` variables are kept, since they hold the user's
+/// settings. The other `GIT_` variables are removed, because inside a hook they point at another
+/// repository.
 fn environment() -> Vec<(OsString, OsString)> {
     let is_kept = |name: &[u8]| !name.starts_with(b"GIT_") || name.starts_with(b"GIT_CONFIG_");
     let kept = env::vars_os().filter(|(name, _)| is_kept(name.as_encoded_bytes()));

@@ -10,9 +10,10 @@ use crate::gate::tree::{RelPath, blocking};
 use crate::kill_switch::Watch;
 use crate::{Error, Result};
 
-/// What each work tree has of its own.
+/// The files of a git directory that belong to one work tree.
 const OF_WORK_TREE: [&str; 2] = ["index", "info/sparse-checkout"];
-/// What it has that can name commits beyond `HEAD`: a merge under way, and the log of its moves.
+/// The files of a work tree that can name commits outside the history of `HEAD`: those of an
+/// unfinished merge, cherry-pick or revert, and the reflog.
 const LEADING_FURTHER: [&str; 6] =
     ["MERGE_HEAD", "MERGE_MODE", "MERGE_MSG", "CHERRY_PICK_HEAD", "REVERT_HEAD", "logs/HEAD"];
 const OF_REPOSITORY: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
@@ -21,21 +22,22 @@ const OF_REPOSITORY: [&str; 3] = ["shallow", "info/exclude", "info/attributes"];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
     Whole,
-    /// `HEAD`, its ancestors, their tags and the index. Another branch may hold the answer to the task.
+    /// Only `HEAD`, its ancestors, their tags and the index are copied, because another branch may
+    /// hold the answer to the task.
     Ancestors,
 }
 
 /// Small `.git` directories, which borrow their objects and have no way to write to them.
 #[derive(Debug, Default)]
 pub(crate) struct History {
-    /// Each with the directory of the tree that it belongs in.
+    /// The path of each template, after the directory of the tree that it belongs in.
     pub templates: Vec<(RelPath, PathBuf)>,
-    /// The places from which they borrow.
+    /// The directories from which the templates borrow their objects.
     pub aliases: Vec<Alias>,
 }
 
 impl History {
-    /// Adds a template with which git answers in `dir` as it does in `repository`.
+    /// Adds a template that makes git behave in `dir` as it does in `repository`.
     pub(crate) async fn mirror(
         &mut self,
         repository: &Repository,
@@ -67,7 +69,8 @@ impl History {
             None => commit.unwrap_or_default(),
         };
         let place = scratch.join("git").join(self.templates.len().to_string());
-        // The link gives a namespace a place to show the objects at. Without one, they are named directly.
+        // The template reaches the objects through a link, which gives a namespace a path to mount
+        // them at. On a system where links need a privilege, it names the real directory instead.
         let real = repository.common_dir.clone();
         let alias =
             Alias { path: if HAS_FREE_LINKS { place.join("origin") } else { real.clone() }, real };

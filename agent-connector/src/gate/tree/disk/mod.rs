@@ -25,8 +25,8 @@ pub(crate) async fn blocking<T: Send + 'static>(
     finished.unwrap_or_else(|cause| Err(Error::io("finish the gate's work", cause)))
 }
 
-/// Maps `work` over `items` on several threads, each with a buffer of its own. Each
-/// thread takes one run of neighbours, so threads seldom contend for a directory.
+/// Maps `work` over `items` on several threads, each with a buffer of its own. Each thread takes a
+/// contiguous slice of the items, so threads seldom contend for a directory.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T, &mut Vec<u8>) -> Result<R> + Sync,
@@ -82,7 +82,7 @@ pub(crate) fn is_real_dir(path: &Path) -> bool {
     fs::symlink_metadata(path).is_ok_and(|metadata| metadata.is_dir())
 }
 
-/// Creates the directories above `path`, and refuses to pass through anything else.
+/// Creates the directories above `path`. It fails if a link or a file is in the place of one.
 pub(crate) fn make_parents(root: &Path, path: &RelPath) -> Result<()> {
     for dir in path.parents().map(|parent| root.join(parent)).filter(|dir| !is_real_dir(dir)) {
         fs::create_dir(&dir).map_err(Error::at("create", &dir))?;

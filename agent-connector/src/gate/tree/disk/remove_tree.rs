@@ -31,8 +31,8 @@ pub(super) fn remove_tree(path: &Path) -> io::Result<()> {
     remove_serially(path)
 }
 
-/// Removes the levels near the top with many threads. Where the disk is told of each freed block, a
-/// removal mostly waits, so there are more threads than cores.
+/// Removes the levels near the top with many threads. There are more threads than cores, because a
+/// removal mostly waits on a file system that tells the disk of each freed block.
 fn remove_upper_levels(root: &Path) -> crate::Result<()> {
     const THREADS: usize = 16;
     const LEAST_PER_THREAD: usize = 2;
@@ -81,7 +81,8 @@ fn remove_serially(path: &Path) -> io::Result<()> {
         levels.pop();
         let Some(parent) = levels.last_mut() else { break };
         dir = open_dir(dir.as_fd(), c"..")?;
-        // If a directory has been moved, the way up leads to something that is not ours.
+        // If a directory has been moved meanwhile, `..` may lead outside the tree that is being
+        // removed.
         if identity(&dir)? != parent.identity {
             return Err(io::Error::other("a directory was moved while it was being removed"));
         }
@@ -92,7 +93,8 @@ fn remove_serially(path: &Path) -> io::Result<()> {
     unless_gone(unlinkat(CWD, path, AtFlags::REMOVEDIR)).map(drop)
 }
 
-/// Opens a directory and takes the right to empty it, which Go's module cache, for one, withholds.
+/// Opens a directory and gives its owner the permission to empty it. Some directories lack that
+/// permission, such as those of Go's module cache.
 fn enter(parent: BorrowedFd<'_>, name: impl rustix::path::Arg + Copy) -> io::Result<Option<File>> {
     let opened = open_dir(parent, name).or_else(|errno| match errno {
         Errno::ACCESS => chmodat(parent, name, Mode::RWXU, AtFlags::empty())

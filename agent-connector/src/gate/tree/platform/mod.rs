@@ -18,7 +18,8 @@ use std::time::{Duration, SystemTime};
 
 use crate::{Error, Result};
 
-/// The folder of the state directory for the files that stand in for others on Windows.
+/// The folder of the state directory in which Windows keeps lock files and packs. An open file
+/// there does not keep another directory from being renamed or removed.
 pub(crate) const STAND_INS: &str = "held";
 
 /// What is found at a path, without following a link.
@@ -29,8 +30,8 @@ pub(super) enum Opened {
     Link(Vec<u8>),
 }
 
-/// Who may use a file, and what tells it from every other. Windows has no owners in this sense, and
-/// its only mode is read-only.
+/// A file's permissions, owner and identity. Windows has no owners in this sense, and its only mode
+/// is read-only.
 pub(crate) struct Attributes {
     pub mode: u32,
     pub user: u32,
@@ -52,8 +53,9 @@ impl Canonical for Path {
     }
 }
 
-/// A time that separates everything written so far from everything written later, by the clock of
-/// the file system that holds `dir`. That clock moves in steps of a few milliseconds.
+/// Returns a time that separates everything written so far from everything written later, by the
+/// clock of the file system that holds `dir`. The call waits for that clock to advance, since it
+/// moves in steps of a few milliseconds.
 pub(crate) fn watershed(dir: &Path) -> Result<SystemTime> {
     const MOST_WAITS: usize = 2500;
     let stamp = dir.join("stamp");

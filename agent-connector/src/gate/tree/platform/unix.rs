@@ -23,9 +23,10 @@ pub(crate) use std::os::unix::fs::symlink;
 use super::{Attributes, Opened};
 use crate::gate::tree::RelPath;
 
-/// Whether a file says for itself that it is executable.
+/// Whether the file system records that a file is executable.
 pub(crate) const HAS_EXECUTABLE_BIT: bool = true;
-/// Whether anybody may make a link, without knowing what it leads to.
+/// Whether a link can be made without a privilege, and without knowing whether its target is a
+/// directory.
 pub(crate) const HAS_FREE_LINKS: bool = true;
 /// The variable that names the user's own directory.
 pub(crate) const HOME_VARIABLE: &str = "HOME";
@@ -33,8 +34,8 @@ pub(crate) const HOME_VARIABLE: &str = "HOME";
 /// When a file was last written, created or renamed. Unlike the time of modification, no program
 /// can set this back.
 ///
-/// A file with several names is judged by its time of modification alone, because pnpm and uv move
-/// the other time whenever they link it into another project.
+/// For a file with several hard links, the time of modification is returned instead, because pnpm
+/// and uv update the change time whenever they link the file into another project.
 pub(crate) fn changed_at(metadata: &Metadata) -> SystemTime {
     let (seconds, nanos) = if metadata.is_file() && metadata.nlink() > 1 {
         (metadata.mtime(), metadata.mtime_nsec())
@@ -49,7 +50,7 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// A path of a tree, which cannot lead out of a directory that it is joined to.
+/// Converts a path of a tree. The result cannot lead out of a directory that it is joined to.
 pub(in crate::gate::tree) fn relative_path(bytes: &[u8]) -> &Path {
     path_from_bytes(bytes)
 }
@@ -199,7 +200,7 @@ pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-/// Whether a file has no name but this one.
+/// Whether a file has only one hard link.
 pub(crate) fn has_one_name(metadata: &Metadata) -> bool {
     metadata.nlink() == 1
 }
@@ -208,7 +209,7 @@ pub(crate) fn set_modified(file: &Path, time: SystemTime) -> io::Result<()> {
     File::open(file)?.set_modified(time)
 }
 
-/// Dates a file or link now.
+/// Sets the times of a file or link to now.
 pub(crate) fn touch(path: &Path) -> io::Result<()> {
     let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
     let times = Timestamps { last_access: now, last_modification: now };
@@ -224,8 +225,9 @@ pub(crate) fn sync(path: &Path) -> io::Result<()> {
 ///
 /// On Linux each open file is a link in `/proc`, whose own mode says how it was opened.
 pub(crate) fn open_for_writing(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
-    // The name and the mode are read apart, and a busy reader may have reused the descriptor
-    // for another file in between. Only a real writer gives the same answer every time.
+    // A descriptor is examined this many times, and counts as a writer only if every look agrees.
+    // Its target and its mode are read in separate calls, and a busy process may reuse the
+    // descriptor for another file in between.
     const LOOKS: usize = 32;
     let children =
         |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|it| it.path());

@@ -35,8 +35,8 @@ const ERROR_PRIVILEGE_NOT_HELD: i32 = 1314;
 /// No file can have this name, so every use of it fails.
 const UNNAMEABLE: &str = "<a name that Windows cannot hold>";
 
-/// A copy that keeps the time of modification still gets a new time of creation. A program can set
-/// both back, which on Unix it cannot.
+/// Returns the later of the times of modification and creation, because a copy that keeps the first
+/// still gets a new time of creation. Unlike on Unix, a program can set both times back.
 pub(crate) fn changed_at(metadata: &Metadata) -> SystemTime {
     metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
@@ -54,7 +54,8 @@ pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(str::from_utf8(bytes).unwrap_or(UNNAMEABLE))
 }
 
-/// A name that another system has stored may hold a `\` or a drive, which would lead elsewhere.
+/// A path with a `\` or a `:` is made unusable. Another system may have stored such a name, and on
+/// Windows it would lead elsewhere.
 pub(in crate::gate::tree) fn relative_path(bytes: &[u8]) -> &Path {
     match memchr::memchr2(b'\\', b':', bytes) {
         Some(_) => Path::new(UNNAMEABLE),
@@ -74,7 +75,8 @@ pub(crate) fn try_attributes(_dir: &Path) -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }
 
-/// No attribute keeps a file from being read, and an access list is never changed.
+/// This does nothing, because no attribute keeps a file from being read, and the gate never changes
+/// an access list.
 pub(crate) fn make_readable(_path: &Path) {}
 
 pub(crate) fn may_write(dir: &Path) -> bool {
@@ -89,7 +91,8 @@ pub(crate) fn free_space(dir: &Path) -> Option<u64> {
     fs4::available_space(dir).ok()
 }
 
-/// The system's own directories are on `PATH`, and hold logs that change all the time.
+/// Only a file with no extension or with that of a program counts, because the system's own
+/// directories are on `PATH` and hold logs that change all the time.
 pub(crate) fn program_name(path: &Path) -> Option<&OsStr> {
     let is_code = |extension: &OsStr| {
         ["exe", "com", "bat", "cmd", "ps1", "dll"]
@@ -104,8 +107,8 @@ fn open_with(path: &Path, rights: u32, flags: u32) -> io::Result<File> {
     File::options().access_mode(rights).custom_flags(FILE_FLAG_BACKUP_SEMANTICS | flags).open(path)
 }
 
-/// A junction is a link too. Other reparse points, such as the files of a cloud drive, are files,
-/// whose content is there only if they are opened in the usual way.
+/// A junction counts as a link. Other reparse points, such as the files of a cloud drive, count as
+/// files. They are opened in the usual way, since only that gives their content.
 pub(in crate::gate::tree) fn open_unfollowed(path: &Path) -> io::Result<Opened> {
     if !fs::symlink_metadata(path)?.is_symlink() {
         return patiently(|| File::open(path)).map(Opened::File);
@@ -145,8 +148,8 @@ pub(crate) fn create_file(path: &Path, _mode: u32) -> io::Result<File> {
     File::create_new(path)
 }
 
-/// On many file systems an open file keeps its directory from being removed, so this one is made
-/// somewhere else, and goes when it is closed.
+/// The file is made at `stand_in` and is deleted when it is closed, because on many file systems an
+/// open file keeps its directory from being removed.
 pub(in crate::gate::tree) fn create_transient(_path: &Path, stand_in: &Path) -> io::Result<File> {
     stand_in.parent().map_or(Ok(()), fs::create_dir_all)?;
     let mut options = File::options();
@@ -177,7 +180,8 @@ fn make_link(target: &Path, link: &Path, is_dir: bool) -> io::Result<()> {
     match made {
         Err(error) if error.raw_os_error() != Some(ERROR_PRIVILEGE_NOT_HELD) => Err(error),
         Err(_) if is_dir && target.is_absolute() => junction::create(target, link),
-        // The kind is not `PermissionDenied`, for which a file that is being lent is passed over.
+        // The error's kind must not be `PermissionDenied`, because lending silently skips a file
+        // that fails with that kind.
         Err(_) => Err(io::Error::other("a symbolic link needs Windows' Developer Mode")),
         // Wine reports success and makes nothing.
         Ok(()) if !link.is_symlink() => Err(io::Error::other("this system makes no links")),
@@ -189,8 +193,8 @@ pub(crate) fn open_dir(dir: &Path) -> io::Result<File> {
     open_with(dir, 0, 0)
 }
 
-/// A directory cannot be locked, nor renamed while a file in it is open. So the lock is a file
-/// somewhere else.
+/// The lock is the file `stand_in`, outside `dir`. Windows cannot lock a directory, and cannot
+/// rename one while a file in it is open.
 pub(crate) fn open_lock(dir: &Path, stand_in: &Path) -> io::Result<File> {
     open_dir(dir)?;
     stand_in.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -229,12 +233,13 @@ pub(crate) fn set_owner(_path: &Path, _user: Option<u32>, _group: u32) -> io::Re
     Err(ErrorKind::Unsupported.into())
 }
 
-/// What an administrator makes in a user's directory inherits that user's rights.
+/// No user needs root's special handling, because what an administrator makes in a user's directory
+/// inherits that user's rights.
 pub(crate) fn is_root() -> bool {
     false
 }
 
-/// A listing does not tell, so no file is taken to have only one.
+/// This is always false, because a directory listing does not give the number of hard links.
 pub(crate) fn has_one_name(_metadata: &Metadata) -> bool {
     false
 }
@@ -264,7 +269,8 @@ pub(crate) fn sync(path: &Path) -> io::Result<()> {
     flush().and(set_mode(path, 0o444))
 }
 
-/// A file cannot be opened on the condition that nobody writes it while somebody may.
+/// Tries to open each file without sharing write access. That fails if another process has the file
+/// open for writing.
 pub(crate) fn open_for_writing(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     let has_writer = |file: &&PathBuf| {
         let mut options = File::options();
@@ -280,7 +286,8 @@ pub(crate) fn exchange(_a: &Path, _b: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
-    // The call gets the paths as they are, and only those with `\\?\` may be long.
+    // Both paths get the `\\?\` prefix, because `move_atomic` passes them to Windows unchanged, and
+    // only paths with that prefix may be long.
     let verbatim = |path: &Path| {
         let (dir, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::InvalidInput)?;
         io::Result::Ok(fs::canonicalize(dir)?.join(name))
@@ -310,7 +317,8 @@ pub(crate) fn remove_file(path: impl AsRef<Path>) -> io::Result<()> {
     patiently(|| fs::remove_file(path))
 }
 
-/// Windows would remove a link to a directory too, however much that directory holds.
+/// Anything but a real directory is refused, because Windows would also remove a link to a
+/// directory, even to one that is not empty.
 pub(crate) fn remove_dir(path: impl AsRef<Path>) -> io::Result<()> {
     if !fs::symlink_metadata(&path)?.is_dir() {
         return Err(ErrorKind::NotADirectory.into());
