@@ -134,7 +134,7 @@ pub(super) fn settings_without_secrets(home: &Path) -> Vec<(PathBuf, String)> {
 
 fn without_secrets(settings: &str) -> String {
     let mut settings = settings.to_owned();
-    // Maven keeps all its secrets in this one element, which may share a line with others.
+    // Maven keeps its registries' secrets in this element, which may share a line with others.
     if let Some((start, end)) = settings
         .find("<servers>")
         .zip(settings.rfind("</servers>"))

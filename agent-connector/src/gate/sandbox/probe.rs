@@ -15,7 +15,7 @@ use crate::kill_switch::Watch;
 use crate::process::{Flow, Jail, Mechanism, Mount, Overlay, Process};
 
 const UNCONFINED: &str = "only Linux has confinement, so the agent and the checks can read and \
-    write all that you can, the workspace, hidden files and the state directory included";
+    write all that you can, including the workspace, hidden files and the state directory";
 
 /// How much confinement a contract asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ pub(crate) async fn choose_confinement(
         return Ok(problems);
     }
     let message = format!(
-        "confinement is required, and this machine allows none: {}",
+        "confinement is required, and this machine allows none that the contract accepts: {}",
         problems.join(". Also, ")
     );
     Err(Fault::new(Reason::ConfinementUnavailable, message))
@@ -150,7 +150,7 @@ pub(crate) async fn choose_isolation(
                 )
                 .await
             }
-            Err(_) => Err(io::Error::other("that needs a /proc of its own")),
+            Err(_) => Err(io::Error::other("that needs a PID namespace with its own /proc")),
         };
         let isolated = &mut blueprint.isolated;
         (isolated.credentials, isolated.processes, isolated.writes) =
@@ -199,7 +199,7 @@ async fn try_jail(jail: Jail, watch: &Watch) -> io::Result<()> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         Err(error) => Err(error),
         Ok(exit) => Err(io::Error::other(format!(
-            "the attempt was ended by signal {}",
+            "the trial process was ended by signal {}",
             exit.status.signal.unwrap_or(0)
         ))),
     }
