@@ -42,7 +42,7 @@ pub(crate) use work_tree::{is_work_tree_top, work_tree_top};
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub kind: Kind,
-    /// Of the file's content, or of the link's target.
+    /// The hash of the file's content, or of the link's target.
     pub digest: Digest,
     pub size: u64,
     /// Where the content starts in its pack.
