@@ -68,7 +68,7 @@ impl Trial {
             // on it.
             let _ = std::thread::Builder::new().spawn(move || drop(tripwire));
             let found = diagnosis::excuse_full_disk(&trial.sandbox, found);
-            let altered = trial.altered_pins(staged)?;
+            let altered = trial.altered_fixed_files(staged)?;
             if altered.is_empty() {
                 return Ok(found);
             }
@@ -140,7 +140,7 @@ impl Trial {
         }
     }
 
-    fn altered_pins(&self, staged: SystemTime) -> Result<Vec<RelPath>> {
+    fn altered_fixed_files(&self, staged: SystemTime) -> Result<Vec<RelPath>> {
         let (spec, snapshot) = (self.spec(), &self.setup.snapshot);
         let selection = &snapshot.selection;
         let (files, reports) = (Vec::from_iter(self.tree.iter()), spec.tests.report_files());

@@ -103,18 +103,20 @@ pub(super) fn stores(home: &Path) -> Vec<PathBuf> {
     stores.extend(
         variable("XDG_RUNTIME_DIR").iter().flat_map(|dir| USER_SOCKETS.map(|name| dir.join(name))),
     );
-    stores.extend(variable("CARGO_HOME").map(|dir| dir.join("credentials.toml")));
+    stores.extend(
+        variable("CARGO_HOME")
+            .iter()
+            .flat_map(|dir| ["credentials.toml", "credentials"].map(|name| dir.join(name))),
+    );
+    stores.extend(
+        variable("KUBECONFIG").iter().flat_map(env::split_paths).filter(|file| file.is_absolute()),
+    );
     stores.extend(
         variable("XDG_CONFIG_HOME")
             .iter()
             .flat_map(|dir| ["gcloud", "gh", "git/credentials"].map(|name| dir.join(name))),
     );
-    let files = [
-        "SSH_AUTH_SOCK",
-        "GOOGLE_APPLICATION_CREDENTIALS",
-        "AWS_SHARED_CREDENTIALS_FILE",
-        "KUBECONFIG",
-    ];
+    let files = ["SSH_AUTH_SOCK", "GOOGLE_APPLICATION_CREDENTIALS", "AWS_SHARED_CREDENTIALS_FILE"];
     stores.extend(files.into_iter().filter_map(variable));
     stores.extend(
         env::var("DOCKER_HOST").ok().and_then(|host| Some(host.strip_prefix("unix://")?.into())),
@@ -134,13 +136,15 @@ pub(super) fn settings_without_secrets(home: &Path) -> Vec<(PathBuf, String)> {
 
 fn without_secrets(settings: &str) -> String {
     let mut settings = settings.to_owned();
-    // Maven keeps its registries' secrets in this element, which may share a line with others.
-    if let Some((start, end)) = settings
-        .find("<servers>")
-        .zip(settings.rfind("</servers>"))
-        .filter(|(start, end)| start < end)
-    {
-        settings.replace_range(start..end + "</servers>".len(), "");
+    // Maven keeps the secrets of its registries and proxies in these elements, which may share a
+    // line with others.
+    for element in ["servers", "password", "passphrase"] {
+        let (open, close) = (format!("<{element}>"), format!("</{element}>"));
+        while let Some(start) = settings.find(&open)
+            && let Some(length) = settings[start..].find(&close)
+        {
+            settings.replace_range(start..start + length + close.len(), "");
+        }
     }
     let is_secret = |line: &str| {
         let name =
@@ -150,12 +154,13 @@ fn without_secrets(settings: &str) -> String {
                 .iter()
                 .any(|word| name.contains(word))
     };
-    let without_login = |line: &str| match line.split_once("://") {
-        Some((scheme, rest)) => {
+    let without_login = |line: &str| {
+        let mut parts = line.split("://");
+        let before_the_first_url = parts.next().unwrap_or_default().to_owned();
+        parts.fold(before_the_first_url, |line, rest| {
             let authority = rest.split(['/', ' ']).next().unwrap_or_default();
-            format!("{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])
-        }
-        None => line.to_owned(),
+            line + "://" + &rest[authority.rfind('@').map_or(0, |at| at + 1)..]
+        })
     };
     settings.split_inclusive('\n').filter(|line| !is_secret(line)).map(without_login).collect()
 }
@@ -199,6 +204,14 @@ mod tests {
             (
                 "<settings><servers>\n<password>abc</password></servers><mirrors/></settings>",
                 "<settings><mirrors/></settings>",
+            ),
+            (
+                "<proxy><host>p.example</host><password>abc</password></proxy>",
+                "<proxy><host>p.example</host></proxy>",
+            ),
+            (
+                "extra-index-url = https://a.example https://me:abc@b.example/simple",
+                "extra-index-url = https://a.example https://b.example/simple",
             ),
         ];
         for (text, expected) in cases {

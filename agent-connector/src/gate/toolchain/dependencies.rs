@@ -11,7 +11,7 @@ use crate::gate::tree::{Manifest, RelPath};
 
 /// Each lock file of Node's, with its package manager and the arguments by which that installs.
 /// Scripts are not run, because one could patch the test runner.
-const NODE_LOCKS: [(&str, &str, &str); 5] = [
+const NODE_LOCKS: [(&str, &str, &str); 6] = [
     ("pnpm-lock.yaml", "pnpm", "install --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile"),
     (
         "pnpm-workspace.yaml",
@@ -21,6 +21,7 @@ const NODE_LOCKS: [(&str, &str, &str); 5] = [
     (".yarnrc.yml", "yarn", "install --no-immutable --mode=skip-build"),
     ("yarn.lock", "yarn", "install --ignore-scripts"),
     ("bun.lock", "bun", "install --ignore-scripts"),
+    ("bun.lockb", "bun", "install --ignore-scripts"),
 ];
 const NPM: (&str, &str) = ("npm", "install --ignore-scripts --no-audit --no-fund");
 

@@ -22,6 +22,7 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
     let manager = match package["packageManager"].as_str() {
         Some(named) if named.starts_with("pnpm@") => "pnpm",
         Some(named) if named.starts_with("yarn@") => "yarn",
+        Some(named) if named.starts_with("bun@") => "bun",
         _ => node_package_manager(|name| folder.has(name)).0,
     };
     let mut suite = Suite {
