@@ -129,6 +129,7 @@ fn of_parallel_agents_the_right_one_wins() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Cargo on PATH")]
 fn a_detected_contract_can_be_written_out_and_read_back() {
     let project = Project::new();
     let detect = || {
