@@ -21,8 +21,8 @@ async fn main() {
     compare_spawns("small host").await;
     let mut heap = black_box(vec![1_u8; HEAP_BYTES]);
     compare_spawns("1 GiB resident").await;
-    let pinned = pinned_mib(&mut heap).await;
-    println!("| Pinned by rewriting that heap during a run | | | {pinned:.1} MiB | under 8 MiB |");
+    let held = held_mib(&mut heap).await;
+    println!("| Memory held by rewriting that heap during a run | | | {held:.1} MiB | under 8 MiB |");
     drop(heap);
     let (processes, descriptors) = left_behind().await;
     println!("| Left by 100 at once | | | {processes} processes, {descriptors} descriptors | 0 |");
@@ -52,7 +52,7 @@ async fn compare_spawns(host: &str) {
 
 /// How much more memory the host and its keeper hold once every page of `heap` has been written. A
 /// forked keeper would keep the old copy of each.
-async fn pinned_mib(heap: &mut [u8]) -> f64 {
+async fn held_mib(heap: &mut [u8]) -> f64 {
     let before = proportional_kib("self");
     let (switch, (started, mut lines)) = (KillSwitch::new(), mpsc::unbounded_channel());
     let invocation = Invocation::new(CommandLine::new("sh").args(["-c", "echo; exec sleep 60"]))

@@ -421,7 +421,7 @@ enum kumiki_outcome
    */
   KUMIKI_OUTCOME_NO_VERDICT = 0,
   /**
-   * The pinned checks passed on exactly the judged bytes.
+   * The contract's checks passed on exactly the judged bytes.
    */
   KUMIKI_OUTCOME_ACCEPTED = 1,
   /**

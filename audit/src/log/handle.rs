@@ -118,8 +118,9 @@ impl LogBuilder {
     /// Opens the log in another store. Of these settings, only the clock applies to it.
     pub fn open_store(self, store: impl Store) -> Result<Log> {
         let store: Arc<dyn Store> = Arc::new(store);
-        // In this order, a checkpoint that another writer signs meanwhile raises no alarm. One
-        // that cannot be read stops signing, but is no reason to stop recording.
+        // The checkpoint is read before the size, so that a checkpoint that another writer signs
+        // meanwhile is not mistaken for lost entries. An unreadable checkpoint is ignored here,
+        // because it should stop signing but not appending.
         let signed = store.last_checkpoint().ok().flatten().map_or(0, |last| last.claimed_size());
         let size = store.sync()?.size;
         if size < signed {

@@ -61,7 +61,7 @@ pub enum kumiki_outcome {
     /// Nothing is known about the work, good or bad. A failed call leaves this too.
     #[default]
     NoVerdict = 0,
-    /// The pinned checks passed on exactly the judged bytes.
+    /// The contract's checks passed on exactly the judged bytes.
     Accepted = 1,
     /// The work was judged, and was not good enough.
     Rejected = 2,

@@ -119,7 +119,7 @@ class Outcome(NoTruthValue, Rendered):
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Accepted(Outcome):
-    """The pinned checks passed on exactly the judged bytes. The workspace is unchanged until a release."""
+    """The contract's checks passed on exactly the judged bytes. The workspace is unchanged until a release."""
 
     patch: Path | None
     """The change, as a file for `git apply`."""

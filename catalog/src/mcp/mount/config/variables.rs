@@ -8,13 +8,13 @@ use super::file::read_text;
 
 pub(super) struct Variables<'a> {
     pub(super) origin: &'a Origin,
-    /// The server's own `env`, which goes before this process's. Wrappers such as mcp-remote are
-    /// given `${NAME}` in their arguments and its value there.
+    /// The server's own `env`, which is searched before this process's environment. Wrappers such
+    /// as mcp-remote are configured with `${NAME}` in their arguments and its value in `env`.
     pub(super) own: BTreeMap<String, String>,
 }
 
 impl Variables<'_> {
-    /// Replaces every variable in `text`. What a variable stands for is not looked at again.
+    /// Replaces every variable in `text`. Variables inside a substituted value are not replaced.
     pub(super) fn expand(&self, text: &str) -> Result<String, String> {
         let mut expanded = String::new();
         let mut rest = text;
@@ -28,10 +28,11 @@ impl Variables<'_> {
         Ok(expanded + rest)
     }
 
-    /// [`expand`](Self::expand) for the value of a variable or a header.
+    /// Like [`expand`](Self::expand), but for the value of an environment variable or a header.
     ///
-    /// Only Gemini CLI replaces `$NAME`. In a file that may or may not be its own, that form counts
-    /// where it can mean nothing else: as the value's whole last word, naming a variable that is set.
+    /// Only Gemini CLI replaces `$NAME` without braces. If the file's client is unknown, `$NAME` is
+    /// replaced only where it is unambiguous: it is the whole last word of the value, and the
+    /// variable is set.
     pub(super) fn expand_value(&self, text: &str) -> Result<String, String> {
         let (before, last_word) = text.split_at(text.rfind(' ').map_or(0, |space| space + 1));
         let name = last_word.strip_prefix('$').filter(|name| name_length(name) == name.len());
@@ -59,7 +60,8 @@ impl Variables<'_> {
             },
             Dialect::Gemini if !text.starts_with("${") => {
                 let name = text.strip_prefix('$').map(|rest| &rest[..name_length(rest)])?;
-                // Gemini CLI leaves a name that is not set, as in a password or a shell command.
+                // Gemini CLI leaves `$NAME` as it is if the variable is not set, since the text may
+                // be part of a password or a shell command.
                 self.get(name).map(|value| (name.len() + 1, Ok(value)))
             }
             _ => between("${").map(|(length, inside)| (length, self.braced(inside))),
@@ -109,7 +111,7 @@ fn name_length(text: &str) -> usize {
     text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len())
 }
 
-/// `path`, in which a leading `~` is the home directory.
+/// Expands a leading `~` in `path` to the home directory.
 pub(super) fn from_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
