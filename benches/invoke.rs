@@ -22,7 +22,9 @@ async fn main() {
     let mut heap = black_box(vec![1_u8; HEAP_BYTES]);
     compare_spawns("1 GiB resident").await;
     let held = held_mib(&mut heap).await;
-    println!("| Memory held by rewriting that heap during a run | | | {held:.1} MiB | under 8 MiB |");
+    println!(
+        "| Memory held by rewriting that heap during a run | | | {held:.1} MiB | under 8 MiB |"
+    );
     drop(heap);
     let (processes, descriptors) = left_behind().await;
     println!("| Left by 100 at once | | | {processes} processes, {descriptors} descriptors | 0 |");

@@ -69,9 +69,7 @@ fn a_person_reviews_first_and_releases_from_another_process() {
         &run,
         json!({"changed": ["src/answer"], "setAside": ["test.sh"], "attempts": 1, "released": false}),
     );
-    assert!(
-        fs::read_to_string(text(&run["patch"])).unwrap().ends_with("@@ -1 +1 @@\n-0\n+42\n")
-    );
+    assert!(fs::read_to_string(text(&run["patch"])).unwrap().ends_with("@@ -1 +1 @@\n-0\n+42\n"));
     assert!(
         complaint(&mut sample.receipt(&run, &["--tree", "workspace"]))
             .contains("the starting tree")
