@@ -232,6 +232,6 @@ fn a_list_never_sees_half_a_reload() {
 fn a_spec_may_have_comments_and_trailing_commas() {
     let spec =
         "// Weather\n{\"name\": \"a\", /* why */ \"description\": \"b // c\", \"handler\": \"h\",}";
-    let spec = kumiki_catalog::Spec::from_json(spec).unwrap();
+    let spec: kumiki_catalog::Spec = spec.parse().unwrap();
     assert_eq!((spec.name(), spec.description()), ("a", "b // c"));
 }
