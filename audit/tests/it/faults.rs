@@ -5,7 +5,7 @@ use std::fs;
 use kumiki_audit::{FaultKind, Log, Query, Reader, Report};
 use serde_json::json;
 
-use crate::support::{Files, all, event, key, overwrite, rehash};
+use crate::support::{BYTE_STEP, Files, all, event, key, overwrite, rehash};
 
 fn found(report: &Report) -> (FaultKind, Option<u64>) {
     (report.fault().expect("a fault").kind(), report.broken_at())
@@ -72,8 +72,7 @@ fn changing_any_one_byte_is_caught_at_its_entry() {
     for segment in files.segments() {
         let intact = fs::read(&segment).unwrap();
         for (at, &byte) in intact.iter().enumerate() {
-            // Files are slow under Wine, and what is tested does not depend on the system.
-            let is_tried = !cfg!(windows) || at % 16 == 0;
+            let is_tried = at.is_multiple_of(BYTE_STEP);
             let others = [byte ^ 1, byte ^ 0x20, 0, b'\n'];
             for other in others.into_iter().filter(|&other| other != byte && is_tried) {
                 overwrite(&segment, &[&intact[..at], &[other], &intact[at + 1..]].concat());

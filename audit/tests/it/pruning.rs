@@ -5,7 +5,7 @@ use std::fs;
 use kumiki_audit::{FaultKind, Log, Report, SignedCheckpoint, SignedStart, SignerKey};
 use serde_json::json;
 
-use crate::support::{Files, event, key, overwrite};
+use crate::support::{BYTE_STEP, Files, event, key, overwrite};
 
 /// Ten entries, two to a segment.
 fn five_segments() -> Files {
@@ -95,7 +95,7 @@ fn a_start_with_any_byte_changed_or_from_another_log_is_not_valid() {
     let path = files.path().join("pruned.start");
     files.open().prune(6, &key).unwrap();
     let intact = fs::read(&path).unwrap();
-    for at in 0..intact.len() - 1 {
+    for at in (0..intact.len() - 1).step_by(BYTE_STEP) {
         let mut changed = intact.clone();
         changed[at] ^= 1;
         overwrite(&path, &changed);

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use kumiki_audit::{Event, Log, Outcome, Timestamp};
 use serde_json::Value;
 
-use crate::support::{Files, all, event, key};
+use crate::support::{BYTE_STEP, Files, all, event, key};
 
 #[test]
 fn a_tail_torn_at_any_byte_is_set_aside_and_reported() {
@@ -16,7 +16,7 @@ fn a_tail_torn_at_any_byte_is_set_aside_and_reported() {
     source.open().append(Event::new("a", "b", Outcome::Started).detail(decoy)).unwrap();
     let (intact, first) = (source.bytes(), source.reader().entry(0).unwrap());
     let start = first.line().len() + 1;
-    for cut in start + 1..intact.len() - 1 {
+    for cut in (start + 1..intact.len() - 1).step_by(BYTE_STEP) {
         source.set_bytes(&intact[..cut]);
         assert_eq!(all(&source.reader()).len(), 1);
         let entries = all(source.open().reader());

@@ -7,6 +7,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
+/// The stride of tests that try every byte of a file. Files are slow under Wine.
+pub(crate) const BYTE_STEP: usize = if cfg!(windows) { 16 } else { 1 };
+
 pub(crate) fn event(n: u64) -> Event {
     Event::new("tester", "count", Outcome::Success).detail(json!({ "n": n }))
 }
