@@ -85,6 +85,7 @@ async fn inputs_are_recorded_if_asked_and_if_they_fit() {
 }
 
 #[tokio::test]
+#[cfg_attr(windows, ignore = "Wine keeps the name of a deleted file for as long as it is open")]
 async fn a_log_that_breaks_admits_the_call_that_ran_and_stops_the_next() {
     fn spoil(dir: &Path) {
         fs::remove_dir_all(dir).unwrap();
