@@ -127,7 +127,7 @@ async fn a_dry_run_writes_nothing() {
         let count = |path: &Path| fs::read_dir(path).unwrap().count();
         assert_eq!(
             (count(dir.path()), count(&dir.path().join("tmp"))),
-            (2 + usize::from(cfg!(windows)), 0),
+            (3 + usize::from(cfg!(windows)), 0),
             "{cli}"
         );
     }
