@@ -47,6 +47,14 @@ fn a_run_is_released_and_its_receipt_binds_the_tree() {
 #[test]
 fn the_quickstart_says_so_where_it_cannot_run_the_tests() {
     let dir = tempfile::tempdir().unwrap();
+    // This is the whole `PATH`. It has no Cargo, but the scripted agent needs `mkdir`.
+    #[cfg(unix)]
+    {
+        let path = std::env::var_os("PATH").unwrap();
+        let mkdir =
+            std::env::split_paths(&path).map(|dir| dir.join("mkdir")).find(|it| it.exists());
+        std::os::unix::fs::symlink(mkdir.unwrap(), dir.path().join("mkdir")).unwrap();
+    }
     let printed = printed(example("quickstart").env("PATH", dir.path()), dir.path(), 0);
     let parts = ["no test is run", "attempt 1: rejected", "attempt 2: accepted", "caught at"];
     assert!(parts.map(|part| printed.find(part).expect(part)).is_sorted(), "{printed}");
