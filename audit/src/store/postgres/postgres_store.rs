@@ -1,4 +1,5 @@
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -42,7 +43,8 @@ pub struct PostgresStoreBuilder {
     log: Option<String>,
     password: Option<String>,
     timeout: Duration,
-    environment: Arc<Environment>,
+    // The builder was released as unwind safe, and a look-up has no state for a panic to spoil.
+    environment: Arc<AssertUnwindSafe<Box<Environment>>>,
 }
 
 impl PostgresStoreBuilder {
@@ -72,7 +74,7 @@ impl PostgresStoreBuilder {
         mut self,
         variable: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        self.environment = Arc::new(variable);
+        self.environment = Arc::new(AssertUnwindSafe(Box::new(variable)));
         self
     }
 
@@ -100,10 +102,10 @@ impl PostgresStoreBuilder {
         if parameters.get("sslrootcert").is_some() {
             parameters.default_to("sslmode", "verify-full");
         }
-        parameters.fill_from(&*self.environment);
+        parameters.fill_from(&*self.environment.0);
         parameters.default_to("application_name", "kumiki-audit");
 
-        let tls = Tls::take_from(&mut parameters, &*self.environment).map_err(unreadable)?;
+        let tls = Tls::take_from(&mut parameters, &*self.environment.0).map_err(unreadable)?;
         let config = parameters.into_config().map_err(unreadable)?;
         let place = place_of(&config);
         let server = Server::connect(config, tls, self.timeout)
@@ -152,7 +154,7 @@ impl PostgresStore {
             log: None,
             password: None,
             timeout: Duration::from_secs(10),
-            environment: Arc::new(|name| std::env::var(name).ok()),
+            environment: Arc::new(AssertUnwindSafe(Box::new(|name| std::env::var(name).ok()))),
         }
     }
 }
