@@ -172,10 +172,7 @@ async fn gate(project: &Path, contract: &Contract, scripts: &[&str]) -> Duration
     let gate = Gate::new(project, &state, MemoryJournal::new()).unwrap();
     let outcome = gate.run_parallel(contract, &agents).await.unwrap();
     let elapsed = started.elapsed();
-    assert!(
-        matches!(outcome, Outcome::Accepted(_)) && outcome.verdict().warnings.is_empty(),
-        "{outcome:?}"
-    );
+    assert!(matches!(outcome, Outcome::Accepted(_)) && outcome.verdict().same_path, "{outcome:?}");
     assert_eq!(
         fs::read_dir(state.join("scratch")).unwrap().count(),
         0,
