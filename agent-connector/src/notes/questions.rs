@@ -13,7 +13,8 @@ const MAX_QUESTIONS: usize = 100;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Clarification {
-    /// There is at least one. Text without a numbered question is one question.
+    /// The questions, of which there is at least one. If the file has no numbered question, its
+    /// whole text counts as one.
     pub questions: Vec<Question>,
     /// The file as it was written, cut in the middle if it is over 32 KiB.
     pub text: String,
@@ -44,7 +45,8 @@ pub struct Choice {
 }
 
 impl Clarification {
-    /// Reads the file's text, with Japanese or English headings. `None` if it is blank.
+    /// Reads the file's text, with Japanese or English headings. Returns `None` if the text is
+    /// blank.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text::shorten(&text::normalize(text), MAX_TEXT_BYTES);
         if text.trim().is_empty() {
@@ -109,8 +111,20 @@ fn items(section: &Section<'_>) -> Vec<(usize, String)> {
         .collect()
 }
 
+/// Reads one numbered item. A bare `(recommended)` makes the choice that it follows the default.
 fn question(number: usize, item: &str) -> Question {
-    let (mut rest, recommended) = ["(推奨", "(recommended"]
+    let marks = ["(推奨)", "(recommended)", "(Recommended)"];
+    let Some((before, after)) = marks.into_iter().find_map(|mark| item.split_once(mark)) else {
+        return unmarked_question(number, item);
+    };
+    let marked = unmarked_question(number, before).choices.pop();
+    let whole = unmarked_question(number, &format!("{}{after}", before.trim_end()));
+    Question { default: marked.map(|choice| choice.label), ..whole }
+}
+
+/// Reads an item that names its default at its end, as in `(recommended: b)`, or has none.
+fn unmarked_question(number: usize, item: &str) -> Question {
+    let (mut rest, recommended) = ["(推奨", "(recommended", "(Recommended"]
         .iter()
         .find_map(|mark| item.split_once(mark))
         .unwrap_or((item, ""));
@@ -186,6 +200,18 @@ mod tests {
             format!("\u{feff}{}", text.replace('\n', "\r\n")),
         ] {
             check(&text, &expected);
+        }
+    }
+
+    #[test]
+    fn a_recommended_choice_is_the_default_and_hides_no_other() {
+        for (text, default) in [
+            ("1. Which store? (a) files (recommended) / (b) SQLite", "a"),
+            ("1. Which store?\n- (a) files **(Recommended)**\n- (b) SQLite", "a"),
+            ("1. Which store? (a) files / (b) SQLite（推奨）", "b"),
+            ("1. Which store? (a) files / (b) SQLite (Recommended: b)", "b"),
+        ] {
+            check(text, &[("Which store?", &["files", "SQLite"], Some(default))]);
         }
     }
 
