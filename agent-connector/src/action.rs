@@ -1,4 +1,4 @@
-//! Journalling one action so that it always gets an ending.
+//! Records one action in a journal, and makes sure that its end is recorded too.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::{Journal, Record, RecordResult, Result, journal};
 /// An action that ends with exactly one record, even if its future is dropped while it runs.
 pub(crate) struct Action {
     journal: Arc<dyn Journal>,
-    /// What each of its records says.
+    /// The parts that all of the action's records share.
     common: Record,
     is_running: bool,
 }
@@ -46,8 +46,9 @@ impl Action {
 impl Drop for Action {
     fn drop(&mut self) {
         if self.is_running && !std::thread::panicking() {
-            // This blocks, briefly, because a task spawned from here might never run: the runtime
-            // may be shutting down. Nobody is left to tell if it fails.
+            // The record is written on this thread, although that blocks briefly, because a spawned
+            // task might never run if the runtime is shutting down. A failure is ignored, because
+            // there is no caller left to report it to.
             let detail = json!({ "reason": "the caller stopped waiting" });
             let _ = self.journal.record(&self.record(RecordResult::Aborted, detail));
         }

@@ -10,7 +10,8 @@ use crate::invoke::last_words;
 use crate::process::{Capture, End, Flow, Process, Stream};
 use crate::{Agent, Cli, Invocation};
 
-/// Gemini CLI needs 4 s on an idle machine, and several are asked at once.
+/// The limit is generous because Gemini CLI needs 4 s on an idle machine, and several CLIs are
+/// asked at once.
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_OUTPUT: usize = 16 << 10;
 
@@ -42,15 +43,15 @@ pub struct Detection {
 
 /// Looks for an agent on `PATH` and runs its `--version`, for at most 20 s.
 ///
-/// A missing or broken program is a result like any other. To look elsewhere, see
-/// [`Invocation::detect`].
+/// A missing or broken program is not an error: it gives a [`Detection`] that says why it is not
+/// available. To ask a program that is not on `PATH`, use [`Invocation::detect`].
 pub async fn detect(agent: impl Agent) -> Detection {
     Invocation::new(agent).detect().await
 }
 
 /// Detects all the built-in CLIs at once. The results are in the order of [`Cli::ALL`].
 pub async fn detect_all() -> Vec<Detection> {
-    // A set, unlike separate tasks, is cancelled with the caller.
+    // The tasks are in a set so that they are cancelled when the caller's future is dropped.
     let tasks: tokio::task::JoinSet<_> =
         Cli::ALL.iter().map(|&cli| async move { (cli, detect(cli).await) }).collect();
     let mut found = tasks.join_all().await;
@@ -135,7 +136,8 @@ fn locate(process: &Process) -> Result<PathBuf, String> {
     }
 }
 
-/// The first word like `1.2.3` or `v1.2.3-beta.1`, on a line that is no warning if there is one.
+/// The first word like `1.2.3` or `v1.2.3-beta.1`. Lines that look like a warning or an update
+/// notice are searched last, because they may name another version.
 fn version_in(output: &str) -> Option<String> {
     let is_notice = |line: &&str| {
         let line = line.to_ascii_lowercase();

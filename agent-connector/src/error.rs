@@ -19,7 +19,8 @@ pub struct Error(Box<Inner>);
 struct Inner {
     kind: Kind,
     message: String,
-    // The cause is only ever read, so a panic cannot leave it half changed.
+    // The cause is unwind safe because it is only ever read, so a panic cannot leave it half
+    // changed.
     cause: AssertUnwindSafe<Option<BoxError>>,
 }
 
@@ -44,7 +45,7 @@ impl Error {
         Self::new(Kind::Io, format_args!("cannot {action}: {cause}")).caused_by(cause)
     }
 
-    /// For `map_err`: "cannot `verb` `path`: cause".
+    /// Makes a closure for `map_err`, whose error reads "cannot `verb` `path`: cause".
     #[cfg(feature = "gate")]
     pub(crate) fn at(verb: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| {
@@ -77,7 +78,7 @@ impl Error {
         self
     }
 
-    /// What the operating system reported, if a call to it is among the causes.
+    /// The kind of the first I/O error among this error's causes, if there is one.
     pub fn io_kind(&self) -> Option<io::ErrorKind> {
         let mut causes = iter::successors(std::error::Error::source(self), |cause| cause.source());
         causes.find_map(|cause| cause.downcast_ref().map(io::Error::kind))

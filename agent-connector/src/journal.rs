@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{BoxError, Error, Result};
 
-/// Somewhere durable to record what was done.
+/// A durable store for records of what was done.
 ///
 /// Methods may block; this crate calls them off the async runtime. Any
 /// `Fn(&Record) -> Result<(), BoxError>` is a journal.
@@ -43,7 +43,7 @@ pub struct Record {
     pub action: String,
     /// How it went.
     pub result: RecordResult,
-    /// Whatever else is worth keeping.
+    /// Further facts, which depend on the action.
     pub detail: Value,
 }
 
@@ -71,7 +71,7 @@ pub enum RecordResult {
     Error,
     /// It was stopped before it could succeed or fail.
     Aborted,
-    /// It was only described.
+    /// It was a dry run, so nothing was started.
     DryRun,
 }
 

@@ -25,8 +25,8 @@ pub fn cli() -> impl Strategy<Value = Cli> {
     select(Cli::ALL)
 }
 
-/// Prompts that are not blank, rich in what CLIs and shells mistake for something else: flags,
-/// subcommands, `@paths`, quotes and newlines.
+/// Prompts that are not blank. They often contain text that CLIs and shells mistake for something
+/// else: flags, subcommands, `@paths`, quotes and newlines.
 pub fn prompt() -> impl Strategy<Value = String> {
     const TRAPS: &[&str] = &[
         "-p",
@@ -64,7 +64,7 @@ pub fn invoke_options() -> impl Strategy<Value = InvokeOptions> {
     (input, flags, env, limits).prop_map(|(input, flags, env, limits)| {
         let (prompt, as_argument, output_format) = input;
         let (args, model, resume) = flags;
-        // Codex cannot take the first as an argument, nor pi the second.
+        // Codex cannot take `-` as an argument, and pi cannot take a prompt that starts with `@`.
         let as_argument = as_argument && prompt != "-" && !prompt.starts_with('@');
         InvokeOptions {
             prompt: Some(prompt),

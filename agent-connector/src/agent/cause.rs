@@ -21,7 +21,8 @@ pub enum Cause {
     BudgetLimit,
     /// The program, or its interpreter, was not found.
     NotInstalled,
-    /// The program could not be started, or gave up before it began: an unknown flag, say.
+    /// The program could not be started, or exited before it began to work, for example because of
+    /// an unknown flag.
     Startup,
     /// The session to resume does not exist.
     SessionNotFound,
@@ -35,7 +36,7 @@ pub enum Cause {
     Interrupted,
     /// The agent printed nothing for the stall timeout.
     Stalled,
-    /// The output ended without saying how the turn did.
+    /// The output ended without saying whether the turn completed or failed.
     Incomplete,
     /// A program without events exited with a code other than 0.
     ExitCode,
@@ -58,7 +59,8 @@ impl Cause {
 
     /// Classifies a failed model request. Most CLIs describe one only in prose.
     pub(crate) fn from_provider_error(message: &str) -> Self {
-        // Splitting at spaces keeps the digits of a port, a path or a request id out of it.
+        // Only a whole word counts as a status, so that the digits in a port, a path or a request
+        // id are not mistaken for one.
         let status = message
             .split_whitespace()
             .filter_map(|word| word.trim_matches(['(', ')', '[', ']', ':', ',', '.']).parse().ok())
@@ -72,7 +74,7 @@ impl Cause {
         }
     }
 
-    /// Classifies the last words of a CLI that gave up, if they are known ones.
+    /// Classifies the error output of a CLI that gave up, if it contains a known phrase.
     pub(crate) fn from_last_words(words: &str) -> Option<Self> {
         find_phrase(STARTUP_PHRASES, words).or_else(|| find_phrase(PROVIDER_PHRASES, words))
     }
@@ -127,7 +129,7 @@ const PROVIDER_PHRASES: Phrases = &[
 ];
 
 const STARTUP_PHRASES: Phrases = &[
-    // First, because the help text that follows a usage error can mention anything.
+    // Usage errors are matched first, because the help text that follows one can mention anything.
     (Cause::Startup, &["unknown option", "unknown argument", "unexpected argument", "--help"]),
     (
         Cause::SessionNotFound,

@@ -35,7 +35,7 @@ const FLAGS: Flags = Flags {
 
 pub(super) fn launch(request: &Request<'_>) -> Launch {
     let format: &[&str] = match request.output_format {
-        // Without `--verbose`, stream-json is refused.
+        // Claude Code refuses `stream-json` without `--verbose`.
         OutputFormat::Events => &["stream-json", "--verbose"],
         OutputFormat::Json => &["json"],
         OutputFormat::Text => &["text"],
@@ -54,7 +54,7 @@ pub(super) struct Reader {
     /// The kind of the last API error, which the `result` that follows does not always repeat.
     api_error: Option<Cause>,
     has_background_tasks: bool,
-    /// Whether it has answered, but will ask the model again when a background task ends.
+    /// Whether Claude Code has answered, but will ask the model again when a background task ends.
     is_waiting: bool,
 }
 
@@ -86,7 +86,8 @@ impl EventReader for Reader {
 impl Reader {
     fn assistant(&mut self, event: &Value, report: &mut Report) {
         let message = &event["message"];
-        // Errors and the output of local commands are dressed up as messages from the model.
+        // Claude Code prints errors and the output of local commands as if the model had said them,
+        // so these must not count as an answer.
         if event["error"].is_string() || message["model"] == "<synthetic>" {
             self.api_error = named_cause(event["error"].str());
             return;
@@ -113,7 +114,8 @@ impl Reader {
         for denial in event["permission_denials"].items() {
             report.deny(denial["tool_name"].str());
         }
-        // `subtype` is "success" after an API error too, and older versions give no reason.
+        // `terminal_reason` decides, because `subtype` is "success" after an API error too. Older
+        // versions give no reason, and then only `subtype` is left to decide.
         let reason = event["terminal_reason"].str();
         let is_normal = reason == "completed" || reason.is_empty() && event["subtype"] == "success";
         if event["is_error"] != false || !is_normal {
@@ -209,7 +211,8 @@ fn tool_results(event: &Value, report: &mut Report) {
     let blocks = event["message"]["content"].items();
     for block in blocks.iter().filter(|block| block["type"] == "tool_result") {
         let (output, is_error) = (block["content"].content(), block["is_error"] == true);
-        // A tool that `--tools` removed is missing from `permission_denials`.
+        // A call to a tool that `--tools` removed is recognised by its error text, because
+        // `permission_denials` does not list it.
         if let Some(rest) = output.strip_prefix("<tool_use_error>Error: No such tool available: ")
             && let Some((tool, why)) = rest.split_once(". ")
             && why.contains("disabled")
@@ -225,14 +228,16 @@ fn add_usage(result: &Value, report: &mut Report) {
     if !usage.is_object() {
         return;
     }
-    // The summary format has no other event that names the model.
+    // The model's name is taken from the usage if it is still unknown, because the summary format
+    // names it nowhere else.
     if report.model.is_none()
         && let Some(models) = result["modelUsage"].as_object()
         && let Some((name, _)) = models.iter().max_by_key(|(_, it)| it["outputTokens"].count())
     {
         report.model(name);
     }
-    // Each result's cost covers the earlier ones; its tokens do not.
+    // The cost replaces the earlier one while the tokens add up, because only the cost in a result
+    // includes the earlier results.
     if let Some(earlier) = &mut report.usage {
         earlier.cost_usd = None;
     }

@@ -13,7 +13,8 @@ use crate::{Error, Result};
 
 /// A coding-agent CLI that Kumiki knows how to drive.
 ///
-/// None is given any permission unless you pass it; see [`Permissions`](crate::Permissions).
+/// Kumiki grants a CLI no permission of its own accord. Unless you pass
+/// [`Permissions`](crate::Permissions) or flags, the CLI's own configuration decides.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", try_from = "String")]
 #[non_exhaustive]
@@ -35,7 +36,7 @@ impl Cli {
     pub const ALL: &'static [Self] =
         &[Self::Claude, Self::Codex, Self::Opencode, Self::Pi, Self::Gemini];
 
-    /// The CLI's name, which is also its program's.
+    /// The CLI's name, which is also the name of its program.
     pub const fn as_str(self) -> &'static str {
         match self {
             Self::Claude => "claude",
@@ -57,8 +58,8 @@ impl Cli {
         }
     }
 
-    /// The least flags that let the CLI edit files in its working directory, whether or not that is
-    /// a git repository or a trusted folder.
+    /// The flags that let the CLI edit files in its working directory with the fewest other rights.
+    /// They work whether or not the directory is a git repository or a trusted folder.
     ///
     /// opencode and pi need none: unless configured otherwise, they edit files and run commands.
     pub const fn edit_args(self) -> &'static [&'static str] {
@@ -81,7 +82,7 @@ impl Agent for Cli {
     }
 
     fn launch(&self, request: &Request<'_>) -> Result<Launch> {
-        // pi would exit 0 without doing anything.
+        // A blank prompt is refused, because pi would exit 0 without doing anything.
         if request.mode == Mode::Execute && request.prompt.trim().is_empty() {
             return Err(Error::invalid_input("the prompt is empty"));
         }
@@ -136,7 +137,8 @@ impl Agent for Cli {
             }
             quoted.push(c);
             previous = c;
-            // JavaScript's `trim` also removes a byte-order mark.
+            // A byte-order mark counts as leading space, because JavaScript's `trim` removes it
+            // too.
             at_start &= c.is_whitespace() || c == '\u{feff}';
         }
         quoted
@@ -199,8 +201,9 @@ impl TryFrom<String> for Cli {
     }
 }
 
-/// Whether a tool that "does not exist" was withheld from the model, rather than made up by it.
-/// opencode, pi and Gemini CLI word both cases alike.
+/// Whether `name` is one of the CLIs' usual tools. If such a tool "does not exist", it was withheld
+/// from the model, while any other name was made up by the model. opencode, pi and Gemini CLI print
+/// the same error for both cases.
 pub(super) fn is_standard_tool(name: &str) -> bool {
     const TOOLS: &[&str] = &[
         "apply_patch",

@@ -39,8 +39,9 @@ pub(super) fn launch(request: &Request<'_>) -> Result<Launch> {
     let is_json = request.output_format != OutputFormat::Text;
     let is_greedy = FLAGS.may_swallow_next(request.args);
     let launch = Launch::new().arg("exec");
-    // Flags go before `resume`, which refuses some of them. `--` would hide the subcommand, so a
-    // flag of our own has to end a list such as `--image A B`.
+    // Flags go before the subcommand `resume`, which refuses some of them. If the caller's
+    // arguments end in a list, such as `--image A B`, one of our own flags is put after them to end
+    // it. `--` cannot do that, because it would hide the subcommand.
     let launch = if is_greedy && request.resume.is_some() {
         launch.args(request.args).arg(if is_json { "--json" } else { "--color=auto" })
     } else {
@@ -75,7 +76,8 @@ pub(super) fn is_sandboxed(args: &[OsString]) -> bool {
 pub(super) struct Reader {
     /// Tools that have started and not ended. Some tools are reported only when they end.
     running: Vec<String>,
-    /// `error` events also occur in turns that complete, so one counts only if nothing follows it.
+    /// The latest `error` event. It fails the turn only if no event follows it, because such events
+    /// also occur in turns that complete.
     last_error: Option<String>,
 }
 
@@ -104,7 +106,8 @@ impl EventReader for Reader {
                     is_session_total: true,
                     ..Usage::default()
                 });
-                // Even an empty answer is counted with the tokens of its request.
+                // No input tokens means that the model was never asked, because even an empty
+                // answer reports the tokens of its request.
                 if usage["input_tokens"] == 0 && !report.model_answered {
                     let message = "codex never asked the model, as when a hook blocks the prompt";
                     return report.fail(Cause::Hook, message);
@@ -118,7 +121,8 @@ impl EventReader for Reader {
     }
 
     fn stderr(&mut self, line: &str, report: &mut Report) {
-        // Under `approval_policy="never"` a refused patch leaves no event at all.
+        // Refusals are also read from the log, because under `approval_policy="never"` a refused
+        // patch leaves no event.
         if let Some((_, error)) = line.split_once("codex_core::tools::router: error=") {
             if error.starts_with("patch rejected") {
                 report.deny("apply_patch");
@@ -190,12 +194,14 @@ fn tool(item: &Value) -> Option<(String, Value)> {
     })
 }
 
-/// Codex never says that its sandbox refused something; the tool just fails.
+/// Whether a failed tool was refused by the sandbox. This is inferred from the failure, because
+/// Codex never reports a refusal as such.
 fn was_denied(item: &Value, output: &str) -> bool {
     const SANDBOX_ERRORS: &[&str] = &["Read-only file system", "Operation not permitted", "bwrap:"];
     item["status"] == "declined"
         || match item["type"].str() {
-            // A patch that does not apply is turned back before it becomes an item.
+            // A failed file change is always a refusal, because Codex prints no item for a patch
+            // that merely does not apply.
             "file_change" => true,
             "mcp_tool_call" => item["error"]["message"].str().contains("approval"),
             _ => SANDBOX_ERRORS.iter().any(|error| output.contains(error)),

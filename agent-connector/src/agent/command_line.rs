@@ -14,8 +14,8 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    /// A program without arguments, named after its file. A relative path such as `./agent.sh` is
-    /// taken from the directory in which the agent works.
+    /// A program without arguments. The agent's name is the program's file name. A relative path
+    /// such as `./agent.sh` is resolved from the directory in which the agent works.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let program = program.as_ref();
         let name = Path::new(program).file_name().unwrap_or(program).to_string_lossy();

@@ -66,10 +66,10 @@ pub enum Event {
     Retry {
         /// Why the request failed.
         cause: Cause,
-        /// The agent's words.
+        /// The agent's description of the failure.
         message: String,
     },
-    /// A JSON event with no common meaning, known to Kumiki or not.
+    /// A JSON event that fits none of the other variants, whether or not Kumiki knows it.
     #[non_exhaustive]
     Other {
         /// The event as the agent printed it.
@@ -83,7 +83,7 @@ pub enum Event {
         /// Whether this is only the start of a line over 4 MiB.
         is_cut: bool,
     },
-    /// The turn is over. It comes once, last, for every turn that is not a dry run.
+    /// The turn is over. Every turn that is not a dry run has exactly one such event, as its last.
     #[non_exhaustive]
     End {
         /// How it ended.
@@ -106,9 +106,9 @@ pub struct Usage {
     pub output_tokens: u64,
     /// The cost in US dollars, where the agent knows a price.
     pub cost_usd: Option<f64>,
-    /// The tokens include earlier turns of a resumed session, as Codex's do.
+    /// Whether the tokens include earlier turns of a resumed session, as Codex's do.
     pub is_session_total: bool,
-    /// The cost includes earlier turns of a resumed session, as Claude Code's does.
+    /// Whether the cost includes earlier turns of a resumed session, as Claude Code's does.
     pub is_cost_session_total: bool,
 }
 

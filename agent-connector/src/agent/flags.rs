@@ -1,9 +1,10 @@
-//! Just enough knowledge of a CLI's flags to tell whether the caller's extra arguments would
-//! swallow the word that follows them.
+//! Tells whether a CLI would read the word after the caller's extra arguments as the value of one
+//! of their flags.
 
 use std::ffi::OsString;
 
-/// Flags that are known to be harmless before a prompt. Any other might take a list.
+/// The flags of one CLI that are known to take no value or exactly one. Any other flag is assumed
+/// to take a list, which would include a prompt that follows it.
 pub(super) struct Flags {
     pub(super) switches: &'static [&'static str],
     pub(super) one_value: &'static [&'static str],

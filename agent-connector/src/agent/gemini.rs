@@ -9,7 +9,8 @@ use crate::{Error, Result};
 
 /// Gemini CLI drops whatever follows this much input.
 const MAX_STDIN: usize = 8 << 20;
-/// A message's first piece must be this long for its repetition to be taken as a fresh start.
+/// If a message's first piece arrives again, the answer is taken to have restarted, but only if
+/// that piece has at least this many bytes. A shorter one could be repeated by chance.
 const MIN_REPEATED: usize = 8;
 
 pub(super) fn launch(request: &Request<'_>) -> Result<Launch> {
@@ -37,9 +38,10 @@ pub(super) fn launch(request: &Request<'_>) -> Result<Launch> {
 pub(super) struct Reader {
     /// The first piece of the message being streamed.
     opening: Option<String>,
-    /// A failed `result` does not always repeat the error that came before it.
+    /// The latest error. It is kept because a failed `result` does not always repeat it.
     last_error: String,
-    /// Why the turn has failed if the model says no more. Gemini CLI calls each of these a success.
+    /// The failure to report if the model says nothing more. Gemini CLI itself reports a success in
+    /// all of these cases.
     obstacle: Option<(Cause, String)>,
 }
 
@@ -74,7 +76,8 @@ impl EventReader for Reader {
                 if event["response"] == "" {
                     self.await_answer();
                 } else {
-                    // A hook that turns an answer back gets another one.
+                    // A hook's notice is no failure if there is an answer, because the model is
+                    // asked again when a hook rejects its answer.
                     self.obstacle.take_if(|(cause, _)| *cause == Cause::Hook);
                 }
                 self.result(event, event["error"].is_null(), report);
@@ -93,7 +96,8 @@ impl EventReader for Reader {
     }
 
     fn exit(&mut self, exit_code: Option<i32>, report: &mut Report) {
-        // After an HTTP error the exit code is the status modulo 256, and its only reliable trace.
+        // The HTTP status is recovered from the exit code, which is that status modulo 256. Gemini
+        // CLI reports it reliably nowhere else.
         if let Some(Ending::Failed(cause @ Cause::Provider, _)) = &mut report.ending
             && let Some(code @ 144..) = exit_code
         {
@@ -103,8 +107,8 @@ impl EventReader for Reader {
 }
 
 impl Reader {
-    /// The model must speak next. When its context window is full, Gemini CLI does not ask it, and
-    /// prints nothing that tells this from an empty answer.
+    /// Makes the turn fail unless the model speaks next. When the context window is full, Gemini
+    /// CLI does not ask the model, and its output then looks the same as for an empty answer.
     fn await_answer(&mut self) {
         let message = "gemini ended the turn without an answer from the model: the context window \
             is full, a hook stopped the turn, or the answer was empty";
@@ -130,7 +134,8 @@ impl Reader {
             self.obstacle = None;
         }
         match &self.opening {
-            // A broken stream is retried without notice, and its text is sent again.
+            // A repeated first piece counts as a retry, because Gemini CLI retries a broken stream
+            // without notice and sends its text again.
             Some(opening) if opening == text && text.len() >= MIN_REPEATED => {
                 report.retry(Cause::Provider, "the model's answer started again");
             }
@@ -191,7 +196,8 @@ fn add_usage(stats: &Value, report: &mut Report) {
         }
         return;
     };
-    // With automatic routing a small model chooses another, which does the work.
+    // The model that used the most tokens is reported. With automatic routing a small model only
+    // chooses the one that does the work.
     if let Some((name, _)) = models.iter().max_by_key(|(_, stats)| usage(stats).total_tokens()) {
         report.model(name);
     }
@@ -208,7 +214,7 @@ fn usage(stats: &Value) -> Usage {
     Usage {
         input_tokens,
         cached_input_tokens: sum([&stats["cached"], &summary["cached"]]),
-        // Only the total counts the model's thoughts.
+        // The output is the total less the input, because only the total includes reasoning tokens.
         output_tokens: total.saturating_sub(input_tokens).max(stats["output_tokens"].count()),
         ..Usage::default()
     }

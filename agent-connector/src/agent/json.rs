@@ -1,5 +1,5 @@
-//! Forgiving access to events: a member that is missing or has another type reads as empty, so a
-//! CLI that changes its format loses a detail rather than the turn.
+//! Reads the members of an event leniently. A member that is missing or has another type reads as
+//! empty, so that a change in a CLI's format loses a detail and does not fail the turn.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ pub(super) trait Lenient {
     fn items(&self) -> &[Value];
     /// A string, or the text blocks of a list.
     fn content(&self) -> String;
-    /// A cost. Agents report 0 for a model whose price they do not know.
+    /// A cost above 0. Agents report 0 for a model whose price they do not know.
     fn price(&self) -> Option<f64>;
 }
 

@@ -74,14 +74,15 @@ pub trait Agent: Send + Sync + 'static {
     /// The program to start: a path, or a name to look up in the child's `PATH`.
     fn program(&self) -> &OsStr;
 
-    /// The arguments and input for one turn. Refuse what the program cannot do with
-    /// [`Error::invalid_input`](crate::Error::invalid_input) rather than ignore it.
+    /// The arguments and input for one turn. If the program cannot do what is requested, return
+    /// [`Error::invalid_input`](crate::Error::invalid_input) rather than ignore the request.
     fn launch(&self, request: &Request<'_>) -> Result<Launch>;
 
-    /// Turns MCP servers and permissions into the program's own arguments, variables and files,
-    /// and reports what those fail to express. It must write nothing itself.
+    /// Turns MCP servers and permissions into the program's own arguments, variables and files, and
+    /// reports each loss. It must write nothing itself, because it is also called for dry runs.
     ///
-    /// By default a server is an error, and permissions are the looser loss `unrestricted`.
+    /// By default, an MCP server is an error, and permissions are ignored and reported as the
+    /// looser loss `unrestricted`.
     fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
         if !request.servers.is_empty() {
             let name = self.name();
@@ -90,14 +91,14 @@ pub trait Agent: Send + Sync + 'static {
         Ok(ToolSetup::unrestricted(request.permissions))
     }
 
-    /// A reader for one turn's JSON lines. Without one, the default, standard output is the answer
-    /// and the exit code decides the status.
+    /// A reader for one turn's JSON lines. The default is `None`, which makes standard output the
+    /// answer and lets the exit code decide the status.
     fn reader(&self) -> Option<Box<dyn EventReader>> {
         None
     }
 
-    /// Whether `--version` makes the program print its version and do nothing else. By default it
-    /// is never asked.
+    /// Whether `--version` makes the program print its version and do nothing else. The default is
+    /// `false`, and the program is then never asked for its version.
     fn reports_version(&self) -> bool {
         false
     }

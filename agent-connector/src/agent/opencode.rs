@@ -8,7 +8,8 @@ use super::json::{Lenient, sum};
 use super::{Cause, Ending, EventReader, Launch, OutputFormat, Report, Request, Usage};
 
 const FLAGS: Flags = Flags {
-    // A switch takes a following `true` or `false`, which `launch` allows for.
+    // opencode reads a `true` or `false` after a switch as its value, so `launch` puts `--` before
+    // such a prompt.
     switches: &["--auto", "--continue", "--fork", "--print-logs", "--pure", "--thinking"],
     one_value: &["--agent", "--dir", "--log-level", "--model", "--title", "--variant", "-m"],
     always_greedy: &["--file", "-f"],
@@ -17,7 +18,8 @@ const FLAGS: Flags = Flags {
 pub(super) fn launch(request: &Request<'_>) -> Launch {
     let is_json = request.output_format != OutputFormat::Text;
     let mut launch = Launch::new().arg("run").option("--format", is_json.then_some("json"));
-    // Left alone it works in `$PWD`, which is the host's and may be anywhere.
+    // `--dir` is always passed. Without it opencode works in `$PWD`, which is inherited from the
+    // host and may name any directory.
     if values_of(&["--dir"], request.args).is_empty() {
         launch = launch.arg("--dir").arg(request.dir);
     }
@@ -34,14 +36,15 @@ pub(super) struct Reader {
     in_step: bool,
     /// Whether the last step's stream broke off, so that this step repeats it.
     is_repeat: bool,
-    /// Whether this step called a tool. opencode then goes on, however the provider ended the step.
+    /// Whether this step called a tool. If it did, opencode starts another step, whatever reason
+    /// the provider gave for ending this one.
     has_called_tool: bool,
-    /// Whether the provider refused the conversation as too long, so that the next step only sums
-    /// it up.
+    /// Whether the provider refused the conversation as too long. The next step then only
+    /// summarizes it.
     is_compacting: bool,
-    /// Whether opencode asked to go on with a call that the model keeps repeating.
+    /// Whether opencode asked for permission to go on with a call that the model keeps repeating.
     is_looping: bool,
-    /// Why the turn failed if no further step follows.
+    /// The failure to report if no further step follows.
     obstacle: Option<(Cause, String)>,
 }
 
@@ -58,18 +61,21 @@ impl EventReader for Reader {
                     self.repeat(report);
                 }
             }
-            // After summing up a long conversation, opencode itself tells the model to go on. The
-            // step that ended before this was that summary, and not the answer.
+            // The step before this text was a summary and not the answer, so the turn is reopened.
+            // opencode sends this text itself, to make the model go on after it has summarized a
+            // long conversation.
             "text" if part["metadata"]["compaction_continue"] == true => {
                 report.reopen();
                 report.answer("");
             }
-            // Text from a provider that keeps breaking off is no sign that it has recovered.
+            // Text in a repeated step does not end the retry, because the stream may break off
+            // again.
             "text" if self.is_repeat => report.text_delta(part["text"].str()),
             "text" => report.text(part["text"].str()),
             "tool_use" => self.tool(part, report),
             "step_finish" => self.step_finish(part, report),
-            // It may compact the conversation and go on.
+            // This error is not final yet, because opencode may summarize the conversation and go
+            // on.
             "error" if event["error"]["name"] == "ContextOverflowError" => {
                 (self.in_step, self.is_compacting) = (false, true);
                 self.obstacle = Some((Cause::ContextLimit, "the context window is full".into()));
@@ -92,7 +98,8 @@ impl EventReader for Reader {
         if let (None, Some((cause, message))) = (&report.ending, &self.obstacle) {
             report.fail(*cause, message);
         }
-        // The two streams arrive in any order, so this is settled last.
+        // A loop is reported only at the exit, because its notice comes on standard error, which is
+        // not ordered with the events.
         if self.is_looping && !matches!(report.ending, Some(Ending::Completed)) {
             report.fail(Cause::Loop, "opencode stopped a model that kept repeating one tool call");
         }
@@ -109,7 +116,7 @@ impl Reader {
         let (id, name, state) = (part["callID"].str(), part["tool"].str(), &part["state"]);
         let error = state["error"].str();
         self.has_called_tool |= part["metadata"]["providerExecuted"] != true;
-        // A call to a tool that is not on offer "completes" as the tool `invalid`.
+        // opencode reports a call to an unavailable tool as a completed call to the tool `invalid`.
         let is_invalid = name == "invalid";
         let wanted = state["input"]["tool"].str();
         if error.contains("rejected permission") {

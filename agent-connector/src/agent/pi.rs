@@ -41,9 +41,11 @@ pub(super) fn launch(request: &Request<'_>) -> Result<Launch> {
 
 #[derive(Default)]
 pub(super) struct Reader {
-    /// What the last assistant message would make of the turn. pi may yet retry or carry on.
+    /// How the turn ends if the latest assistant message is the last one. pi may still retry or go
+    /// on.
     pending: Option<Ending>,
-    /// Whether the last event was `agent_end`, the final one in versions without `agent_settled`.
+    /// Whether the latest event was `agent_end`, which is the final event in versions that have no
+    /// `agent_settled`.
     is_idle: bool,
 }
 
@@ -75,7 +77,8 @@ impl EventReader for Reader {
                     (event["toolName"].str(), event["result"]["content"].content());
                 let is_withheld =
                     is_standard_tool(name) && output == format!("Tool {name} not found");
-                // These are the words of the extension that holds pi to its permissions.
+                // "Not permitted" is how `pi_extension.ts` begins the reason for a call that it
+                // blocks.
                 if is_withheld || event["isError"] == true && output.starts_with("Not permitted: ")
                 {
                     report.deny(name);
@@ -128,7 +131,8 @@ impl Reader {
             reason => {
                 report.answer(&message["content"].content());
                 report.model_responded();
-                // pi runs the tools of a message whatever its stop reason, and then goes on.
+                // A message with tool calls does not complete the turn, because pi runs them
+                // whatever the stop reason is, and then goes on.
                 let has_calls =
                     message["content"].items().iter().any(|it| it["type"] == "toolCall");
                 match reason {

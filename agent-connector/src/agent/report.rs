@@ -6,15 +6,16 @@ use super::{Cause, Event, Usage};
 const MAX_TEXT: usize = 4 << 20;
 /// The most that is kept of an error message.
 const MAX_MESSAGE: usize = 4096;
-/// The most that is kept of a session id, a model's name or a tool's.
+/// The most that is kept of a session id, a model's name or a tool's name.
 const MAX_NAME: usize = 512;
 const MAX_DENIED_TOOLS: usize = 256;
 const MAX_WARNINGS: usize = 16;
 
 /// What an [`EventReader`](crate::EventReader) has learnt about a turn so far.
 ///
-/// It stays small whatever it is told. A turn completes only if [`complete`](Self::complete) was
-/// called and nothing contradicted it afterwards.
+/// Its size is bounded, because long texts and lists are cut. A turn completes only if
+/// [`complete`](Self::complete) was called, and neither [`fail`](Self::fail) nor
+/// [`reopen`](Self::reopen) was called afterwards.
 #[derive(Debug, Default)]
 pub struct Report {
     pub(crate) events: Vec<Event>,
@@ -149,7 +150,7 @@ impl Report {
         self.ending = Some(Ending::Failed(cause, message));
     }
 
-    /// The agent went back to work, so what looked like the end was not.
+    /// Takes back an earlier `complete` or `fail`, because the agent went back to work.
     pub fn reopen(&mut self) {
         self.ending = None;
     }

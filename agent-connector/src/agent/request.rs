@@ -39,8 +39,8 @@ pub enum PromptVia {
     /// On standard input, which is then closed.
     #[default]
     Stdin,
-    /// As the last argument, where other users of the machine can see it, and at most 128 KiB. On
-    /// Windows the whole command line holds 32,766 characters.
+    /// As the last argument, where other users of the machine can see it. It may be at most 128 KiB
+    /// long. On Windows the limit is 32,766 characters for the whole command line.
     Argument,
 }
 
@@ -75,11 +75,11 @@ pub struct Launch {
     pub(crate) script: Option<Script>,
 }
 
-/// What a program plays if it cannot read its script from standard input. That is then left open,
-/// so that the script has something to wait for.
+/// The files and variables of a script, for a program that cannot read its script from standard
+/// input. Standard input is then left open, so that the script can wait on it.
 #[derive(Clone, Default)]
 pub(crate) struct Script {
-    /// These go in a private directory, which lasts for the turn.
+    /// The files, which go in a private directory that is removed when the turn ends.
     pub(crate) entries: Vec<(PathBuf, Entry)>,
     pub(crate) variables: Vec<(OsString, OsString)>,
 }

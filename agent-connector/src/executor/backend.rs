@@ -6,8 +6,8 @@ use crate::{BoxError, Output};
 /// Runs the commands that an [`ActionExecutor`](crate::ActionExecutor) has let through: in a
 /// container, on another machine, or not at all in a test.
 ///
-/// An async closure over the words is a back end too. On a timeout or an abort the future is
-/// dropped, and must then end the command.
+/// An async closure that takes the words is a back end too. On a timeout or an abort the future is
+/// dropped, and dropping it must end the command.
 pub trait Backend: Send + Sync + 'static {
     /// Runs a program, `words[0]`, with its arguments. An error means that it could not be run.
     fn run(

@@ -16,7 +16,7 @@ pub(super) fn danger(command: &Command) -> Option<String> {
     let is_recursive = args.has_flag(if program == "rm" { "rR" } else { "R" }, "--recursive");
     let stop = || "stop or restart the machine".to_owned();
     let effect = match &*program {
-        "rm" if args.has_flag("", "--no-preserve-root") => Some("not spare the root".into()),
+        "rm" if args.has_flag("", "--no-preserve-root") => Some("be allowed to delete /".into()),
         "rm" => args
             .operands()
             .find(|it| fatal(it) || vital(it) && (is_recursive || it.ends_with('*')))
@@ -36,7 +36,7 @@ pub(super) fn danger(command: &Command) -> Option<String> {
         }
         "mv" if !args.has_flag("t", "--target-directory") => {
             let mut sources = args.operands().take(args.operands().count().saturating_sub(1));
-            // Renaming a file in /etc is routine.
+            // A single file in /etc may be moved, because renaming one is routine.
             let is_setting = |it: &str| it.starts_with("/etc/") && !it.ends_with(['/', '*']);
             sources.find(|it| vital(it) && !is_setting(it)).map(|it| format!("move {it} away"))
         }
@@ -62,7 +62,7 @@ pub(super) fn danger(command: &Command) -> Option<String> {
             .has_operand(&["emergency", "halt", "kexec", "poweroff", "reboot", "rescue"])
             .then(stop),
         "killall5" => Some("signal every process".into()),
-        // The first argument may be a signal, as in `kill -1 1234`.
+        // The first argument is skipped because a `-1` there is a signal, as in `kill -1 1234`.
         "kill" if args.0.iter().skip(1).any(|it| it == "-1") => Some("signal every process".into()),
         "kill" if args.0.last().is_some_and(|it| it == "1") => Some("signal init".into()),
         _ if is_shell(&program) && args.0.iter().any(|it| is_fork_bomb(it)) => {
@@ -71,7 +71,7 @@ pub(super) fn danger(command: &Command) -> Option<String> {
         _ if is_shell(&program)
             && matches!(command.piped_from.as_deref(), Some("curl" | "wget")) =>
         {
-            Some("run a download unseen".into())
+            Some("run an unchecked download".into())
         }
         _ => None,
     };
@@ -143,7 +143,7 @@ fn is_find_option(arg: &str) -> bool {
     ["-H", "-L", "-P"].contains(&arg)
 }
 
-/// A function that pipes itself into itself, such as `:(){ :|:& };:`.
+/// Whether `script` defines a function that pipes itself into itself, such as `:(){ :|:& };:`.
 fn is_fork_bomb(script: &str) -> bool {
     let dense: String = script.split_whitespace().collect();
     let mut pieces = dense.split("(){");

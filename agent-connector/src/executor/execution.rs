@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 
 use crate::{Output, RecordResult};
 
-/// What came of one command line.
+/// The result of one command line.
 #[derive(Clone, Debug, Eq, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -11,7 +11,7 @@ use crate::{Output, RecordResult};
 pub struct Execution {
     /// The program and its arguments, if the line could be split.
     pub command: Vec<String>,
-    /// What became of it.
+    /// Whether it ran, and how it ended.
     pub status: ExecutionStatus,
     /// Why it was refused, failed or was stopped.
     pub error: Option<String>,
@@ -68,7 +68,7 @@ impl Execution {
         Self { status, error: Some(error), ..self }
     }
 
-    /// What the journal is told. Output stays out of it.
+    /// The result and the detail for the journal. They never include the command's output.
     pub(super) fn to_record(&self) -> (RecordResult, Value) {
         use ExecutionStatus::*;
         let Self { error, elapsed_ms, exit_code, .. } = self;

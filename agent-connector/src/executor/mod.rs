@@ -168,8 +168,9 @@ impl ActionExecutor {
     ///
     /// # Errors
     ///
-    /// The journal failed, or the executor's own settings are invalid. Unless
-    /// [`journal_started`](ActionExecutorBuilder::journal_started) is set, the command may have run.
+    /// The journal failed, or the executor's own settings are invalid. If the journal failed, the
+    /// command may have run. With [`journal_started`](ActionExecutorBuilder::journal_started), it
+    /// has run only if its `started` record was stored.
     #[tracing::instrument(name = "executor.execute", skip_all)]
     pub async fn execute(&self, line: &str) -> Result<Execution> {
         let words = if cfg!(windows) { words::split_for_windows(line) } else { words::split(line) };
@@ -202,7 +203,7 @@ impl ActionExecutor {
         Ok(execution)
     }
 
-    /// What a dry run would make of the command.
+    /// Applies the kill switch and the policy. A command that may run gets the status `DryRun`.
     fn review(
         &self,
         words: Result<Vec<String>, String>,
@@ -223,7 +224,8 @@ impl ActionExecutor {
     }
 
     async fn run(&self, mut execution: Execution, dir: PathBuf, watch: &Watch) -> Execution {
-        // The switch may have been pulled while the journal was writing.
+        // The switch is checked again, because it may have been pulled while the journal was
+        // writing.
         if let Err(reason) = watch.admit().await {
             return execution.ended(ExecutionStatus::Aborted, reason);
         }

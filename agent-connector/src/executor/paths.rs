@@ -1,10 +1,12 @@
-//! Which paths a machine cannot do without. Only their spelling is looked at, never the disk.
+//! Decides which paths are essential to a machine. It looks only at their spelling, never at the
+//! disk.
 
 use super::windows;
 
-/// Stands for whoever's home directory `~` would be.
+/// The placeholder for a home directory that is written as `~`, `~user` or `$HOME`.
 const SOME_HOME: &str = "/home/~";
-/// Linux refuses longer paths, and this keeps a script of many `cd`s cheap to follow.
+/// Names past this length are dropped, which keeps a script of many `cd`s cheap to follow. Linux
+/// refuses longer paths anyway.
 const MAX_PATH: usize = 4096;
 
 /// Directories whose children are all essential too.
@@ -12,7 +14,7 @@ const SYSTEM_DIRS: &[&str] = &[
     "Library", "System", "Users", "bin", "boot", "dev", "etc", "home", "lib", "lib64", "proc",
     "sbin", "sys", "usr", "var",
 ];
-/// Directories that matter as a whole, but hold things that come and go.
+/// Directories that are essential themselves, but whose children may be deleted.
 const SHARED_DIRS: &[&str] =
     &["Applications", "media", "mnt", "opt", "private", "root", "run", "srv", "tmp"];
 
@@ -57,7 +59,7 @@ pub(super) fn is_vital(dir: &str, word: &str) -> bool {
     if !windows::paths::is_absolute(dir) {
         return is_vital_on_unix(dir, word);
     }
-    // Git's shell and WSL bring the Unix names with them.
+    // Unix paths are checked on Windows too, because Git's shell and WSL understand them.
     let is_rooted = word.starts_with('/') || word.split('/').next().is_some_and(is_home);
     windows::paths::is_vital(dir, word) || is_rooted && is_vital_on_unix("/", word)
 }

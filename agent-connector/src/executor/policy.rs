@@ -8,8 +8,8 @@ use super::unwrap::{self, Command, MAX_COMMANDS, MAX_DEPTH};
 /// Which commands an [`ActionExecutor`](crate::ActionExecutor) runs.
 ///
 /// By default it blocks commands that wreck a machine, such as `rm -rf /`, `mkfs` and `shutdown`,
-/// also behind `sudo`, `env`, `sh -c` and their like. **A deny-list is a seat belt, not a sandbox:**
-/// it catches accidents, and `python -c` walks straight past it.
+/// even behind `sudo`, `env`, `sh -c` and their like. **A deny-list is not a sandbox.** It catches
+/// accidents, but it cannot see what a program such as `python -c` will do.
 ///
 /// A rule is a command's first words, separated by spaces: `git push` matches `git push origin`.
 ///
@@ -54,7 +54,8 @@ impl Policy {
     /// Blocks every command that does not start with exactly the words of one of `rules`.
     ///
     /// What a listed `sudo` or `sh -c` runs must be listed too. A dangerous command stays blocked
-    /// unless a rule spells it out: `shutdown` permits a shutdown, but `rm` not `rm -rf /`.
+    /// unless a rule spells it out: the rule `shutdown` permits a shutdown, but the rule `rm` does
+    /// not permit `rm -rf /`.
     pub fn allow_only(rules: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { allow_only: Some(rules.into_iter().map(Into::into).collect()), ..Self::default() }
     }
@@ -78,7 +79,7 @@ impl Policy {
         self
     }
 
-    /// Rules on a program and its arguments, to be run in the absolute directory `dir`.
+    /// Decides whether a program with its arguments may run in the absolute directory `dir`.
     ///
     /// If `dir` begins with a drive or a server, the rules about Windows' commands apply too.
     pub fn check(&self, words: &[impl AsRef<str>], dir: impl AsRef<Path>) -> Ruling {
@@ -91,7 +92,8 @@ impl Policy {
         let objection = match &commands {
             Some(commands) => self.objection(commands, dir),
             None => Some(format!(
-                "commands are nested over {MAX_DEPTH} deep or number over {MAX_COMMANDS}"
+                "the line cannot be checked, because its commands are nested over {MAX_DEPTH} deep \
+                 or it holds over {MAX_COMMANDS} of them"
             )),
         };
         let mut warnings = match objection {
@@ -116,7 +118,7 @@ impl Policy {
         let starts_with = |command: &Command, rule: &[String]| {
             !rule.is_empty() && command.words.starts_with(rule)
         };
-        // A rule such as `sudo reboot` vouches for the commands inside it.
+        // A rule such as `sudo reboot` also allows the commands inside it.
         let spelt_out: Vec<_> = (rules.iter())
             .filter(|rule| starts_with(&commands[0], rule))
             .flat_map(|rule| unwrap::commands(rule, dir).unwrap_or_default())

@@ -55,7 +55,8 @@ pub(super) fn is_shell(program: &str) -> bool {
     ["ash", "bash", "csh", "dash", "fish", "ksh", "sh", "tcsh", "zsh"].contains(&program)
 }
 
-/// `words` first, then every command that it would run. `None` past either limit.
+/// Lists the command `words`, and then every command that it would run. Returns `None` if they
+/// exceed [`MAX_DEPTH`] or [`MAX_COMMANDS`].
 pub(super) fn commands(words: &[String], dir: &str) -> Option<Vec<Command>> {
     let mut found = Vec::new();
     let command = Command { words: words.to_vec(), dir: dir.to_owned(), ..Command::default() };
@@ -248,7 +249,7 @@ fn commands_of(script: Script, dir: &str, depth: usize) -> Option<Vec<Command>> 
                 }
             }
             (Token::Operator(operator @ ('<' | '>')), _) => redirection = Some(operator),
-            // `2>&1` and `>|`.
+            // In `2>&1` and `>|`, the `&` and the `|` are part of the redirection.
             (Token::Operator('&' | '|'), Some(operator)) => redirection = Some(operator),
             (Token::Operator(operator), _) => {
                 let piped_from = (operator == '|').then(|| current.program());

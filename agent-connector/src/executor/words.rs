@@ -6,7 +6,8 @@ use std::str::Chars;
 use super::windows;
 use super::windows::words::Dialect;
 
-/// The longest command line that is read. Linux takes no longer script after `sh -c`.
+/// The longest command line that is read. It is also the longest script that Linux lets `sh -c`
+/// take.
 const MAX_LINE: usize = 128 << 10;
 
 #[derive(Debug, PartialEq)]
@@ -47,7 +48,8 @@ fn split_with(line: &str, read: fn(&str) -> Script, shell: &str) -> Result<Vec<S
             Token::Word(word) => words.push(word),
             Token::Operator('\n')
                 if words.is_empty() || tokens.peek().is_none_or(|next| *next == newline) => {}
-            // Passed on as words, `rm -r build && ls src` would delete `src`.
+            // An operator is refused. If it were passed on as a word, `rm -r build && ls src` would
+            // delete `src`.
             Token::Operator(operator) => {
                 return Err(format!(
                     "{operator:?} needs a shell, and none is used: quote it, or use `{shell}`"
@@ -58,7 +60,8 @@ fn split_with(line: &str, read: fn(&str) -> Script, shell: &str) -> Result<Vec<S
     Ok(words)
 }
 
-/// Shell text, read as far as it goes.
+/// The tokens of a shell text. An unfinished quote is not an error here, but is noted in
+/// `unclosed`.
 #[derive(Default)]
 pub(super) struct Script {
     pub(super) tokens: Vec<Token>,
@@ -90,7 +93,7 @@ impl Script {
     }
 
     pub(super) fn operator(&mut self, c: char) {
-        // The `2` of `2>` is no argument.
+        // The `2` of `2>` names a descriptor, so it is not kept as an argument.
         self.word.take_if(|word| "<>".contains(c) && word.parse::<u8>().is_ok());
         self.end_word();
         self.tokens.push(Token::Operator(c));

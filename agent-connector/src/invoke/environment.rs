@@ -28,7 +28,8 @@ impl Environment {
     pub(crate) fn validate(&self) -> Result<()> {
         for (name, value) in &self.changes {
             let bytes = name.as_encoded_bytes();
-            // What follows an `=` is probably a value, so the message stops there.
+            // The message shows the name only up to an `=`, because what follows is probably a
+            // value, and may be secret.
             let shown = name.to_string_lossy();
             let shown = shown.split('=').next().unwrap_or_default();
             let fault = if bytes.is_empty() {

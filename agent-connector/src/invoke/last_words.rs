@@ -7,7 +7,7 @@ use crate::agent::clip;
 const MAX_LINES: usize = 8;
 const MAX_LINE: usize = 400;
 
-/// What the CLIs also print when all is well.
+/// The starts of lines that the CLIs also print when nothing is wrong.
 const NOISE: &[&str] = &[
     "- To ",
     "Reading additional input from stdin",
@@ -26,7 +26,8 @@ pub(crate) fn last_words(output: &str) -> String {
     });
     let mut first: Vec<_> = lines.clone().take(MAX_LINES + 1).collect();
     if first.len() > MAX_LINES {
-        // A usage error comes before a page of help, and a crash after a page of logs.
+        // Both ends are kept, because a usage error comes before a page of help, and a crash comes
+        // after a page of logs.
         let last: Vec<_> = lines.rev().take(MAX_LINES / 2).collect();
         first.truncate(MAX_LINES / 2);
         first.push("...");

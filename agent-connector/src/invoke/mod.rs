@@ -159,8 +159,8 @@ impl Invocation {
     /// Clears the environment except for these variables and those set with [`env`](Self::env). By
     /// default all are inherited. Most agents need `PATH`, `HOME` and their provider's key.
     ///
-    /// On Windows names match without case, and the few that describe the system, such as
-    /// `SystemRoot`, are inherited too, since hardly a program starts without them.
+    /// On Windows, names ignore case. The few variables that describe the system, such as
+    /// `SystemRoot`, are inherited there too, because most programs cannot start without them.
     pub fn env_allow(mut self, names: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         self.env.allow(names);
         self
@@ -213,15 +213,15 @@ impl Invocation {
 
     /// Adds a listener for events as they happen.
     ///
-    /// It runs on the task that awaits the turn, and no timeout fires until it returns: hand slow
-    /// work to a channel.
+    /// The listener runs on the task that awaits the turn. Send slow work to a channel, because no
+    /// timeout fires until the listener returns.
     pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.listeners.push(Arc::new(listener));
         self
     }
 }
 
-/// What the gate needs.
+/// These methods exist for the gate.
 #[cfg_attr(not(feature = "gate"), allow(dead_code))]
 impl Invocation {
     pub(crate) fn jail(mut self, jail: Jail) -> Self {

@@ -22,7 +22,8 @@ impl Recorder {
         action.start(true).await
     }
 
-    /// The agent's own words stay out, since they may repeat the prompt or the environment.
+    /// Records how the turn ended. The agent's answer and error text are left out, because they may
+    /// repeat the prompt or the environment.
     pub(super) async fn ended(self, turn: &Turn) -> Result<()> {
         let Some(action) = self.0 else { return Ok(()) };
         let outcome = || {
@@ -62,7 +63,8 @@ fn describe(invocation: &Invocation, process: &Process, turn: &Turn) -> Value {
     {
         *word = "<prompt>".into();
     }
-    // Codex takes a server's URL as an argument, and some services put a key in theirs.
+    // Servers' URLs are removed from the command, because Codex takes them as arguments and some
+    // services put a key in the URL.
     for url in invocation.tools.servers.values().filter_map(|server| server.url.as_ref()) {
         let quoted = json!(url).to_string();
         command.iter_mut().for_each(|word| *word = word.replace(&quoted, "<url>"));

@@ -1,4 +1,4 @@
-//! From options to a process, and from the process to a turn.
+//! Builds a process from an invocation's options, runs it, and returns the turn.
 
 use std::io;
 use std::path::{self, Path, PathBuf};
@@ -42,11 +42,12 @@ impl Invocation {
     ///
     /// # Panics
     ///
-    /// Like all Tokio I/O, outside a runtime that has its I/O and time drivers enabled.
+    /// Like all Tokio I/O, this panics outside a runtime that has its I/O and time drivers enabled.
     #[tracing::instrument(name = "agent.turn", skip_all, fields(agent = self.agent().name()))]
     pub async fn invoke(&self, mode: Mode) -> Result<Turn> {
         let watch = self.kill_switch.watch();
-        // An agent's `launch` may count its turns, so a pause is waited out first.
+        // A pause is waited out before the turn is planned, and an aborted turn is planned as a dry
+        // run, because an agent's `launch` may count the turns that it executes.
         let admitted = watch.admit().await;
         let Plan { process, translation, files } =
             self.plan(if admitted.is_ok() { mode } else { Mode::DryRun })?;
@@ -72,7 +73,8 @@ impl Invocation {
     }
 
     async fn execute(&self, process: &Process, watch: &Watch, turn: Turn) -> Turn {
-        // The switch may have been pulled while the journal was writing.
+        // The switch is checked again, because it may have been pulled while the journal was
+        // writing.
         if let Err(reason) = watch.admit().await {
             return turn.ended(Status::Aborted, None, reason);
         }
@@ -175,7 +177,8 @@ impl Invocation {
     fn check_arguments(&self, process: &Process) -> Result<()> {
         let args = &process.args;
         let with_nul = args.iter().position(|arg| arg.as_encoded_bytes().contains(&0));
-        let with_nul = with_nul.map(|at| (at, "contains a NUL byte, which no argument can".into()));
+        let with_nul =
+            with_nul.map(|at| (at, "contains a NUL byte, which no argument can hold".into()));
         let Some((index, fault)) = process.overlong_argument().or(with_nul) else { return Ok(()) };
         let is_prompt = self.prompt_via == PromptVia::Argument && index + 1 == args.len();
         Err(Error::invalid_input(if is_prompt {

@@ -19,8 +19,8 @@ pub(super) struct Tools {
 }
 
 impl Invocation {
-    /// Gives the agent an MCP server, which it may call without asking. It replaces an earlier one
-    /// of that name. By default the agent has only the servers in its own configuration.
+    /// Gives the agent an MCP server, which it may call without asking. This replaces an earlier
+    /// server of the same name. By default the agent has only the servers in its own configuration.
     ///
     /// A name is a letter and then up to 31 ASCII letters, digits and `-`.
     pub fn mcp_server(mut self, name: impl Into<String>, server: McpServer) -> Self {
@@ -31,14 +31,15 @@ impl Invocation {
     /// Sets what the agent may do. By default its own configuration and [`args`](Self::args)
     /// decide.
     ///
-    /// No CLI can say everything in its own terms; see [`translation`](Self::translation).
+    /// A CLI cannot always follow these exactly. [`translation`](Self::translation) says how it
+    /// differs.
     pub fn permissions(mut self, permissions: Permissions) -> Self {
         self.tools.permissions = Some(permissions);
         self
     }
 
-    /// Lets the agent start despite the looser [`Loss`](crate::Loss) of this name. By default any
-    /// looser one is an error, in a dry run too.
+    /// Lets the agent start despite the looser [`Loss`](crate::Loss) of this name. A looser loss
+    /// that was not accepted is an error, in a dry run too.
     pub fn accept_loss(mut self, name: impl Into<String>) -> Self {
         self.tools.accepted_losses.insert(name.into());
         self
@@ -94,28 +95,29 @@ impl Invocation {
         let refused: Vec<_> = translation
             .looser()
             .filter(|loss| !self.tools.accepted_losses.contains(&loss.name))
-            .map(|loss| format!("the loss `{}`: {}", loss.name, loss.reason))
+            .map(|loss| format!("`{}` ({})", loss.name, loss.reason))
             .collect();
         if refused.is_empty() {
             return Ok(());
         }
         Err(Error::invalid_input(format!(
-            "{} would get more than was allowed. To go ahead, accept by name {}",
+            "{} could do more than was allowed. To go ahead, accept each loss by its name: {}",
             self.agent.name(),
-            refused.join("; and ")
+            refused.join("; ")
         )))
     }
 }
 
-/// A new name in the agent's own temporary directory, which is the one place that it can read
-/// however it is confined.
+/// A path for a new private directory. It lies in the agent's own temporary directory, because that
+/// is the one place that the agent can read under every kind of confinement.
 pub(super) fn private_dir(env: &[(OsString, OsString)], dir: &Path) -> PathBuf {
     let tmp = variables::find(env, if cfg!(windows) { "TEMP" } else { "TMPDIR" });
     let tmp = tmp.filter(|tmp| !tmp.is_empty()).map_or_else(env::temp_dir, |tmp| dir.join(tmp));
     tmp.join(format!("kumiki-{:016x}", RandomState::new().hash_one(())))
 }
 
-/// A proxy cannot reach a server on this machine's loopback, and must not be sent its credentials.
+/// Adds the hosts of loopback servers to `NO_PROXY` if a proxy is set. A proxy cannot reach such a
+/// server, and must not be sent its credentials.
 fn bypass_proxy(setup: ToolSetup, request: &ToolRequest<'_>) -> ToolSetup {
     let hosts = BTreeSet::from_iter(request.servers.values().filter_map(McpServer::loopback_host));
     let proxies = ["http_proxy", "https_proxy", "all_proxy"];

@@ -18,7 +18,7 @@ pub(super) struct Transcript<'a> {
     stdout_lines: Lines,
     stderr_lines: Lines,
     parser: Parser<'a>,
-    /// Whether the agent is one whose complaints are worth classifying.
+    /// Whether the agent has a reader. Only then is its error output searched for known phrases.
     is_known: bool,
 }
 
@@ -77,7 +77,8 @@ impl<'a> Transcript<'a> {
         if parser.report.ending.is_some() { Flow::Finished } else { Flow::Continue }
     }
 
-    /// Fills in `turn`. After a timeout its error holds only what the transcript can add.
+    /// Fills in `turn`. After a timeout, its error holds only a note about any retry, and the
+    /// caller puts the rest of the message before that.
     pub(super) fn finish(mut self, mut turn: Turn, end: &End, status: process::Status) -> Turn {
         let mut parser = self.parser;
         self.stdout_lines.finish(|line, cut| parser.stdout(line, cut > 0));
@@ -159,7 +160,8 @@ impl Parser<'_> {
         Some(event)
     }
 
-    /// Passes on as lines what turned out not to be an object.
+    /// Passes the gathered lines to the listeners as plain lines, because they were not a JSON
+    /// object.
     fn abandon_document(&mut self) {
         for line in String::from_utf8_lossy(&std::mem::take(&mut self.document)).lines() {
             self.emit(&Event::Line { text: line.to_owned(), is_cut: false });
@@ -178,7 +180,7 @@ impl Parser<'_> {
         self.read(|reader, report| reader.stderr(&String::from_utf8_lossy(line), report));
     }
 
-    /// Gives the reader a turn, and returns how many events came of it.
+    /// Calls `step` with the reader, emits the events that it added, and returns their number.
     fn read(&mut self, step: impl FnOnce(&mut dyn EventReader, &mut Report)) -> usize {
         let Some(reader) = &mut self.reader else { return 0 };
         step(&mut **reader, &mut self.report);
@@ -200,8 +202,8 @@ fn parse(json: &[u8]) -> Option<Value> {
     serde_json::from_str(&text).or_else(|_| serde_json::from_str(&mend_surrogates(&text))).ok()
 }
 
-/// JavaScript cuts strings between the halves of a character and escapes the half that is left,
-/// which strict JSON parsers refuse. This replaces each such half with U+FFFD.
+/// Replaces each escaped half of a surrogate pair that stands alone with U+FFFD. JavaScript prints
+/// such a half when it cuts a string inside a character, and strict JSON parsers refuse it.
 fn mend_surrogates(json: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(json.len());
@@ -240,19 +242,21 @@ fn warn(turn: &mut Turn, parser: &Parser<'_>, end: &End) {
     }
 }
 
-/// Accounts for a program that ended without saying that it had completed or failed.
+/// The cause and the message for a program that ended without saying that it had completed or
+/// failed.
 fn explain(turn: &Turn, is_known: bool, has_events: bool) -> (Cause, String) {
     let mut words = last_words(&turn.stderr.text);
     if words.is_empty() && is_known && !has_events {
         words = last_words(&turn.stdout.text);
     }
-    // The stderr of an agent that got to work is full of things that did not stop it.
+    // Known phrases count only if the model has not answered yet. After that, standard error also
+    // holds many errors that did not stop the agent.
     let had_begun = turn.status_from_events && turn.model_answered;
     let recognised = Cause::from_last_words(&words).filter(|_| !had_begun);
     let cause = match (turn.exit_code, recognised) {
         (None, _) => Cause::Interrupted,
         _ if !is_known => Cause::ExitCode,
-        // How shells and Node report SIGHUP, SIGINT, SIGKILL and SIGTERM.
+        // Shells and Node report SIGHUP, SIGINT, SIGKILL and SIGTERM with these codes.
         (Some(129 | 130 | 137 | 143), _) => Cause::Interrupted,
         (Some(127), _) if !has_events => Cause::NotInstalled,
         (Some(0), _) => Cause::Incomplete,

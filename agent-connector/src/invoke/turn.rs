@@ -7,7 +7,7 @@ use super::{DEFAULT_CAPTURE_LIMIT, OutputFormat};
 use crate::process::{self, End, Stream};
 use crate::{Agent, Cause, Mode, Output, Status, Translation, Usage};
 
-/// What came of one invocation.
+/// The result of one turn of an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -24,8 +24,8 @@ pub struct Turn {
     pub translation: Option<Translation>,
     /// How the turn ended.
     pub status: Status,
-    /// Whether the agent's events were read. If not, its exit code was all there was to go by, and
-    /// coding agents exit 0 after many kinds of failure.
+    /// Whether the status comes from the agent's events. If not, it comes from the exit code alone,
+    /// which is less reliable because coding agents exit 0 after many kinds of failure.
     pub status_from_events: bool,
     /// Why the turn did not complete, where that is known.
     pub cause: Option<Cause>,
@@ -43,8 +43,8 @@ pub struct Turn {
     pub text: String,
     /// The id with which the conversation can be resumed.
     pub session_id: Option<String>,
-    /// After a request to resume, whether the agent did: some silently start a new conversation.
-    /// It is `None` if there was no such request, or no session id came back.
+    /// Whether the agent resumed the session that was asked for. Some agents silently start a new
+    /// one. This is `None` if no resume was asked for, or if no session id came back.
     pub resumed: Option<bool>,
     /// The model that answered. Codex and opencode do not say.
     pub model: Option<String>,
@@ -58,12 +58,13 @@ pub struct Turn {
     pub was_retrying: bool,
     /// Whether everything that the agent started is known to have ended.
     pub contained: bool,
-    /// Whether `contained` speaks only of the processes that were seen. This is so on macOS and
-    /// other Unix systems but Linux, where one that detaches quickly enough escapes unnoticed.
+    /// Whether `contained` covers only the processes that were seen. This is true on Unix systems
+    /// that have no keeper, such as macOS, where a process that detaches quickly enough goes
+    /// unnoticed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub containment_is_best_effort: bool,
-    /// What else you should know: what was cut, a resume that was not one, an MCP server that
-    /// failed, a process left behind.
+    /// Problems that did not decide the status, such as output that was cut, a session that was not
+    /// resumed, an MCP server that failed, or a process that may still be running.
     pub warnings: Vec<String>,
     /// Standard output.
     pub stdout: Output,

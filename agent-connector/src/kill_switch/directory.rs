@@ -30,11 +30,11 @@ fn list(dir: &Path) -> io::Result<Pulls> {
         let path = entry?.path();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
         match &*name {
-            // Editors and file managers leave such files without being asked.
+            // Hidden files are ignored, because editors and file managers create them unasked.
             _ if name.starts_with('.') => {}
             "pause" => is_paused = true,
             "halt" => strongest = strongest.max(Some((KillLevel::Halt, path))),
-            // Someone who types `stop` in a hurry must not be ignored.
+            // Any other name aborts, so that a file named `stop` by mistake still stops the work.
             _ => strongest = strongest.max(Some((KillLevel::Abort, path))),
         }
     }
@@ -43,7 +43,8 @@ fn list(dir: &Path) -> io::Result<Pulls> {
 
 fn reason_in(path: &Path) -> String {
     let mut bytes = Vec::new();
-    // Opening a pipe would block. A file that cannot be read is still a pull.
+    // Only a regular file is read, because opening a pipe would block. A file that cannot be read
+    // still pulls the switch, with a default reason.
     if path.is_file() {
         let _ = File::open(path).and_then(|file| file.take(MAX_REASON).read_to_end(&mut bytes));
     }

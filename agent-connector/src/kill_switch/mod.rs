@@ -28,8 +28,8 @@ pub enum KillLevel {
 
 /// Stops every invocation, gate and executor that was given a clone of it.
 ///
-/// It can be pulled from any thread, with or without a runtime, and one that is
-/// [`watching`](Self::watching) a directory from any process.
+/// It can be pulled from any thread, with or without a runtime. A switch that is
+/// [`watching`](Self::watching) a directory can also be pulled from any process.
 ///
 /// ```
 /// use kumiki_agent_connector::{KillLevel, KillSwitch};
@@ -53,10 +53,11 @@ pub struct Canceller {
 }
 
 impl Canceller {
-    /// Ends those actions as an abort does, and refuses new ones for good. The first reason counts.
+    /// Ends the running actions of its switch as an abort does, and refuses new ones for good. If
+    /// it is called again, the first reason is kept.
     pub fn cancel(&self, reason: impl Into<String>) {
         let _ = self.cancellation.set(reason.into());
-        // Waiting actions look again whenever the state is touched.
+        // The state does not change, but marking it as modified wakes the actions that wait on it.
         self.shared.state.send_modify(|_| {});
     }
 }
@@ -70,7 +71,8 @@ struct Shared {
 #[derive(Debug, Default)]
 struct State {
     level: Option<KillLevel>,
-    /// Whether the directory asks for a pause. Unlike a stop, that lasts only while it does.
+    /// Whether the directory holds a `pause` file. Unlike a stop, this pause ends when the file is
+    /// removed.
     is_paused_by_file: bool,
     /// The reason for the latest stop. It outlives a reset, for actions that have
     /// not yet noticed the stop.
@@ -110,11 +112,13 @@ impl KillSwitch {
     /// | `halt` | Halts |
     /// | `abort`, or any other name that does not start with a dot | Aborts |
     ///
-    /// The file's text is the reason. A stop is noticed within 100 ms, and is latched: removing the
-    /// file undoes nothing until the host calls [`reset`](Self::reset). A directory that can no
-    /// longer be read aborts too, since nobody could pull the switch through it.
+    /// A file's extension and the case of its name are ignored, and its text is the reason. A stop
+    /// is noticed within 100 ms. Removing the file does not undo an abort until the host calls
+    /// [`reset`](Self::reset), and nothing undoes a halt. A directory that can no longer be read
+    /// aborts too, because nobody could pull the switch through it.
     ///
-    /// The switch never writes there, so a pull in this process stops no other.
+    /// The switch never writes to the directory, so pulling it in this process does not stop other
+    /// processes that watch the same directory.
     ///
     /// ```
     /// use kumiki_agent_connector::KillSwitch;
@@ -151,8 +155,9 @@ impl KillSwitch {
         self.0.dir.as_deref()
     }
 
-    /// A clone whose actions can also be ended by themselves, so that a host can cancel one run of
-    /// many and still wait for its processes and its record.
+    /// Makes a clone of this switch, and a [`Canceller`] that ends only the actions of that clone.
+    /// A host can use it to cancel one run of many, and still wait for that run's processes and
+    /// record.
     ///
     /// ```
     /// use kumiki_agent_connector::{KillLevel, KillSwitch};
@@ -215,12 +220,13 @@ impl KillSwitch {
         self.0.state.send_modify(|state| state.level = state.level.filter(|level| *level > up_to));
     }
 
-    /// The state after a look at the directory, so that nothing starts between a pull and the next
-    /// poll.
+    /// Reads the directory and returns the state. Without this read, an action could start between
+    /// a pull and the next poll.
     fn current(&self) -> watch::Ref<'_, State> {
         if let Some(dir) = &self.0.dir {
             self.0.state.send_if_modified(|state| {
-                // Read under the lock, so that an older look cannot overwrite a newer one.
+                // The directory is read under the lock, so that an older result cannot overwrite a
+                // newer one.
                 let pulls = directory::read(dir);
                 let before = (state.level(), state.stops);
                 state.is_paused_by_file = pulls.is_paused;
@@ -236,7 +242,7 @@ impl KillSwitch {
     /// Begins watching on behalf of one action.
     pub(crate) fn watch(&self) -> Watch {
         let state = self.current();
-        // A stop that is already in force counts as one this action has seen happen.
+        // A stop that is already in force is not counted as past, so that it ends this action too.
         let stops_before = state.stops - u64::from(state.is_stopped());
         Watch { switch: self.clone(), stops_before }
     }

@@ -1,15 +1,16 @@
-//! Just enough Markdown for plans and questions, as models and people write them.
+//! Reads the parts of Markdown that plans and questions use, as models and people write them.
 
 /// The lines under one heading, without its code blocks.
 #[derive(Debug)]
 pub(crate) struct Section<'a> {
-    /// Empty for the lines before the first heading.
+    /// The heading's text, which is empty for the lines before the first heading.
     pub heading: &'a str,
     pub lines: Vec<&'a str>,
 }
 
 impl Section<'_> {
-    /// Headings often carry a suffix, so they match by prefix, in any letter case.
+    /// Whether the heading starts with one of `titles`, in any letter case. Only the start is
+    /// compared, because headings often carry a suffix.
     pub(crate) fn is(&self, titles: &[&str]) -> bool {
         let heading = self.heading.to_lowercase();
         titles.iter().any(|title| heading.starts_with(&title.to_lowercase()))

@@ -11,7 +11,8 @@ pub(crate) const QUESTIONS: &str = "clarification.md";
 /// The files in the folder to which a workflow gives a meaning, beside [`QUESTIONS`].
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct NoteFiles {
-    /// These are kept from the agent's tree, because one from an earlier run would pass for new.
+    /// These files are left out of the agent's tree at the start, because a copy from an earlier
+    /// run would be mistaken for a new one.
     pub stale: &'static [&'static str],
     /// These are always read back, however many other files the agent leaves.
     pub priority: &'static [&'static str],

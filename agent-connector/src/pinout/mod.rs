@@ -1,8 +1,10 @@
 //! What carries over between agent CLIs, and what does not.
 //!
-//! Each *pin* is one claim that Claude Code and Codex can be driven alike, with the verdict that
-//! measuring them gave. Kumiki translates the pins that pass without loss. For the two that fail,
-//! MCP servers and permissions, each [`Translation`](crate::Translation) says what was lost.
+//! The *pinout* is the table of measured differences between the CLIs, and a *pin* is one row of
+//! it. Each pin claims that Claude Code and Codex can be driven alike in one respect, and gives the
+//! measured verdict on that claim. Kumiki translates the pins that pass without loss. For the two
+//! that fail, MCP servers and permissions, each [`Translation`](crate::Translation) says what was
+//! lost.
 //!
 //! ```
 //! use kumiki_agent_connector::Cli;
@@ -20,7 +22,7 @@ use serde::Serialize;
 pub use self::pins::PINS;
 use crate::Cli;
 
-/// One point at which two CLIs should connect.
+/// One row of the pinout: a claim that two CLIs can be driven alike, and the verdict on it.
 #[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -64,9 +66,9 @@ pub enum PinVerdict {
 pub struct InformationLoss {
     /// Which way something is lost.
     pub direction: LossDirection,
-    /// What Codex cannot express of Claude Code's.
+    /// What Claude Code can express and Codex cannot.
     pub claude_to_codex: &'static str,
-    /// What Claude Code cannot express of Codex's.
+    /// What Codex can express and Claude Code cannot.
     pub codex_to_claude: &'static str,
 }
 
@@ -102,7 +104,7 @@ impl Forms {
     }
 }
 
-/// All the pins, with what is needed to weigh them.
+/// All the pins, with how they were measured and what they do not show.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]

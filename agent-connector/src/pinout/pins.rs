@@ -7,7 +7,7 @@ pub const PINS: &[Pin] = &[
         name: "headless_invocation",
         claim: "One process takes one prompt, works without a terminal, and exits.",
         verdict: PinVerdict::Pass,
-        finding: "Both pass a prompt from stdin to the model intact, up to the 200 KB tried.",
+        finding: "Both pass a prompt from stdin to the model intact. Up to 200 KB was tried.",
         information_loss: None,
         source: "`claude --help`, `codex exec --help`, and runs with the prompt on stdin and as an \
             argument",
@@ -53,17 +53,19 @@ pub const PINS: &[Pin] = &[
         finding: "Claude Code takes JSON and Codex TOML, and each has settings that the other lacks.",
         information_loss: Some(InformationLoss {
             direction: LossDirection::Bidirectional,
-            claude_to_codex: "Codex merges the server into its configuration, where \
-                --strict-mcp-config replaces all others, and it cannot both go on without a server \
-                that failed to start and report it.",
+            claude_to_codex: "Codex merges the server into its configuration, whereas \
+                Claude Code's --strict-mcp-config replaces all other servers. If a server fails to \
+                start, Codex can report that or go on without it, but not both.",
             codex_to_claude: "A server's `required` and `default_tools_approval_mode` have no place \
                 in Claude Code's JSON.",
         }),
         source: "runs of both CLIs with a working and with a broken stdio MCP server",
         refutation_conditions: &[
             "Both CLIs accept the same file or flag for an MCP server.",
-            "A mapping exists under which every JSON configuration survives a round trip by TOML.",
-            "A mapping exists under which `required` and approval modes survive one by JSON.",
+            "A mapping exists under which every JSON configuration survives a trip to TOML and \
+                back.",
+            "A mapping exists under which `required` and approval modes survive a trip to JSON and \
+                back.",
         ],
         forms: Forms {
             claude: "JSON: --strict-mcp-config --mcp-config=JSON --allowedTools=mcp__NAME",
@@ -111,7 +113,7 @@ pub const PINS: &[Pin] = &[
         claim: "A later process can continue a conversation by the id that the first one printed.",
         verdict: PinVerdict::Pass,
         finding: "Both keep the id and send the earlier prompt to the model. Given an unknown id \
-            that is no UUID, Codex silently starts afresh.",
+            that is not a UUID, Codex silently starts afresh.",
         information_loss: None,
         source: "the model requests of resumed runs of both CLIs, with known and unknown ids",
         refutation_conditions: &[
@@ -138,8 +140,10 @@ pub const PINS: &[Pin] = &[
         source: "the exit codes of both CLIs under HTTP errors, broken streams, denials and signals",
         refutation_conditions: &[
             "Either CLI exits 0 after a provider failure, which would make this a fail.",
-            "Either CLI exits with another code than 0 after a normal turn, likewise a fail.",
-            "Both give the same code in every case, and never 0 after a denial: a pass.",
+            "Either CLI exits with a code other than 0 after a normal turn, which would make this \
+                a fail.",
+            "Both give the same code in every case, and never 0 after a denial, which would make \
+                this a pass.",
         ],
         forms: Forms {
             claude: "1 on a provider failure or unknown flag; 0 after SIGINT; 143 after SIGTERM",

@@ -1,5 +1,5 @@
-//! A scripted turn as a batch file. `cmd` cannot quote arbitrary text, so the batch file holds none:
-//! texts are in files beside it, and paths are in variables.
+//! A scripted turn as a batch file. Texts are kept in files beside it and paths in variables,
+//! because `cmd` cannot quote arbitrary text.
 
 use std::fmt::Write as _;
 use std::path::Path;
@@ -26,7 +26,8 @@ impl Source {
         }
         let content = self.file("txt", content);
         self.fail();
-        // Given a directory, `copy` would put the file inside it.
+        // The write fails if the target is a directory, because `copy` would put the file inside
+        // it.
         let past = self.label();
         self.line(&format!(r#"if exist "{target}\*" goto {past}"#));
         self.line(&format!(r#"copy /b /y {content} "{target}" >nul"#));
@@ -44,7 +45,9 @@ impl Source {
 
     pub(super) fn run(&mut self, command: &str, input: &str) {
         let lines: String = command.lines().map(|line| format!("{line}\r\n")).collect();
-        // `cmd` reads a batch file by the code page of its console, which is the turn's own.
+        // A command that is not ASCII first switches the console to UTF-8, because `cmd` reads a
+        // batch file in its console's code page. The turn has a console of its own, so nothing else
+        // is affected.
         let as_utf8 = if command.is_ascii() { "" } else { USE_UTF8 };
         let batch = self.file("cmd", &format!("@echo off\r\n{as_utf8}{lines}"));
         let input = self.file("txt", input);
@@ -90,8 +93,8 @@ impl Source {
         format!(r#""%{}%\{name}""#, Script::DIR_VARIABLE)
     }
 
-    /// A reference to a variable that holds `path`, for use between quotes. `None` if no file on
-    /// Windows can have that name, which also rules out quotes and wildcards.
+    /// A reference to a variable that holds `path`, for use between quotes. Returns `None` if no
+    /// file on Windows can have that name, which also rules out quotes and wildcards.
     fn path(&mut self, path: &str) -> Option<String> {
         if path.is_empty() || path.contains(|c: char| c < ' ' || r#""*<>?|"#.contains(c)) {
             return None;

@@ -31,7 +31,8 @@ use crate::{
 /// Clones share their place in the script. In JSON it is a list of turns.
 ///
 /// A shell step finds the invocation's MCP servers in the variable `MCP_SERVERS`, as JSON. The
-/// script is played whatever the permissions say, which is the looser loss `unrestricted`.
+/// script is played whatever the permissions say, so any permissions are reported as the looser
+/// loss `unrestricted`.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -88,7 +89,7 @@ impl ScriptedTurn {
         Self::default()
     }
 
-    /// Writes a file, making its directories. The path is from the working directory.
+    /// Writes a file, making its directories. The path is relative to the working directory.
     pub fn write(self, path: impl Into<String>, content: impl Into<String>) -> Self {
         self.then(Step::Write { path: path.into(), content: content.into() })
     }

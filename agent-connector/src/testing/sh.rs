@@ -50,7 +50,7 @@ impl Source {
         self.line("exit 1");
     }
 
-    /// On stdin the script needs no file and has no size limit.
+    /// The script is passed on standard input, where it needs no file and has no size limit.
     pub(super) fn launch(mut self) -> Launch {
         self.line("exit 0");
         Launch::new().arg("-s").stdin(self.0)
@@ -69,7 +69,8 @@ fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// A command that prints `text` exactly, although no shell word can hold a NUL.
+/// A command that prints `text` exactly. A NUL byte is written as an escape, because no shell word
+/// can hold one.
 fn printf(text: &str) -> String {
     let escaped = text.replace('\\', r"\\").replace('\0', r"\0000");
     format!("printf %b {}", quoted(&escaped))

@@ -21,7 +21,8 @@ const PERMISSION_FLAGS: &[&str] = &[
     "--tools",
 ];
 
-/// A header is expanded twice, so its dollar signs go through two variables.
+/// The variable that holds a reference to [`DOLLAR`]. A dollar sign in a header goes through both
+/// variables, because Claude Code expands headers twice.
 const ESCAPED_DOLLAR: &str = "KUMIKI_ESCAPED_DOLLAR";
 
 pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
@@ -53,7 +54,8 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
             "additionalDirectories",
         );
     }
-    // An organization's managed settings replace ours, and this flag is then what still counts.
+    // The rules are also passed as flags, because those still apply when an organization's managed
+    // settings replace ours.
     Ok(setup.args(rules.iter().map(|rule| format!("--allowedTools={rule}"))))
 }
 
@@ -93,8 +95,9 @@ fn restrict(mut setup: ToolSetup, permissions: &Permissions, rules: &mut Vec<Str
     tools.extend(permissions.own_tools.iter().map(String::as_str));
     rules.extend(permissions.own_tools.iter().cloned());
 
-    // Rules in the user's and the project's settings would add to ours. This sets them aside and
-    // keeps the rest of those settings, such as the way to log in.
+    // The rules are passed as managed settings, which makes Claude Code ignore the rules in the
+    // user's and the project's settings. Those would otherwise add to ours. The rest of those
+    // settings, such as the way to log in, still applies.
     let managed = json!({
         "allowManagedPermissionRulesOnly": true,
         "permissions": {"allow": rules},

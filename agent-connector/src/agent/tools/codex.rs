@@ -45,8 +45,8 @@ fn add_server(
     name: &str,
     server: &McpServer,
 ) -> ToolSetup {
-    // Without the first, a server that fails to start goes unmentioned. Without the second, every
-    // call to it is cancelled.
+    // `required` makes Codex report a server that fails to start. The approval mode must be set, or
+    // Codex cancels every call to the server.
     let mut members =
         vec!["required=true".to_owned(), r#"default_tools_approval_mode="approve""#.to_owned()];
     if let Some(tools) = request.tools_of(name) {
@@ -69,8 +69,9 @@ fn add_server(
             setup = setup.looser("visible-url", reason);
         }
     } else {
-        // A script in a file would not do: Codex's commands can write the temporary directory,
-        // and its servers run outside its sandbox.
+        // The script is passed in a variable and not in a file. Codex's commands can write to the
+        // temporary directory, so they could change a file that Codex then runs outside its
+        // sandbox.
         let variable;
         (setup, variable) = add_secret(setup, &server.script());
         members.push(format!("command={}", toml(SHELL)));
@@ -108,7 +109,8 @@ fn restrict(
         "--disable",
         "plugins",
     ]);
-    // Codex refuses a switch that is given twice. Its rules can let a command out of the sandbox.
+    // `--ignore-rules` is needed because Codex's rules can let a command out of the sandbox. Each
+    // switch is added only if the caller has not passed it, because Codex refuses a repeated one.
     for switch in ["--skip-git-repo-check", "--ignore-rules"] {
         if !request.args.iter().any(|arg| arg == switch) {
             setup = setup.args([switch]);

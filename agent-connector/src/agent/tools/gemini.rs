@@ -1,7 +1,8 @@
 //! Gemini CLI takes a file of rules, but has no flag or variable for an MCP server.
 //!
-//! So it gets a home directory of links to the real one, with one more extension in it that
-//! declares the servers. Its settings, login and sessions stay where they are.
+//! To give it servers, it is started with a private home directory. That directory holds links to
+//! what is in the real one, and one more extension that declares the servers. The settings, login
+//! and sessions stay where they are.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -22,11 +23,12 @@ const PERMISSION_FLAGS: &[&str] = &[
     "--yolo",
     "-y",
 ];
-/// The last two only keep the agent's own notes.
+/// The tools that are always allowed. The last two write only the agent's own notes.
 const READING_TOOLS: &[&str] =
     &["glob", "grep_search", "list_directory", "read_file", "update_topic", "write_todos"];
 const EXTENSION: &str = "kumiki-tools";
-/// Where sessions are kept. Made in the private home, they would be lost with it.
+/// The directories in which sessions are kept. They are created in the real home if they are
+/// missing, because the private home is removed when the turn ends.
 const SESSION_DIRS: &[&str] = &["history", "tmp"];
 
 pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
@@ -38,7 +40,7 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     Ok(match request.permissions {
         Some(permissions) => restrict(setup, request, permissions),
         None => setup.stricter(
-            "configured-servers",
+            "servers-left-out",
             "the flag that lets Gemini CLI call a server without asking turns off its other servers",
         ),
     })
@@ -48,7 +50,8 @@ fn add_servers(mut setup: ToolSetup, request: &ToolRequest<'_>) -> Result<ToolSe
     let mut servers = Map::new();
     for (name, server) in request.servers {
         let script = setup.add_script(request, name, server);
-        // A header is expanded a second time, and there a backslash protects the sign.
+        // A `$` in a header also gets a backslash, because Gemini CLI expands headers a second
+        // time, and that pass respects a backslash.
         let escape_header = |value: &str| escape_dollars(&value.replace('$', r"\$"));
         let mut config = server.to_json(&script, escape_dollars, escape_header);
         if let Some(tools) = request.tools_of(name) {
@@ -82,7 +85,7 @@ fn link_home(mut setup: ToolSetup, home: &Path) -> ToolSetup {
     }
     let mut paths = vec![".agents".into(), ".env".into()];
     for dir in [".gemini", ".gemini/extensions"].map(Path::new) {
-        // A home that cannot be listed has nothing that the CLI could read either.
+        // A directory that cannot be listed is skipped, because the CLI could not list it either.
         let names = fs::read_dir(home.join(dir)).into_iter().flatten().flatten();
         let own = [SESSION_DIRS, &["extensions", EXTENSION]].concat();
         let names = names.map(|it| it.file_name()).filter(|name| own.iter().all(|it| name != it));
@@ -122,7 +125,8 @@ fn restrict(
         allowed.push(format!("toolName = \"run_shell_command\"\ncommandPrefix = {}", toml(lines)));
     }
 
-    // These are the two highest priorities, above all that the user's settings can allow.
+    // The rules use the two highest priorities, so that they outrank everything in the user's
+    // settings.
     let mut policy = "[[rule]]\ntoolName = \"*\"\ndecision = \"deny\"\npriority = 998\n".to_owned();
     if permissions.lists_commands() {
         policy += &format!("denyMessage = {}\n", toml(refusal));

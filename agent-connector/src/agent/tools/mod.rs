@@ -1,8 +1,8 @@
 //! Gives an agent MCP servers and permissions for one turn.
 //!
 //! The caller describes them once, as [`McpServer`]s and [`Permissions`]. Each CLI has a module
-//! here that turns a [`ToolRequest`] into a [`ToolSetup`]: its own flags, variables and files, and
-//! the [`Loss`]es of saying it that way.
+//! here that turns a [`ToolRequest`] into a [`ToolSetup`]. The setup holds that CLI's flags,
+//! variables and files, and a [`Loss`] for each way in which they differ from the request.
 
 pub(super) mod claude;
 pub(super) mod codex;

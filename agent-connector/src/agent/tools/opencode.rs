@@ -6,7 +6,8 @@ use super::server::SHELL;
 use super::{Permissions, ToolRequest, ToolSetup};
 use crate::{Error, Result};
 
-/// The permissions belong to an agent of our own, because its rules come after the user's.
+/// The name of the opencode agent that carries the permissions. An agent is used because its rules
+/// come after the user's, and so override them.
 const AGENT: &str = "kumiki";
 
 pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
@@ -23,7 +24,7 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
         };
         config["mcp"][name]["enabled"] = json!(true);
     }
-    // Only its log says that a server failed.
+    // The log is turned on because opencode reports a failed server nowhere else.
     if !request.servers.is_empty() && !request.args.iter().any(|arg| arg == "--print-logs") {
         setup = setup.args(["--print-logs", "--log-level", "WARN"]);
     }
@@ -40,7 +41,8 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
         config["permission"] = rules.into();
     }
 
-    // opencode replaces these two forms in the text, before it reads the text as JSON.
+    // `{env:` and `{file:` are escaped, because opencode expands them in the text before it parses
+    // the text as JSON.
     let text = config.to_string().replace("{env:", r"\u007benv:").replace("{file:", r"\u007bfile:");
     if request.var("OPENCODE_CONFIG_CONTENT").is_none() {
         Ok(setup.env("OPENCODE_CONFIG_CONTENT", text))
@@ -51,7 +53,7 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     } else {
         Err(Error::invalid_input(
             "opencode takes its tools in OPENCODE_CONFIG_CONTENT or OPENCODE_CONFIG, \
-             and both are set: withhold one",
+             and both are set: remove one from its environment",
         ))
     }
 }
@@ -69,8 +71,9 @@ fn server_rules(request: &ToolRequest<'_>) -> Map<String, Value> {
     patterns.into_iter().map(|pattern| (pattern, json!("allow"))).collect()
 }
 
-/// The last rule that matches decides, so each `*` must come first. It does whether the keys are
-/// written sorted or in the order of insertion.
+/// Adds the rules for `permissions`. Each `*` rule must come first in its object, because the last
+/// rule that matches decides. That holds here whether the keys are written sorted or in the order
+/// of insertion.
 fn restrict(
     mut setup: ToolSetup,
     permissions: &Permissions,
@@ -79,21 +82,25 @@ fn restrict(
     let mut for_servers = std::mem::take(rules);
     rules.insert("*".into(), json!("deny"));
     rules.append(&mut for_servers);
-    // Asking is how opencode stops a model that repeats itself, and how we learn of that.
+    // This must stay `ask`, because opencode stops a model that repeats itself by asking for
+    // permission, and the reader recognises the loop by that request.
     rules.insert("doom_loop".into(), json!("ask"));
-    // The pattern of a server named `external` must not turn this on.
+    // This is denied by name, because a server named `external` has the pattern `external_*`, which
+    // would allow it.
     rules.insert("external_directory".into(), json!("deny"));
     let read = json!({"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"});
     rules.insert("read".into(), read);
     setup = setup.stricter("protected-paths", "opencode does not read `.env` files without asking");
-    // `invalid` is how opencode tells the model that a call was wrong.
+    // The tool `invalid` is always allowed, because opencode uses it to tell the model that a call
+    // was wrong.
     let mut allowed = vec!["glob", "grep", "invalid", "list"];
     if permissions.edit {
         allowed.push("edit");
     }
 
     let mut lines = setup.command_lines(permissions, r"*?\");
-    // A quote sorts before `*`, so such a rule would never decide.
+    // A command that starts with a quote is left out. Its rule would sort before the `*` that
+    // denies everything, and so would never decide.
     for line in lines.extract_if(.., |line| line.starts_with('\'')) {
         setup.leave_out(&line);
     }

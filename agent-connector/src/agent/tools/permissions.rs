@@ -8,9 +8,10 @@ use crate::{Error, Result};
 
 /// What an agent may do in one turn, in terms common to all agents.
 ///
-/// It may always read the files in its working directory and call the invocation's MCP servers.
-/// Whatever else is not listed here is refused. These permissions take the place of the rules in
-/// the agent's own configuration.
+/// The agent may always read the files in its working directory and call the invocation's MCP
+/// servers. Everything else is refused unless it is listed here, or is reported as a looser
+/// [`Loss`](crate::Loss). These permissions take the place of the rules in the agent's own
+/// configuration.
 ///
 /// ```
 /// use kumiki_agent_connector::Permissions;
@@ -25,7 +26,7 @@ use crate::{Error, Result};
 #[non_exhaustive]
 #[must_use]
 pub struct Permissions {
-    /// Whether it may create and change files in its working directory.
+    /// Whether the agent may create and change files in its working directory.
     pub edit: bool,
     /// See [`command`](Self::command).
     pub commands: Vec<Vec<String>>,
@@ -75,7 +76,8 @@ impl Permissions {
     }
 
     /// Allows one more of the agent's built-in tools, without limits. The name is the agent's own,
-    /// such as Claude Code's `WebFetch`. By default it has only those for files and commands.
+    /// such as Claude Code's `WebFetch`. By default the agent has only its tools for files and
+    /// commands.
     pub fn own_tool(mut self, name: impl Into<String>) -> Self {
         self.own_tools.insert(name.into());
         self
@@ -91,7 +93,8 @@ impl Permissions {
             let fault = match &words[..] {
                 [] => "it has no words",
                 [program, ..] if program.trim().is_empty() => "its first word is empty",
-                // As one word it would be a program's name, and match nothing that the agent types.
+                // A whole command line in one word is refused. It would be taken as a program's
+                // name, and so match nothing that the agent types.
                 [line] if line.contains(char::is_whitespace) && !line.starts_with('/') => {
                     "give its words one by one, as in [\"cargo\", \"test\"]"
                 }

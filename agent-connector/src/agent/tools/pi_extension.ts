@@ -19,8 +19,8 @@ interface Settings {
 
 const FILE_TOOLS: string[] = ["edit", "find", "grep", "ls", "read", "write"];
 
-// A piece of a shell line: a joining of error output, a separator, or a word that the shell takes
-// literally apart from wildcards. Expansions, other redirections and comments match none of these.
+// Matches one piece of a shell line: `2>&1`, a separator, or a word that the shell takes literally
+// apart from wildcards. Expansions, other redirections and comments do not match.
 const PIECE: RegExp =
   /[ \t]*(?:(2>&1)(?=[ \t;|&]|$)|(&&|\|\||[;|\n])|((?:'[^']*'|"[^"$`\\]*"|\\'|[^\s'"$`\\<>&|;(){}#])+))/y;
 
@@ -53,7 +53,10 @@ function absolute(path: string, cwd: string): string {
   return resolve(cwd, bare.replace(/^~(?=\/|$)/, homedir));
 }
 
-/** A file that is still to be made is judged by the nearest directory above it that exists. */
+/**
+ * Whether `path` is in `cwd`. A file that does not exist is judged by its nearest
+ * ancestor that does.
+ */
 function isInside(path: string, cwd: string): boolean {
   let existing = path;
   while (lstatSync(existing, { throwIfNoEntry: false }) === undefined) existing = dirname(existing);
@@ -66,7 +69,8 @@ export default function (pi: ExtensionAPI): void {
   for (const [name, server] of Object.entries(settings.servers)) pi.registerMcpServer(name, server);
 
   const unchecked: string[] = Object.keys(settings.servers);
-  // pi says nothing of a server that failed. By its first request it has waited for all of them.
+  // A server without tools is reported here, because pi does not mention one that failed. By its
+  // first request, pi has waited for every server.
   pi.on("before_provider_request", () => {
     const tools = pi.getAllTools().map((tool) => tool.name);
     for (const name of unchecked.splice(0)) {
@@ -78,7 +82,7 @@ export default function (pi: ExtensionAPI): void {
 
   const limits = settings.limits;
   if (limits === null) return;
-  // pi also blocks a call if this throws, as it does for a link that leads nowhere.
+  // pi also blocks the call if this handler throws, which happens for a broken symbolic link.
   pi.on("tool_call", ({ toolName, input }, { cwd }) => {
     const { command = "", path = "." } = input as { command?: string; path?: string };
     if (limits.unlimitedTools.includes(toolName)) return undefined;

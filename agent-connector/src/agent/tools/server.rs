@@ -7,15 +7,16 @@ use serde_json::{Value, json};
 use super::syntax::{is_name, shell_line};
 use crate::{Error, Result};
 
-/// Providers allow 64 characters for a tool's name, and the server's name is part of it.
+/// The longest name of a server. It becomes part of each tool's name, for which providers allow 64
+/// characters.
 const MAX_NAME: usize = 32;
 pub(super) const SHELL: &str = if cfg!(unix) { "/bin/sh" } else { "sh" };
 
 /// An MCP server that an agent gets for one turn: a program that it starts, or a URL.
 ///
 /// Every value is passed on as it is, so `${NAME}` is not expanded. Arguments, variables and
-/// headers may hold secrets: they reach no command line, no journal and no `Debug` output. In JSON
-/// it is a member of the usual `mcpServers` object.
+/// headers may hold secrets: they reach neither the agent's command line, nor a journal, nor
+/// `Debug` output. In JSON a server has the form of one member of the usual `mcpServers` object.
 ///
 /// ```
 /// use kumiki_agent_connector::McpServer;
@@ -29,7 +30,8 @@ pub(super) const SHELL: &str = if cfg!(unix) { "/bin/sh" } else { "sh" };
 #[non_exhaustive]
 #[must_use]
 pub struct McpServer {
-    /// The program that serves on its standard input and output, unless there is a `url`.
+    /// The program that speaks MCP on its standard input and output. It is empty if there is a
+    /// `url`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub command: String,
     /// The program's arguments.
@@ -44,7 +46,7 @@ pub struct McpServer {
     /// Headers for each request to `url`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub headers: BTreeMap<String, String>,
-    /// Files that other MCP clients write also name the transport.
+    /// The transport is accepted because the configuration files of other MCP clients name it.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     transport: Option<Transport>,
 }
@@ -86,7 +88,7 @@ impl McpServer {
         self
     }
 
-    /// The host of a URL that leads to this machine.
+    /// The URL's host, if it is one of the usual names for this machine's loopback interface.
     pub(crate) fn loopback_host(&self) -> Option<&'static str> {
         let (_, rest) = self.url.as_ref()?.split_once("://")?;
         ["127.0.0.1", "localhost", "[::1]"].into_iter().find(|host| {
@@ -95,8 +97,8 @@ impl McpServer {
         })
     }
 
-    /// A shell script that becomes the program. Started through it, the program gets its arguments
-    /// and variables whole, whatever the CLI would expand, filter or show.
+    /// A shell script that sets the variables and then executes the program. The CLI is given this
+    /// script, so that it cannot expand, filter or show the program's arguments and variables.
     pub(super) fn script(&self) -> String {
         let mut script = String::new();
         for (name, value) in &self.env {
@@ -121,10 +123,11 @@ impl McpServer {
         json!({"type": "http", "url": escape_url(url), "headers": headers})
     }
 
-    /// No message quotes a value, since it may be secret.
+    /// Checks the server and its name. No error quotes a value, because values may be secret.
     pub(crate) fn validate(&self, name: &str) -> Result<()> {
         let is_letter = |c: char| c.is_ascii_alphabetic();
-        // Gemini CLI takes a server's name to end at the first `_` in a tool's.
+        // A name may not contain `_`, because Gemini CLI cuts a tool's full name at the first `_`
+        // to find its server.
         let fault = if !is_name(name, "-") || !name.starts_with(is_letter) || name.len() > MAX_NAME
         {
             Some("its name must be a letter and then up to 31 ASCII letters, digits and `-`")

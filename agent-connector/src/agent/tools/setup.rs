@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 /// The tools that the caller wants for one turn, for [`Agent::set_up_tools`].
 ///
-/// The servers and permissions have been validated, and there is at least one of the two.
+/// The servers and permissions have been validated. A request has servers, permissions or both.
 ///
 /// [`Agent::set_up_tools`]: crate::Agent::set_up_tools
 #[derive(Clone, Copy)]
@@ -35,15 +35,16 @@ impl ToolRequest<'_> {
         crate::process::variables::find(self.env, name).filter(|value| !value.is_empty())
     }
 
-    /// The built-in CLIs start a server's program through a shell script, and would go on without
-    /// the server if there were no shell. Only Windows may lack one.
+    /// Refuses a server that is a program if the agent cannot find `sh`, which can happen only on
+    /// Windows. The built-in CLIs start such a server through a shell script, and would otherwise
+    /// go on without it.
     pub(in crate::agent) fn require_shell(&self) -> Result<()> {
         let lacks_shell = || which::which_in(SHELL, self.var("PATH"), self.dir).is_err();
         match self.servers.iter().find(|(_, server)| server.url.is_none()) {
             Some((name, _)) if cfg!(windows) && lacks_shell() => {
                 Err(Error::invalid_input(format!(
-                    "cannot use the MCP server {name:?}: a server that is a program needs `sh` on the \
-                 agent's PATH. Git for Windows has one in its `bin` directory"
+                    "cannot use the MCP server {name:?}: a server that is a program needs `sh` on \
+                     the agent's PATH. Git for Windows has one in its `bin` directory"
                 )))
             }
             _ => Ok(()),
@@ -63,8 +64,8 @@ impl ToolRequest<'_> {
         Some(self.var("HOME").map(PathBuf::from).or_else(std::env::home_dir)?.join(default))
     }
 
-    /// Refuses the caller's own `flags` beside permissions. They could widen what was translated,
-    /// and the reported losses would then be wrong.
+    /// Refuses any of `flags` in the caller's arguments if there are also permissions. Such a flag
+    /// could allow more than the permissions do, and the reported losses would then be wrong.
     pub(super) fn refuse_flags(&self, flags: &[&str]) -> Result<()> {
         let is_given = |flag: &&&str| {
             self.args.iter().any(|arg| match arg.to_string_lossy().strip_prefix(**flag) {
@@ -82,7 +83,7 @@ impl ToolRequest<'_> {
 pub(super) fn conflict(argument: &str) -> Error {
     Error::invalid_input(format!(
         "the argument `{argument}` also decides what the agent may do: \
-         pass either it or permissions"
+         pass either it or permissions, but not both"
     ))
 }
 
@@ -96,7 +97,7 @@ impl fmt::Debug for ToolRequest<'_> {
     }
 }
 
-/// The arguments, variables and files that give an agent its tools, and what they fail to express.
+/// The arguments, variables and files that give an agent its tools, and the losses that result.
 ///
 /// Arguments are journaled and other users of the machine can see them, so secrets belong in a
 /// variable or a file.
@@ -119,7 +120,7 @@ pub(crate) enum Entry {
 }
 
 impl ToolSetup {
-    /// Nothing to pass and nothing lost.
+    /// A setup with no arguments, variables, files or losses.
     pub fn new() -> Self {
         Self::default()
     }
@@ -127,7 +128,9 @@ impl ToolSetup {
     /// The setup of an agent that has no way to take `permissions`.
     pub fn unrestricted(permissions: Option<&Permissions>) -> Self {
         match permissions {
-            Some(_) => Self::new().looser("unrestricted", "the program takes no permissions"),
+            Some(_) => {
+                Self::new().looser("unrestricted", "the program cannot be given permissions")
+            }
             None => Self::new(),
         }
     }
@@ -144,7 +147,7 @@ impl ToolSetup {
         self
     }
 
-    /// Adds a file for the length of the turn. The path is from [`ToolRequest::files`].
+    /// Adds a file that exists until the turn ends. The path is relative to [`ToolRequest::files`].
     pub fn file(self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         self.entry(path, Entry::File(content.into()))
     }
@@ -154,8 +157,8 @@ impl ToolSetup {
         self.loss(name, Fit::Stricter, reason.into())
     }
 
-    /// Reports that the agent can do something that was not allowed. It will start only if the
-    /// caller has accepted `name`.
+    /// Reports that the agent can do something that was not allowed. The agent starts only if the
+    /// caller has accepted the loss `name`.
     pub fn looser(self, name: &str, reason: impl Into<String>) -> Self {
         self.loss(name, Fit::Looser, reason.into())
     }
@@ -184,8 +187,9 @@ impl ToolSetup {
         request.files.join(file).to_string_lossy().into_owned()
     }
 
-    /// The listed commands as shell lines, for a CLI that matches lines against patterns. One that
-    /// has a character of `special` would match other commands too, so it is left out as a loss.
+    /// The listed commands as shell lines, for a CLI that matches lines against patterns. A command
+    /// with a control character or a character of `special` is left out and reported as a loss,
+    /// because its pattern could match other commands too.
     pub(super) fn command_lines(
         &mut self,
         permissions: &Permissions,

@@ -20,14 +20,15 @@ pub(super) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> Str
     quoted.collect::<Vec<_>>().join(" ")
 }
 
-/// A string or a list of strings in TOML, which reads JSON's spelling of both. Only the delete
-/// character must be escaped in TOML and need not be in JSON.
+/// A string or a list of strings, written in TOML. JSON's spelling of both is valid TOML, except
+/// that TOML requires the delete character to be escaped.
 pub(super) fn toml(value: impl Into<Value>) -> String {
     value.into().to_string().replace('\u{7f}', r"\u007f")
 }
 
-/// The variable that holds a dollar sign. Claude Code and Gemini CLI expand variables in their
-/// settings and have no escape for that, but they do not expand what a variable held.
+/// The variable that holds a dollar sign. A literal `$` in a setting is written as a reference to
+/// it, because Claude Code and Gemini CLI expand variables in their settings and have no escape for
+/// that. They do not expand a variable's value again.
 pub(super) const DOLLAR: &str = "KUMIKI_DOLLAR";
 
 pub(super) fn escape_dollars(text: &str) -> String {

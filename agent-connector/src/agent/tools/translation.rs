@@ -2,15 +2,15 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// How what an agent gets compares with what was asked for.
+/// How an agent's actual rights compare with the permissions that it was given.
 #[derive(Clone, Copy, Debug, Eq, Hash, Ord, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fit {
-    /// It can do what was allowed, and no more.
+    /// The agent can do what was allowed, and no more.
     Exact,
-    /// It cannot do something that was allowed.
+    /// The agent cannot do something that was allowed.
     Stricter,
-    /// It can do something that was not allowed.
+    /// The agent can do something that was not allowed.
     Looser,
 }
 
@@ -27,7 +27,7 @@ impl fmt::Display for Fit {
 pub struct Loss {
     /// The name by which it is [accepted](crate::Invocation::accept_loss), such as `any-command`.
     pub name: String,
-    /// Which way it differs. It is never `Exact`.
+    /// Whether the agent gets less or more than was allowed. This is never `Exact`.
     pub fit: Fit,
     /// What the difference is, and why.
     pub reason: String,
@@ -44,7 +44,8 @@ impl fmt::Display for Loss {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Translation {
-    /// `Looser` if any loss is, `Stricter` if there are only other losses, and otherwise `Exact`.
+    /// `Looser` if any loss is looser, `Stricter` if all are stricter, and `Exact` if there are
+    /// none.
     pub fit: Fit,
     /// Each difference.
     pub losses: Vec<Loss>,

@@ -14,7 +14,8 @@ pub(in crate::executor) fn danger(command: &Command) -> Option<String> {
     let always = |effect: &str| Some(effect.to_owned());
     match &*program {
         _ if DELETERS.contains(&&*program) => {
-            // Given a directory, `del` deletes the files in it.
+            // `del` needs no switch to reach inside a directory, because it deletes the files in
+            // one that it is given.
             let reaches_inside = args.is_recursive() || ["del", "erase"].contains(&&*program);
             let mut targets = args.operands().filter(|it| reaches_inside || it.ends_with('*'));
             targets.find(vital).map(|target| format!("delete {target}"))
@@ -57,7 +58,7 @@ pub(in crate::executor) fn danger(command: &Command) -> Option<String> {
         "iex" | "invoke-expression" | "cmd" | "powershell" | "pwsh"
             if command.piped_from.as_deref().is_some_and(is_downloader) =>
         {
-            always("run a download unseen")
+            always("run an unchecked download")
         }
         "powershell" | "pwsh" => {
             let ends_parameters =
@@ -65,7 +66,7 @@ pub(in crate::executor) fn danger(command: &Command) -> Option<String> {
             let mut parameters = args.0.iter().take_while(|it| !ends_parameters(it));
             parameters
                 .any(|it| is_parameter(it, "encodedcommand", 1) || is_parameter(it, "ec", 2))
-                .then(|| "run an encoded script unseen".into())
+                .then(|| "run an encoded script, which cannot be checked".into())
         }
         _ => None,
     }
@@ -91,7 +92,7 @@ fn is_downloader(program: &str) -> bool {
     ["curl", "invoke-restmethod", "invoke-webrequest", "irm", "iwr", "wget"].contains(&program)
 }
 
-/// Arguments as `cmd` and PowerShell read them: without case, and `/s/q` is two switches.
+/// Arguments as `cmd` and PowerShell read them. Case is ignored, and `/s/q` is two switches.
 struct Args<'a>(&'a [String]);
 
 impl<'a> Args<'a> {
@@ -105,7 +106,8 @@ impl<'a> Args<'a> {
         self.has_switch("s") || self.0.iter().any(is_recurse)
     }
 
-    /// These include the values of parameters, whether written `-Path x` or `-Path:x`.
+    /// The arguments that are not switches. They include the values of parameters, whether those
+    /// are written `-Path x` or `-Path:x`.
     fn operands(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.0.iter().filter_map(|arg| match arg.strip_prefix('-') {
             Some(parameter) => parameter.split_once(':').map(|(_, value)| value),

@@ -1,9 +1,10 @@
-//! Which paths a Windows machine cannot do without. Only their spelling is looked at.
+//! Decides which paths are essential to a Windows machine. It looks only at their spelling.
 
-/// This keeps a script of many `cd`s cheap to follow.
+/// Names past this depth are dropped, which keeps a script of many `cd`s cheap to follow.
 const MAX_DEPTH: usize = 256;
 
-/// Variables that name a place, each with a place that is as vital as the real one.
+/// Variables that name a directory, each with a typical value. The real value is not needed,
+/// because the rules treat the typical one in the same way.
 const VARIABLES: &[(&str, &str)] = &[
     ("allusersprofile", "c:/programdata"),
     ("home", "c:/users/~"),

@@ -21,7 +21,7 @@ pub(in crate::executor) fn inner<'a>(program: &str, args: &'a [String]) -> Optio
         "runas" => Inner::Script(after_switches.join(" "), Dialect::Cmd),
         "call" | "gsudo" => Inner::Words(after_switches),
         "start" | "start-process" | "saps" => {
-            // A window's title comes first, and is often empty.
+            // The window's title is skipped. It comes before the command, and is often empty.
             let is_title =
                 |arg: &&String| arg.is_empty() || arg.contains(' ') && !arg.contains('\\');
             let skipped = args.iter().take_while(|arg| is_switch(arg) || is_title(arg)).count();
@@ -39,7 +39,8 @@ pub(in crate::executor) fn inner<'a>(program: &str, args: &'a [String]) -> Optio
             }
             Inner::LinuxScript(rest.join(" "))
         }
-        // The script's reader has dropped the `if` before these. The `i` is what is left of `/i`.
+        // These words begin the condition of an `if`. They look like programs here because
+        // `commands_of` drops the `if` itself, and `/i` is read as a path to the program `i`.
         "not" | "i" => Inner::Words(args),
         "defined" | "errorlevel" | "exist" => Inner::Words(args.get(1..)?),
         _ if program.contains("==") => Inner::Words(args),
@@ -47,7 +48,7 @@ pub(in crate::executor) fn inner<'a>(program: &str, args: &'a [String]) -> Optio
     })
 }
 
-/// All that follows `/c` or `/k`, which need no space after them.
+/// The script that follows `/c`, `/k` or `/r`. These switches need no space after them.
 fn cmd_script(args: &[String]) -> Option<String> {
     let (index, at) = args.iter().enumerate().find_map(|(index, arg)| {
         let arg = arg.to_ascii_lowercase();
@@ -55,7 +56,8 @@ fn cmd_script(args: &[String]) -> Option<String> {
         Some((index, at.filter(|_| arg.starts_with('/'))?))
     })?;
     let (joined, rest) = (&args[index][at + 2..], &args[index + 1..]);
-    // Several words reach `cmd` with quotes around those that have spaces.
+    // If the script is several words, those with spaces get quotes, as they do on their way to
+    // `cmd`.
     let requote = |word: &String| match word.is_empty() || rest.len() > 1 && word.contains(' ') {
         true => format!("\"{word}\""),
         false => word.clone(),
@@ -63,7 +65,7 @@ fn cmd_script(args: &[String]) -> Option<String> {
     Some(format!("{joined} {}", rest.iter().map(requote).collect::<Vec<_>>().join(" ")))
 }
 
-/// All that follows PowerShell's own parameters, unless that names a file.
+/// The script that follows PowerShell's own parameters, or `None` if `-File` names a script file.
 fn powershell_script(mut args: &[String]) -> Option<String> {
     const WITH_VALUES: [(&str, usize); 8] = [
         ("ep", 2),

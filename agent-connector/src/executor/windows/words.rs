@@ -94,8 +94,9 @@ pub(in crate::executor) fn read(text: &str, dialect: Dialect) -> Script {
     script
 }
 
-/// Backslashes are themselves, except before a quote: there each pair is one, and an odd one out
-/// makes the quote a character. One has been read already.
+/// Reads a run of backslashes, of which the first has been consumed. They are literal unless a
+/// double quote follows. In that case each pair stands for one backslash, and an unpaired one makes
+/// the quote literal.
 fn backslashes(word: &mut String, input: &mut Peekable<Chars<'_>>) {
     let count = 1 + std::iter::from_fn(|| input.next_if_eq(&'\\')).count();
     let is_before_quote = input.peek() == Some(&'"');
@@ -103,7 +104,7 @@ fn backslashes(word: &mut String, input: &mut Peekable<Chars<'_>>) {
     word.extend(input.next_if(|_| is_before_quote && count % 2 == 1));
 }
 
-/// Between single quotes, two of them stand for one.
+/// Reads up to the closing single quote. Two single quotes in a row stand for a literal one.
 fn single_quotes(script: &mut Script, input: &mut Peekable<Chars<'_>>) {
     script.word();
     while let Some(c) = input.next() {

@@ -30,8 +30,8 @@ pub(super) fn signal_scope() -> Option<OwnedFd> {
 }
 
 fn build(jail: &Jail) -> Result<RulesetCreated, RulesetError> {
-    // Listing directories stays free: to forbid it in one would forbid it in all
-    // of that directory's ancestors.
+    // Listing directories is not restricted, because forbidding it in one directory would also
+    // forbid it in all of that directory's ancestors.
     let read = BitFlags::from(AccessFs::ReadFile);
     let write = AccessFs::from_write(OLDEST);
     let mut ruleset = Ruleset::default()
@@ -69,7 +69,8 @@ fn everything_but(denied: &[PathBuf]) -> Vec<PathBuf> {
             allowed.push(path);
             continue;
         }
-        // A rule on a link would apply to its target, which may be denied.
+        // Links are skipped, because a rule on a link would apply to its target, which may be
+        // denied.
         let entries = fs::read_dir(&path).into_iter().flatten().flatten();
         let real = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
         pending.extend(real.map(|entry| entry.path()));

@@ -34,13 +34,15 @@ pub(super) const IS_BEST_EFFORT: bool = false;
 
 /// A running program, reached through its keeper.
 pub(super) struct Child {
-    /// Carries whole messages; Tokio only tells when one has come.
+    /// The socket to the keeper. It carries whole messages, so Tokio is used only to wait for one,
+    /// and `receive` reads it.
     control: UnixStream,
     keeper: Option<Keeper>,
     status: Status,
-    /// While the host holds the reading end too, writing can never raise SIGPIPE.
+    /// The host keeps the reading end of standard input open, so that writing to it can never raise
+    /// SIGPIPE.
     _stdin_reader: OwnedFd,
-    /// Dropping these ends them.
+    /// The tasks that serve a private network's ports. They end when this is dropped.
     _services: JoinSet<()>,
 }
 
@@ -104,7 +106,8 @@ pub(super) fn spawn(
     };
     match first {
         Some(Message::Failed(stage, errno)) => Err(start_error(process, stage, errno)),
-        // A keeper that died in silence may have been killed by the program, so that did run.
+        // A keeper that died without a message counts as a start, because the program may have run
+        // and killed it.
         _ => Ok((child, stdin, stdout, stderr)),
     }
 }
@@ -144,8 +147,8 @@ impl Drop for Child {
     fn drop(&mut self) {
         let Some(keeper) = self.keeper.take() else { return };
         self.stop();
-        // Reaping can take the whole grace period. If no thread can be had, the
-        // closure is dropped here and the wait happens in place.
+        // The keeper is reaped on another thread, because that can take the whole grace period. If
+        // no thread can be started, the closure is dropped here, and this thread waits instead.
         let _ =
             std::thread::Builder::new().name("kumiki-reaper".into()).spawn(move || drop(keeper));
     }
@@ -161,7 +164,8 @@ fn await_start(control: &UnixStream, listeners: &mut Vec<OwnedFd>) -> Option<Mes
             Message::NeedsIds(pid) => {
                 let answer = [u8::from(ids::map_all(pid).is_ok())];
                 if net::send(control, &answer, SendFlags::NOSIGNAL).is_err() {
-                    // This ends the wait for the answer too.
+                    // If the answer cannot be sent, a shutdown keeps the child from waiting for it
+                    // for ever.
                     let _ = net::shutdown(control, Shutdown::Write);
                 }
             }
@@ -170,7 +174,7 @@ fn await_start(control: &UnixStream, listeners: &mut Vec<OwnedFd>) -> Option<Mes
     }
 }
 
-/// Descriptors that come with the message are added to `sockets`.
+/// Reads one message, and adds any descriptors that come with it to `sockets`.
 fn receive(control: &UnixStream, sockets: &mut Vec<OwnedFd>) -> io::Result<Message> {
     let (mut bytes, mut space) =
         ([0; Message::SIZE], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);

@@ -11,7 +11,8 @@ use super::c_string;
 use super::raw::Step;
 use crate::process::{Jail, Mount, Overlay};
 
-/// The slot in which [`pin_ancestors`] holds a subtree. Those after it are for [`Held`] ones.
+/// The slot in which [`anchor_ancestors`] holds a subtree. The later slots are for [`Held`]
+/// subtrees.
 const SPARE_SLOT: usize = 0;
 
 /// A subtree that is taken before anything is covered, and attached later.
@@ -69,7 +70,7 @@ pub(super) fn steps(jail: &Jail) -> io::Result<Vec<Step>> {
         steps.extend(services.iter().map(|service| Step::Listen(service.port)));
     }
     attach(layers, &mut steps)?;
-    pin_ancestors(jail, &mut steps)?;
+    anchor_ancestors(jail, &mut steps)?;
     for path in &jail.read_only {
         steps.extend([bind_to_itself(path)?, Step::Seal(c_string(path)?)]);
     }
@@ -89,14 +90,16 @@ impl Builder {
         self.slots += 1;
         let slot = SPARE_SLOT + self.slots;
         self.steps.push(Step::Hold(c_string(from)?, slot));
-        // What does not exist yet is a directory that an earlier step makes.
+        // A source that does not exist yet counts as a directory, because an earlier step will make
+        // it as one.
         Ok(Held { slot, at, is_dir: from.is_dir() || !from.exists(), writable })
     }
 
-    /// The step that mounts an overlay out of the way, and the place where it does.
+    /// The step that mounts an overlay at a temporary place, and the path of that place.
     ///
-    /// The mount is `volatile`, or else the end of each program would wait for the whole file system to
-    /// be synced. Such a mount cannot use a work directory twice, so each gets a new one.
+    /// The mount is `volatile`, so that the end of each program does not wait for the whole file
+    /// system to be synced. Each mount gets a new work directory, because a volatile mount cannot
+    /// reuse one.
     fn mount_overlay(&mut self, overlay: &Overlay) -> io::Result<(Step, PathBuf)> {
         static MOUNTS: AtomicU64 = AtomicU64::new(0);
         let work = overlay.work.join(MOUNTS.fetch_add(1, Ordering::Relaxed).to_string());
@@ -143,7 +146,7 @@ impl Builder {
     }
 }
 
-/// Outer paths go first, so that they do not cover the inner ones.
+/// Attaches the held subtrees. Outer paths go first, so that they do not cover the inner ones.
 fn attach(mut held: Vec<Held<'_>>, steps: &mut Vec<Step>) -> io::Result<()> {
     held.sort_by_key(|held| held.at);
     for Held { slot, at, writable, .. } in held {
@@ -169,10 +172,11 @@ fn escaped(path: &Path) -> Vec<u8> {
 /// Keeps the program from renaming a protected path's parent and putting another in
 /// its place.
 ///
-/// A mount point cannot be renamed, even when it is covered. So every ancestor becomes
-/// one, and an earlier copy of the topmost then covers the rest, which spares programs
-/// the `EXDEV` errors of a mount at each level.
-fn pin_ancestors(jail: &Jail, steps: &mut Vec<Step>) -> io::Result<()> {
+/// Every ancestor is made a mount point, because a mount point cannot be renamed even when it is
+/// covered. A copy of the topmost ancestor, taken beforehand, is then mounted over them all.
+/// Without that copy, moving a file from one level to another would cross a mount and fail with
+/// `EXDEV`.
+fn anchor_ancestors(jail: &Jail, steps: &mut Vec<Step>) -> io::Result<()> {
     let protected = jail.read_only.iter().chain(&jail.hidden);
     let ancestors: BTreeSet<&Path> = protected.flat_map(|path| path.ancestors().skip(1)).collect();
     for top in ancestors.iter().filter(|path| path.parent() == Some(Path::new("/"))) {
@@ -195,7 +199,8 @@ fn hide(path: &Path, exposed: &[Held<'_>], steps: &mut Vec<Step>) -> io::Result<
             steps.push(if is_file { Step::MakeFile } else { Step::MakeDir }(c_string(point)?));
         }
     } else {
-        // Sealing forbids devices, so opening this fails instead of reading as empty.
+        // A file is hidden behind `/dev/null`. The seal below forbids devices, so opening the file
+        // fails rather than reading as empty.
         steps.push(Step::Bind(CString::from(c"/dev/null"), c_string(path)?));
     }
     steps.push(Step::Seal(c_string(path)?));

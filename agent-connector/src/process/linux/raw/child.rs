@@ -1,4 +1,4 @@
-//! The keeper's child, from its birth to the `exec`.
+//! The code that the keeper's child runs until it calls `exec`.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::{io, ptr};
@@ -8,7 +8,7 @@ use super::syscall::{
 };
 use super::{Launch, Message, Stage, Step, network};
 
-/// Held subtrees get descriptors from here up, clear of the keeper's own.
+/// Held subtrees get descriptors from this number up, which the keeper does not use.
 const FIRST_SLOT: usize = 16;
 
 /// Starts the program, and returns its id once it has called `exec` or failed.
@@ -57,7 +57,7 @@ fn become_program(launch: &Launch<'_>) -> Result<usize, Message> {
             syscall!(SYS_chdir, dir.as_ptr()).map_err(at(Stage::Directory))?;
         }
         syscall!(SYS_setsid).map_err(at(Stage::Spawn))?;
-        // If the keeper is killed, at least the program itself goes with it.
+        // This kills the program itself, though not its descendants, if the keeper is killed.
         prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as usize).map_err(at(Stage::Spawn))?;
         set_signal_mask(0);
         syscall!(SYS_execve, plan.program.as_ptr(), launch.argv.as_ptr(), launch.env.as_ptr())
@@ -152,14 +152,16 @@ fn ask_for_ids() -> Outcome {
     if answer == 1 { Ok(0) } else { Err(libc::EPERM) }
 }
 
-/// `source` doubles as the file system type, which only a new mount looks at.
+/// Mounts `source` at `target`. `source` is also passed as the file system type, which the kernel
+/// ignores unless it makes a new mount.
 fn mount(source: &CStr, target: &CStr, flags: libc::c_ulong) -> Outcome {
     // SAFETY: the pointers are to C strings.
     unsafe { syscall!(SYS_mount, source.as_ptr(), target.as_ptr(), source.as_ptr(), flags) }
 }
 
-/// `exec` gives root its capabilities back, within the bounding set. Root keeps those
-/// over files, and the one that a nested sandbox needs; none can undo a mount.
+/// Drops capabilities from the bounding set, because `exec` gives root back all that are in it.
+/// Root keeps those over files, and the one that a nested sandbox needs. None of these can undo a
+/// mount.
 fn drop_capabilities() -> Outcome {
     const CAP_CHOWN: usize = 0;
     const CAP_DAC_OVERRIDE: usize = 1;

@@ -1,4 +1,4 @@
-//! The keeper's own life: start the program, wait, then end every descendant.
+//! The code that the keeper runs. It starts the program, waits, and then ends every descendant.
 
 use std::ffi::{c_int, c_void};
 use std::os::fd::AsRawFd;
@@ -10,7 +10,8 @@ use crate::process::GRACE;
 
 /// How long to go on killing before reporting survivors, such as setuid programs.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// A killed child's orphans arrive without a signal of their own, so look this often.
+/// How often to look for new children. The keeper gets no signal when it adopts the orphans of a
+/// killed child.
 const TICK: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 10_000_000 };
 /// As a signal's target, this is every process that the sender can see, but for itself.
 const WHOLE_NAMESPACE: isize = -1;
@@ -31,7 +32,8 @@ pub(super) extern "C" fn main(launch: *mut c_void) -> c_int {
     0
 }
 
-/// `control` follows the host's socket as it moves, so that a failure can be reported.
+/// Sets up the keeper and starts the program. `control` is updated whenever the socket to the host
+/// moves to another descriptor, so that the caller can report a failure on it.
 fn start(launch: &Launch<'_>, control: &mut usize) -> Result<Family, i32> {
     take_descriptors(launch, control)?;
     prctl(libc::PR_SET_CHILD_SUBREAPER, 1)?;
@@ -49,8 +51,9 @@ fn start(launch: &Launch<'_>, control: &mut usize) -> Result<Family, i32> {
         }
         let flags = libc::SFD_CLOEXEC | libc::SFD_NONBLOCK;
         let signals = syscall!(SYS_signalfd4, -1_isize, &raw const child_signal, 8, flags)?;
-        // The socket closes with the host, unless a fork of the host holds it too.
-        // In a PID namespace the host has no id, so there the socket has to do.
+        // The host is also watched through a pidfd, because its socket stays open after its death
+        // if a fork of the host holds a copy. In a PID namespace the host has no id, so there only
+        // the socket is watched.
         (signals, if is_init { None } else { syscall!(SYS_pidfd_open, launch.host).ok() })
     };
     let program = child::spawn(launch)?;
@@ -67,7 +70,8 @@ fn take_descriptors(launch: &Launch<'_>, control: &mut usize) -> Outcome {
     // SAFETY: only `prlimit64` touches memory, and `limit` has its layout. The descriptor
     // table is the keeper's own copy.
     unsafe {
-        // A source may sit in another's place, so move those out of the way first.
+        // Low descriptors are moved up first, because one of them may have the number that another
+        // is about to get.
         for source in sources.iter_mut().filter(|source| **source < FIRST_FREE) {
             *source = syscall!(SYS_fcntl, *source, libc::F_DUPFD, FIRST_FREE)?;
         }
@@ -88,8 +92,9 @@ fn take_descriptors(launch: &Launch<'_>, control: &mut usize) -> Outcome {
     }
 }
 
-/// The program and its descendants. Each of them becomes the keeper's child once its
-/// parent is gone, and an unreaped child's id cannot be reused, so no signal goes astray.
+/// The program and its descendants. Each of them becomes the keeper's child once its parent is
+/// gone. The id of an unreaped child cannot be reused, so a signal never reaches an unrelated
+/// process.
 struct Family {
     /// The program's id, which is also its process group's, until it is reaped.
     program: Option<usize>,
@@ -130,7 +135,8 @@ impl Family {
         if let Some(group) = group {
             ask(-(group as isize));
         }
-        // A second SIGTERM makes many programs skip their clean-up.
+        // Each process is asked only once, because a second SIGTERM makes many programs skip their
+        // clean-up.
         let mut asked = [0; 256];
         let mut ask_once = |pid| {
             // SAFETY: no memory is involved.
@@ -146,13 +152,14 @@ impl Family {
         self.until_gone(GRACE, || for_each_child(&mut ask_once))
     }
 
-    /// Returns whether all are gone.
+    /// Sends SIGKILL until no descendant is left. Returns whether all were gone in time.
     fn kill(&mut self) -> bool {
         if self.is_init {
             return self.until_gone(PATIENCE, || signal(WHOLE_NAMESPACE, libc::SIGKILL));
         }
         let mut kill = |pid: usize| {
-            // A child that leads a group made that group, so all its members are descendants.
+            // The child's group is killed too. A child that leads a group made that group, so all
+            // its members are descendants.
             signal(-(pid as isize), libc::SIGKILL);
             signal(pid as isize, libc::SIGKILL);
         };
@@ -198,8 +205,8 @@ impl Family {
 
 fn for_each_child(act: &mut impl FnMut(usize)) {
     const LARGEST_PID: usize = 1 << 22;
-    // /proc only suggests ids; it may belong to another PID namespace. The kernel's
-    // answer to `waitid` is what proves ancestry.
+    // Each id is confirmed with `waitid`, because /proc may belong to another PID namespace. If
+    // /proc lists no child of ours, every possible id is tried.
     let mut found = false;
     let mut consider = |pid| {
         let is_ours = is_child(pid);

@@ -1,10 +1,10 @@
 //! The keeper: a tiny process between the host and the program, which adopts every
 //! orphaned descendant and ends them all.
 //!
-//! It shares the host's memory instead of copying it, so it costs the same whatever
-//! the host's size, and pins nothing. In return, code that runs in the keeper or its
-//! child must not allocate, lock, panic or touch thread-local storage, `errno`
-//! included. All the crate's `unsafe` code is in this module.
+//! The keeper shares the host's memory instead of copying it, so its cost does not depend on the
+//! host's size, and it keeps no old copy of that memory alive. In return, code that runs in the
+//! keeper or its child must not allocate, lock, panic or touch thread-local storage, `errno`
+//! included. All of the crate's `unsafe` code for Linux is in this module.
 
 mod child;
 mod keeper;
@@ -31,12 +31,13 @@ pub(super) struct Plan<'a> {
     pub ruleset: Option<BorrowedFd<'a>>,
     /// If there are any, the program gets a user and mount namespace.
     pub mounts: &'a [Step],
-    /// Whether the keeper is the first process of a PID namespace, whose end is the end of all in it.
+    /// Whether the keeper is the first process of a new PID namespace. The kernel then kills every
+    /// process in the namespace when the keeper exits.
     pub has_own_processes: bool,
     pub has_own_network: bool,
 }
 
-/// One step in furnishing a namespace.
+/// One step in setting up a namespace.
 pub(super) enum Step {
     Write(&'static CStr, String),
     /// Asks the host to map the namespace's ids, and waits for its answer.
@@ -80,14 +81,15 @@ pub(super) enum Stage {
 /// What the keeper tells the host.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Message {
-    /// With the id by which `/proc` knows the keeper's child. It waits for an answer.
+    /// Asks the host to map ids for the keeper's child, which waits for the answer. The value is
+    /// the id by which `/proc` knows that child.
     NeedsIds(i32),
-    /// With the port, and with its socket attached.
+    /// A socket is listening on this port, and is attached to the message.
     Listening(i32),
     Started,
-    /// With the error number.
+    /// The program could not be started. The value is the error number.
     Failed(Stage, i32),
-    /// With the program's wait status.
+    /// The program has ended. The value is its wait status.
     Exited(i32),
     /// The last message. `clean` means that no descendant is left.
     Done {
@@ -183,7 +185,7 @@ impl Keeper {
 
         // The keeper inherits this mask, so none of the host's handlers can run in it.
         let mask = syscall::set_signal_mask(u64::MAX);
-        // Without an exit signal the keeper is invisible to the host's `wait` and SIGCHLD
+        // The keeper gets no exit signal, which hides it from the host's `wait` and SIGCHLD
         // handler. Emulators that cannot share memory between processes get a plain fork.
         let pid = match clone(if *UNDER_VALGRIND { libc::SIGCHLD } else { libc::CLONE_VM }) {
             Err(error) if error.raw_os_error() == Some(libc::EINVAL) => clone(libc::SIGCHLD),
@@ -206,7 +208,8 @@ impl Drop for Keeper {
     }
 }
 
-/// Valgrind aborts, instead of failing the call, when asked to share memory.
+/// Whether the host runs under Valgrind. This must be known beforehand, because Valgrind aborts,
+/// instead of failing the call, when it is asked to share memory.
 static UNDER_VALGRIND: LazyLock<bool> =
     LazyLock::new(|| env::var("LD_PRELOAD").is_ok_and(|list| list.contains("vgpreload_core")));
 

@@ -1,4 +1,4 @@
-//! Furnishes a new network namespace, from inside the keeper's child.
+//! Sets up a new network namespace. This code runs in the keeper's child.
 
 use std::ffi::c_int;
 
@@ -26,8 +26,9 @@ pub(super) fn raise_loopback() -> Outcome {
     }
 }
 
-/// A socket keeps the namespace that it was made in, so the host can accept the program's
-/// connections on it, and no relay has to run inside.
+/// Listens on a loopback port, and sends the socket to the host. A socket stays in the namespace in
+/// which it was made, so the host can accept the program's connections on it, and no relay has to
+/// run inside.
 pub(super) fn listen_for_host(port: u16) -> Outcome {
     let address = libc::sockaddr_in {
         sin_family: libc::AF_INET as libc::sa_family_t,

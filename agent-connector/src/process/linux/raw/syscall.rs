@@ -74,7 +74,8 @@ pub(super) fn open(path: &CStr, flags: c_int) -> Outcome {
     unsafe { syscall!(SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags | libc::O_CLOEXEC) }
 }
 
-/// Only for the keeper and its child, whose descriptors are not the host's.
+/// Closes a descriptor. Only the keeper and its child may call this, because they have their own
+/// descriptor tables.
 pub(super) fn close(fd: usize) {
     // SAFETY: no memory is involved.
     let _ = unsafe { syscall!(SYS_close, fd) };
