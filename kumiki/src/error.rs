@@ -110,12 +110,14 @@ impl Error {
 
 #[cfg(feature = "gate")]
 impl Error {
-    /// The run's outcome, if the run ended and only the signing of its receipt failed.
+    /// The run's outcome, if the run ended but has no receipt, because the signing or the writing of
+    /// a PEV job's artifacts failed.
     ///
     /// The agent's work is not lost. Once the cause is mended, give this outcome to
     /// [`Supervisor::sign`](crate::Supervisor::sign), or reopen the run.
     pub fn unsigned_outcome(&self) -> Option<&connector::gate::Outcome> {
-        self.0.unsigned.as_ref()
+        let of_job = || self.causes().next().map(connector::pev::UnwrittenArtifacts::outcome);
+        self.0.unsigned.as_ref().or_else(of_job)
     }
 
     pub(crate) fn with_unsigned_outcome(mut self, outcome: connector::gate::Outcome) -> Self {

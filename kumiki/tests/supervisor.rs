@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use kumiki::agent_connector::Invocation;
 use kumiki::agent_connector::gate::{Contract, Outcome, OutcomeKind};
+use kumiki::agent_connector::pev::{Engine, Engines, Job};
 use kumiki::agent_connector::testing::{ScriptedAgent, ScriptedTurn};
 use kumiki::audit::{self, Event, Log, SignerKey};
 use kumiki::{Receipt, Supervised, SupervisedStep, Supervisor};
@@ -258,6 +259,25 @@ async fn a_failure_to_sign_keeps_the_outcome_and_its_cause_and_nothing_is_releas
     fs::remove_dir(obstacle).unwrap();
     let _ = supervisor.release(accepted).await.unwrap();
     assert!(accepted.report().run_dir.join("receipt.tlog-proof").is_file());
+}
+
+#[tokio::test]
+async fn a_job_that_cannot_write_its_artifacts_keeps_its_outcome() {
+    let project = Project::new();
+    let artifacts = project.path("workspace/.pev-artifacts");
+    fs::create_dir_all(artifacts.join("recap.log/obstacle")).unwrap();
+    fs::write(artifacts.join("plan.md"), "# Plan\n## File-level changes\n- [ ] answer\n").unwrap();
+    let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().write("answer", "new")]));
+    let engines = Engines::from_vars(Some(Engine::Claude), |_| None).unwrap().claude(agent);
+    let (job, supervisor) =
+        (Job::load(project.path("workspace")).unwrap(), project.open().unwrap());
+
+    let error = supervisor.run_pev(&job, project.contract(), &engines).await.unwrap_err();
+    let outcome = error.unsigned_outcome().unwrap_or_else(|| panic!("{error}"));
+    assert!(matches!(outcome, Outcome::Accepted(_)), "{outcome:?}");
+    assert!(error.to_string().contains(&outcome.verdict().run_id), "{error}");
+    assert!(error.to_string().contains("recap.log") && error.io_kind().is_some(), "{error}");
+    assert!(supervisor.sign(outcome.clone()).await.unwrap().receipt.unwrap().is_file());
 }
 
 #[tokio::test]

@@ -1,12 +1,12 @@
 //! The files that a run leaves in the workspace for the later phases.
 
-use std::fs;
 use std::path::PathBuf;
+use std::{fmt, fs};
 
 use serde_json::{Value, json};
 
 use super::{Engine, Plan};
-use crate::gate::{CheckResult, CheckStatus, Contract, OutcomeKind, Report, tree};
+use crate::gate::{CheckResult, CheckStatus, Contract, Outcome, OutcomeKind, Report, tree};
 use crate::{Error, Result, notes, text};
 
 const VERIFY: &str = "verify.json";
@@ -25,6 +25,33 @@ pub(super) struct Inputs {
     pub answers: Vec<(String, String)>,
 }
 
+/// The [source](std::error::Error::source) of the error that a [`Job`](super::Job) returns when its
+/// run has ended, and only the writing of the artifacts failed.
+#[derive(Debug)]
+pub struct UnwrittenArtifacts {
+    outcome: Outcome,
+    cause: Error,
+}
+
+impl UnwrittenArtifacts {
+    /// How the run ended. Its verdict is in the journal, and accepted work can still be released.
+    pub fn outcome(&self) -> &Outcome {
+        &self.outcome
+    }
+}
+
+impl fmt::Display for UnwrittenArtifacts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.cause.fmt(f)
+    }
+}
+
+impl std::error::Error for UnwrittenArtifacts {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&self.cause)
+    }
+}
+
 impl Artifacts {
     /// Removes `verify.json`, so that an earlier run's verdict cannot be mistaken for this run's.
     pub(super) fn clear_verdict(&self) -> Result<()> {
@@ -34,7 +61,15 @@ impl Artifacts {
         tree::remove(&self.0.join(VERIFY))
     }
 
-    pub(super) fn write(&self, inputs: &Inputs, report: &Report) -> Result<()> {
+    /// Writes the artifacts of a run, and gives its outcome back, inside the error if need be.
+    pub(super) fn record(&self, inputs: &Inputs, outcome: Outcome) -> Result<Outcome> {
+        let Err(cause) = self.write(inputs, outcome.report()) else { return Ok(outcome) };
+        let (run_id, kind) = (&outcome.verdict().run_id, outcome.verdict().outcome);
+        let action = format!("write the artifacts of run {run_id}, which ended as {kind}");
+        Err(Error::io(action, UnwrittenArtifacts { outcome, cause }))
+    }
+
+    fn write(&self, inputs: &Inputs, report: &Report) -> Result<()> {
         let write =
             |name: &str, text: &str| tree::write_durably(&self.0.join(name), text.as_bytes());
         self.clear_verdict()?;
@@ -115,7 +150,12 @@ fn verify_json(inputs: &Inputs, report: &Report, word: &str, now: &str) -> Value
         if result.hidden {
             return json!({"name": "hidden", "result": outcome, "detail": "a hidden check"});
         }
-        let detail = result.note.clone().unwrap_or_else(|| result.status.to_string());
+        // The format has only PASS and FAIL, so the detail says if the check could not decide.
+        let detail = match (&result.note, result.status) {
+            (Some(note), CheckStatus::Passed | CheckStatus::Failed) => note.clone(),
+            (Some(note), status) => format!("{status}: {note}"),
+            (None, status) => status.to_string(),
+        };
         json!({"name": result.name, "result": outcome, "detail": detail, "command": command(result)})
     };
     // A criterion is prose. It is met only if it quotes the command of a check that passed.

@@ -128,6 +128,9 @@ impl Job {
     ///
     /// Without a plan, `contract` must be complete. With one, its task and checks are
     /// optional additions, and the plan replaces its `writable`.
+    ///
+    /// If only the artifacts cannot be written, the error's source is an
+    /// [`UnwrittenArtifacts`](super::UnwrittenArtifacts), which has the outcome.
     pub async fn run(&self, gate: &Gate, contract: Contract, engines: &Engines) -> Result<Outcome> {
         if gate.workspace() != self.workspace {
             return Err(Error::invalid_input(format_args!(
@@ -154,7 +157,7 @@ impl Job {
             chosen_by: engines.chosen_by(),
             answers,
         };
-        blocking(move || artifacts.write(&inputs, outcome.report()).map(|()| outcome)).await
+        blocking(move || artifacts.record(&inputs, outcome)).await
     }
 
     async fn execute(

@@ -28,6 +28,7 @@ mod plan;
 mod rules;
 mod triage;
 
+pub use artifacts::UnwrittenArtifacts;
 pub use engines::{Engine, Engines};
 pub use job::Job;
 pub use plan::{Plan, VerificationStep};
