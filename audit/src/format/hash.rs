@@ -34,20 +34,16 @@ impl Hash {
         Self::of(&[&[1], &left.0, &right.0])
     }
 
-    // Both hex conversions are free of branches and tables, so that they compile to vector code.
     pub(crate) fn to_hex(self) -> [u8; 64] {
         let mut digits = [0; 64];
-        for (pair, byte) in digits.as_chunks_mut::<2>().0.iter_mut().zip(self.0) {
-            *pair = [byte >> 4, byte & 15];
-        }
-        digits.map(|n| n + if n < 10 { b'0' } else { b'a' - 10 })
+        base16ct::lower::encode(&self.0, &mut digits).expect("32 bytes have 64 digits");
+        digits
     }
 
     pub(crate) fn from_hex(digits: &[u8; 64]) -> Option<Self> {
-        let is_digit = |d: u8| (d.wrapping_sub(b'0') < 10) | (d.wrapping_sub(b'a') < 6);
-        let valid = digits.iter().fold(true, |valid, &d| valid & is_digit(d));
-        let nibbles = digits.map(|d| (d & 15) + if d > b'9' { 9 } else { 0 });
-        valid.then(|| Self(std::array::from_fn(|i| nibbles[2 * i] << 4 | nibbles[2 * i + 1])))
+        let mut bytes = [0; 32];
+        base16ct::lower::decode(digits, &mut bytes).ok()?;
+        Some(Self(bytes))
     }
 }
 

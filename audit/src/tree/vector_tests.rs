@@ -31,8 +31,7 @@ fn number(value: &Value) -> u64 {
 }
 
 fn unhex(value: &Value) -> Vec<u8> {
-    let hex = text(value);
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+    base16ct::mixed::decode_vec(text(value)).unwrap()
 }
 
 fn hash(value: &Value) -> Option<Hash> {
