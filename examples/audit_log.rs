@@ -153,7 +153,8 @@ struct Filter {
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Room for the largest entry with every character escaped, and for the largest proof.
+/// The limit on input. It has room for the largest entry with every character escaped, and for the
+/// largest proof.
 const MAX_INPUT_BYTES: u64 = 8 * MAX_ENTRY_BYTES as u64;
 
 fn main() -> ExitCode {
@@ -242,8 +243,8 @@ fn run(command: Command) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Lines that have already arrived share one commit, and none waits for a line that has not.
-/// At a bad line, those before it are appended and the rest are not read.
+/// Appends the lines of stdin. Lines that have already arrived share one commit, and no commit waits
+/// for more input. At a bad line, the lines before it are appended and the rest are not read.
 fn append(log: &Log) -> Result<()> {
     let mut input = BufReader::with_capacity(1 << 20, utf8_stdin()?);
     let mut events = Vec::new();
@@ -375,7 +376,7 @@ impl Signing {
     }
 }
 
-/// Fails unless there is a log, since opening for writing would create one at a mistyped path.
+/// Opens a log that must already exist, so that a mistyped path does not create a new one.
 fn open_existing(place: &Path) -> audit::Result<Reader> {
     let reader = open_reader(place)?;
     if reader.start()?.is_none() {
@@ -400,7 +401,8 @@ fn open_reader(place: &Path) -> audit::Result<Reader> {
     Reader::open(place)
 }
 
-/// `None` if `place` is no URL. `PGPASSWORD` keeps the password off the command line.
+/// The PostgreSQL store that `place` names, or `None` if it is not a URL. The password can come from
+/// `PGPASSWORD`, so that it stays off the command line.
 #[cfg(feature = "postgres")]
 fn connect(place: &Path) -> Option<audit::Result<audit::PostgresStore>> {
     let is_url = |url: &&str| url.starts_with("postgres://") || url.starts_with("postgresql://");

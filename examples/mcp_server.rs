@@ -35,7 +35,8 @@ struct Args {
     /// Let callers of agent-invoke run this machine's coding agents, in the current directory.
     #[arg(long, requires_all = ["agents", "audit"])]
     execute_agents: bool,
-    /// Mount the servers of this file of Claude, Cursor, VS Code, Gemini CLI, opencode or Codex.
+    /// Mount the servers in this configuration file. It may be that of Claude, Cursor, VS Code,
+    /// Gemini CLI, opencode or Codex.
     #[arg(long, value_name = "FILE")]
     mounts: Vec<PathBuf>,
     /// Answer VS Code's ${input:ID} with the value of this environment variable.
@@ -215,7 +216,8 @@ fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     text.parse().or_else(on_loopback).map_err(|_| "expected IP:PORT, localhost:PORT or PORT")
 }
 
-/// A name, and the value of a variable. A secret on the command line would show in `ps`.
+/// Reads `NAME=VARIABLE` as that name and the variable's value. Secrets are passed in variables,
+/// because the command line shows in `ps`.
 fn named_secret(text: &str) -> Result<(String, String), String> {
     let (name, variable) = text.split_once('=').ok_or("expected NAME=VARIABLE")?;
     let value = std::env::var(variable).map_err(|_| "that environment variable is not set")?;

@@ -1,5 +1,5 @@
 #![doc = include_str!("../README.md")]
-#![cfg_attr(not(windows), forbid(unsafe_code))]
+#![forbid(unsafe_code)]
 // For MinGW, Clippy does not see that a `const` initialiser is one.
 #![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 

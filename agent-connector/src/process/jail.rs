@@ -21,9 +21,9 @@ pub(crate) struct Jail {
     pub read_only: Vec<PathBuf>,
     /// Files and directories that can be neither read nor written.
     pub hidden: Vec<PathBuf>,
-    /// Directories inside hidden ones that can be read after all.
+    /// Directories inside hidden ones that can still be read.
     pub readable: Vec<PathBuf>,
-    /// Directories inside hidden ones that can be read and written after all.
+    /// Directories inside hidden ones that can still be read and written.
     pub writable: Vec<PathBuf>,
     /// These are mounted last, over whatever is there. Only a namespace has mounts.
     pub mounts: Vec<Mount>,
@@ -31,7 +31,8 @@ pub(crate) struct Jail {
     pub seals_the_rest: bool,
     /// Gives the program a PID and an IPC namespace, which end when its keeper does.
     pub has_own_processes: bool,
-    /// Gives the program only a loopback interface of its own, on which the host offers these.
+    /// Gives the program only a loopback interface of its own, on which the host offers these
+    /// services.
     pub network: Option<Vec<Service>>,
 }
 
@@ -74,8 +75,8 @@ pub(crate) struct Overlay {
     pub at: PathBuf,
     /// A directory of whiteouts, each of which hides a name in `at`.
     pub mask: Option<PathBuf>,
-    /// What is shown over `at`. Everything that the program writes goes here. Without one, that
-    /// goes to memory and ends with the program, which is much cheaper to clear away.
+    /// The directory that is shown over `at`, and that takes everything that the program writes.
+    /// If it is `None`, the writes go to memory and end with the program, which is much cheaper.
     pub upper: Option<PathBuf>,
     /// An existing directory for the kernel's use, on the same file system as `upper`.
     pub work: PathBuf,

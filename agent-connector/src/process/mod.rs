@@ -43,7 +43,7 @@ pub(crate) const CONTAINMENT_IS_BEST_EFFORT: bool = platform::IS_BEST_EFFORT;
 /// CLI exits within one second. Windows has no such request.
 #[cfg(unix)]
 const GRACE: Duration = Duration::from_secs(2);
-/// How long a program may stay after it has said all that it has to say.
+/// How long a program may keep running after its final event.
 const LINGER: Duration = Duration::from_secs(3);
 /// Stands in for durations too long to add to a clock.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 3600);
@@ -52,15 +52,15 @@ const CHUNK: usize = 64 * 1024;
 /// Everything that decides how a program runs.
 #[derive(Clone, Debug)]
 pub(crate) struct Process {
-    /// Looked up on the `PATH` in `env`, unless it has a slash.
+    /// The program, which is looked up on the `PATH` in `env` unless it has a slash.
     pub program: OsString,
     pub args: Vec<OsString>,
     pub dir: Option<PathBuf>,
     /// The whole environment; nothing is added or inherited.
     pub env: Vec<(OsString, OsString)>,
-    /// Written to stdin, which is then closed.
+    /// The bytes to write to stdin, which is then closed.
     pub stdin: Vec<u8>,
-    /// Leaves stdin open after all, so that a program which reads on waits for ever.
+    /// Whether stdin stays open after those bytes, so that a program which reads more waits for ever.
     pub holds_stdin: bool,
     pub timeout: Duration,
     /// The longest silence allowed on both streams together.
@@ -90,7 +90,7 @@ pub(crate) enum End {
     Stalled,
     /// It was ended because it stayed on after [`Flow::Finished`].
     Lingered,
-    /// The kill switch, with its reason.
+    /// The kill switch stopped it, for this reason.
     Aborted(String),
 }
 
@@ -174,7 +174,8 @@ impl Process {
         }
     }
 
-    /// The directory to start in, for platforms whose own error would blame the program for it.
+    /// The directory to start in. It is checked here, because the system would report a missing
+    /// directory as a missing program.
     #[allow(dead_code, reason = "the Linux keeper confines, and tells the two apart itself")]
     fn unconfined_dir(&self) -> io::Result<&Path> {
         let dir = self.dir.as_deref().unwrap_or(Path::new("."));
@@ -226,7 +227,7 @@ impl Process {
                 }
                 Some((stream, bytes)) = pipes.read() => clock.saw(sink(stream, bytes)),
             }
-            // A timer fires only when the runtime gets a turn, which a flood could deny it.
+            // Yield now and then, because a flood of output would otherwise keep the timers from firing.
             tokio::task::coop::consume_budget().await;
         };
         pipes.drain(&mut sink).await;

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 
-/// Variables that only describe the system, and that hardly a program starts without.
+/// Variables that only describe the system. Few programs can start without them.
 pub(crate) const SYSTEM: &[&str] = if cfg!(windows) {
     &["ComSpec", "PATHEXT", "SystemDrive", "SystemRoot", "windir"]
 } else {

@@ -10,7 +10,8 @@ use super::table::{self, Row};
 /// member founded. So one escapes only by losing both its parent and its group between two looks.
 pub(super) struct Family {
     members: Vec<Row>,
-    /// Only groups that a member founded, since a member could also join the host's.
+    /// The groups that a member founded. Other groups are left out, because a member could have
+    /// joined the host's.
     groups: BTreeSet<i32>,
     /// Whether the last look succeeded.
     is_current: bool,
@@ -25,7 +26,7 @@ impl Family {
     /// Takes in new descendants and forgets those that have ended, whose ids may pass to others.
     pub(super) fn look(&mut self) {
         let rows = table::read();
-        // The table holds at least this process.
+        // An empty table counts as a failure, because it must hold at least this process.
         self.is_current = rows.as_ref().is_ok_and(|rows| !rows.is_empty());
         if let (Ok(rows), true) = (rows, self.is_current) {
             self.update(rows);

@@ -24,17 +24,17 @@ pub(super) const IS_BEST_EFFORT: bool = true;
 
 /// How long to go on killing before reporting survivors, such as setuid programs.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The pause between two looks starts at the first of these, and doubles up to the second.
+/// The pause between two looks at the process table starts at the first of these, and doubles up to the second.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 pub(super) struct Child {
     inner: tokio::process::Child,
     family: Family,
-    /// Absent on a system that has no `/bin/sh`.
+    /// `None` on a system that has no `/bin/sh`.
     warden: Option<Warden>,
     exit: Option<io::Result<ExitStatus>>,
-    /// When those that were asked to end are killed.
+    /// When to kill the processes that were asked to end and have not.
     kill_at: Option<Instant>,
     next_look: Instant,
     pause: Duration,

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 const SCRIPT: &str = "trap '' HUP INT TERM; while read -r line; do groups=$line; done; \
                       for group in $groups; do kill -s KILL -- -$group; done";
 
-/// Dropping it dismisses it, and nothing is signalled.
+/// The shell that runs [`SCRIPT`]. Dropping this ends the shell, and no group is signalled.
 pub(super) struct Warden {
     shell: Child,
     input: PipeWriter,
@@ -24,7 +24,7 @@ impl Warden {
         let (reader, input) = io::pipe()?;
         rustix::io::ioctl_fionbio(&input, true)?;
         let mut shell = Command::new("/bin/sh");
-        // In a group of its own, it outlives a signal that is sent to the host's.
+        // The shell gets a group of its own, so that it outlives a signal to the host's group.
         shell.args(["-c", SCRIPT]).env_clear().current_dir("/").process_group(0);
         match shell.stdin(reader.try_clone()?).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
             Ok(shell) => Ok(Some(Self { shell, input, _reader: reader, briefed: BTreeSet::new() })),
@@ -34,7 +34,8 @@ impl Warden {
     }
 
     pub(super) fn brief(&mut self, groups: &BTreeSet<i32>) {
-        // A pipe takes up to 512 bytes whole or not at all, and part of an id would be another's.
+        // A line must fit in 512 bytes, which a pipe takes whole or not at all. A line that was cut
+        // short could end in the id of some other group.
         const MOST_GROUPS: usize = 46;
 
         if *groups != self.briefed {

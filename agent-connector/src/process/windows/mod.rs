@@ -1,38 +1,34 @@
-//! On Windows each program runs in a job object of its own.
+//! On Windows each program runs in a job object of its own. No descendant can leave the job, and
+//! Windows ends all of its members when the host dies.
 
-#[allow(unsafe_code)]
-mod job;
 mod launcher;
 
 use std::ffi::OsStr;
 use std::os::windows::ffi::OsStrExt;
-use std::os::windows::io::AsHandle;
-use std::os::windows::process::CommandExt;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 use std::{io, iter};
 
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
-use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::time::{Instant, timeout_at};
+use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
-use self::job::Job;
 pub(super) use self::launcher::find_program;
 use super::{Process, Status};
 
 pub(super) const IS_BEST_EFFORT: bool = false;
 
-/// How long to go on killing before reporting survivors, such as one that is stuck in a driver.
+/// How long to wait for killed processes before reporting survivors, such as one that is stuck in a
+/// driver.
 const PATIENCE: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(5);
 
 /// A running program. Dropping it closes the job, which ends everything in it.
 pub(super) struct Child {
-    job: Job,
-    exit: oneshot::Receiver<Option<i32>>,
-    /// The program's exit code, and how long its descendants are waited for.
-    exited: Option<(Option<i32>, Instant)>,
+    job: Box<dyn ChildWrapper>,
+    /// When to stop waiting for the descendants. It is set once the program itself has ended.
+    deadline: Option<Instant>,
 }
 
 pub(super) fn spawn(
@@ -49,46 +45,31 @@ pub(super) fn spawn(
     command.current_dir(dir).env_clear().envs(process.env.iter().cloned());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 
-    let job = Job::new()?;
-    let mut child = command.creation_flags(Job::CREATION_FLAGS).spawn()?;
-    job.start(child.as_handle()).inspect_err(|_| drop(child.kill()))?;
-    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    // The program gets a console of its own, so that Ctrl-C reaches only the host.
+    let mut job = CommandWrap::from(Command::from(command))
+        .wrap(CreationFlags(CREATE_NO_WINDOW))
+        .wrap(KillOnDrop)
+        .wrap(JobObject)
+        .spawn()?;
+    let pipes = job.stdin().take().zip(job.stdout().take()).zip(job.stderr().take());
     let ((stdin, stdout), stderr) = pipes.ok_or_else(|| io::Error::other("no pipes"))?;
-    let (tell, exit) = oneshot::channel();
-    std::thread::Builder::new()
-        .name("kumiki-waiter".into())
-        .spawn(move || tell.send(child.wait().ok().and_then(|status| status.code())))?;
-    Ok((
-        Child { job, exit, exited: None },
-        ChildStdin::from_std(stdin)?,
-        ChildStdout::from_std(stdout)?,
-        ChildStderr::from_std(stderr)?,
-    ))
+    Ok((Child { job, deadline: None }, stdin, stdout, stderr))
 }
 
 impl Child {
     /// Ends everything at once, since Windows has no polite request for a program without a window.
     pub(super) fn stop(&mut self) {
-        self.job.kill();
+        // A failure shows in `wait`, which then finds that the job is not empty.
+        let _ = self.job.start_kill();
     }
 
     /// Waits until the program has ended and its job is empty. Safe to cancel.
     pub(super) async fn wait(&mut self) -> Status {
-        let (code, deadline) = match self.exited {
-            Some(exited) => exited,
-            None => {
-                let code = (&mut self.exit).await.ok().flatten();
-                *self.exited.insert((code, Instant::now() + PATIENCE))
-            }
-        };
-        loop {
-            self.job.kill();
-            let contained = self.job.is_empty();
-            if contained || Instant::now() >= deadline {
-                return Status { code, signal: None, contained };
-            }
-            sleep(TICK).await;
-        }
+        let code = self.job.inner_mut().wait().await.ok().and_then(|status| status.code());
+        self.stop();
+        let deadline = *self.deadline.get_or_insert_with(|| Instant::now() + PATIENCE);
+        let contained = matches!(timeout_at(deadline, self.job.wait()).await, Ok(Ok(_)));
+        Status { code, signal: None, contained }
     }
 }
 

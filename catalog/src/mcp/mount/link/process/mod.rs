@@ -12,7 +12,7 @@ cfg_select! {
 }
 
 use std::io::{self, Read};
-use std::process::{self, Child, Stdio};
+use std::process::{self, Stdio};
 use std::time::Duration;
 
 use tokio::process::{ChildStdin, ChildStdout};
@@ -21,11 +21,11 @@ use tokio::sync::watch;
 use self::platform::Family;
 use crate::mcp::mount::config::Launch;
 
-/// How much of the end of its standard error is kept, to explain a death.
+/// How much of the end of a server's standard error is kept, to explain why it died.
 const LAST_WORDS_BYTES: usize = 1000;
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// All that a server inherits, so that it does not see this process's keys.
+/// A server inherits only these variables, so that it does not see this process's keys.
 #[rustfmt::skip]
 const INHERITED: &[&str] = &[
     "HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
@@ -33,10 +33,11 @@ const INHERITED: &[&str] = &[
     "USERNAME", "USERPROFILE",
 ];
 
-/// Killed when dropped.
+/// A running server. It is killed when this is dropped.
 pub(crate) struct Process {
     family: Family,
-    /// Closes when standard error does, which is the sign that the server has ended.
+    /// The end of its standard error. The channel closes with that stream, which is the sign that
+    /// the server has ended.
     stderr: watch::Receiver<Vec<u8>>,
 }
 
@@ -92,8 +93,12 @@ struct Pipes {
 }
 
 impl Pipes {
-    fn take(child: &mut Child) -> io::Result<Self> {
-        match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+    fn new(
+        input: Option<process::ChildStdin>,
+        output: Option<process::ChildStdout>,
+        errors: Option<process::ChildStderr>,
+    ) -> io::Result<Self> {
+        match (input, output, errors) {
             (Some(input), Some(output), Some(errors)) => Ok(Self { input, output, errors }),
             _ => Err(io::ErrorKind::BrokenPipe.into()),
         }
@@ -110,7 +115,7 @@ impl LastWords {
             .is_ok()
     }
 
-    /// `what` went wrong, followed by what the server last wrote to its standard error.
+    /// Adds what the server last wrote to its standard error to the message `what`.
     pub(crate) async fn explain(mut self, what: String) -> String {
         self.ended_soon().await;
         match String::from_utf8_lossy(&self.0.borrow()).trim() {

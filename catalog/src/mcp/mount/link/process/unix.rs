@@ -12,14 +12,16 @@ use crate::mcp::mount::config::Launch;
 
 pub(super) const ALSO_INHERITED: &[&str] = &[];
 
-/// Leads the server's process group, and ends the group when its own input closes. The kernel
-/// closes that however this process dies, so not even SIGKILL leaves a server behind.
+/// The warden is a shell that leads the server's process group, and ends the group when its own
+/// input closes. The kernel closes that input however this process dies, so not even SIGKILL leaves
+/// a server behind.
 const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
-/// Killed when dropped. No child is reaped before then, so the group's id cannot pass to another.
+/// A server and its descendants, which are killed when this is dropped. No child is reaped before
+/// then, so that the group's id cannot pass to another process.
 pub(super) struct Family {
     server: Child,
-    /// Absent on a system that has no `/bin/sh`, where the server leads its own group.
+    /// `None` on a system that has no `/bin/sh`. There the server leads its own group.
     warden: Option<Child>,
     sweeper: Option<JoinHandle<()>>,
 }
@@ -36,7 +38,8 @@ impl Family {
         let server = command.spawn().inspect_err(|_| warden.iter_mut().for_each(reap))?;
         let mut family = Self { server, warden, sweeper: None };
         family.sweep_on_exit()?;
-        let pipes = Pipes::take(&mut family.server)?;
+        let Child { stdin, stdout, stderr, .. } = &mut family.server;
+        let pipes = Pipes::new(stdin.take(), stdout.take(), stderr.take())?;
         Ok((family, pipes))
     }
 
@@ -60,7 +63,7 @@ impl Family {
     }
 
     fn signal(&self, signal: Signal) {
-        // Fails only if the whole group has already ended.
+        // This fails only if the whole group has already ended.
         let _ = kill_process_group(self.group(), signal);
     }
 

@@ -9,13 +9,14 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// What Windows can start, in the order of its usual `PATHEXT`.
+/// The extensions of files that Windows can start, in the order of its usual `PATHEXT`.
 const EXTENSIONS: [&str; 4] = ["com", "exe", "bat", "cmd"];
-/// What `cmd` acts on, at once or when a batch file uses the argument, however it is quoted.
+/// The characters that no quoting protects from `cmd`. It acts on them either at once, or when a
+/// batch file uses the argument.
 const SPECIAL: [char; 10] = ['"', '%', '!', '^', '&', '|', '<', '>', '\r', '\n'];
-/// The 8,191 characters of a line in `cmd`, less room for what is put around the words.
+/// The longest command for `cmd`. Its limit is 8,191 characters, and some are needed for quoting.
 const MAX_CMD_LINE: usize = 8000;
-/// npm's shims are under 1 KiB.
+/// How much of a batch file is read to see whether it is one of npm's shims, which are under 1 KiB.
 const MAX_SHIM: u64 = 16 << 10;
 
 /// The file that `program` names. A bare name is looked for on `path` and then among the system's
@@ -32,7 +33,8 @@ pub(crate) fn find_program(program: &Path, path: &OsStr, dir: &Path) -> Option<P
         .find_map(|entry| with_extension(&path::absolute(dir.join(entry).join(program)).ok()?))
 }
 
-/// npm puts a shell script without an extension beside each shim, so such a file does not count.
+/// A file without an extension is never chosen, because npm puts a shell script of that name beside
+/// each shim.
 fn with_extension(file: &Path) -> Option<PathBuf> {
     if has_extension(file, &EXTENSIONS) {
         return file.is_file().then(|| file.to_owned());
@@ -46,8 +48,8 @@ fn has_extension(file: &Path, any: &[&str]) -> bool {
 
 /// A command that gives exactly `args` to `file`, which [`find_program`] found with `path`.
 ///
-/// A shim of npm's is passed over for the program behind it. Any other batch file needs `cmd`, so
-/// an argument that `cmd` would act on is refused.
+/// If `file` is one of npm's shims, the program behind it is started directly. Any other batch file
+/// needs `cmd`, so an argument that `cmd` would act on is refused.
 pub(super) fn command(
     file: &Path,
     args: &[impl AsRef<OsStr>],
@@ -56,7 +58,7 @@ pub(super) fn command(
 ) -> io::Result<Command> {
     let args: Vec<_> = args.iter().map(AsRef::as_ref).collect();
     if has_extension(file, &["bat", "cmd"]) {
-        // Otherwise `cmd` would start, and only its exit code would tell of the missing file.
+        // A missing file is reported here, because `cmd` would report it only by its exit code.
         fs::metadata(file)?;
     }
     let Some(shim) = Shim::read(file) else { return direct_command(file, &args) };
@@ -98,7 +100,7 @@ fn direct_command(file: &Path, args: &[&OsStr]) -> io::Result<Command> {
     Ok(command)
 }
 
-/// No message quotes an argument, since it may be secret.
+/// The error never quotes an argument, because an argument may be secret.
 fn check_for_cmd(file: &Path, args: &[&OsStr]) -> io::Result<()> {
     let mut length = file.as_os_str().len();
     for (index, arg) in args.iter().enumerate() {
