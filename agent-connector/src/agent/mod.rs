@@ -30,6 +30,8 @@ pub(crate) use self::report::{Ending, clip};
 pub(crate) use self::request::Script;
 pub use self::request::{Launch, Mode, OutputFormat, PromptVia, Request};
 pub(crate) use self::tools::Entry;
+#[cfg(feature = "gate")]
+pub(crate) use self::tools::shell_line;
 pub use self::tools::{Fit, Loss, McpServer, Permissions, ToolRequest, ToolSetup, Translation};
 use crate::{Error, Result};
 
@@ -88,7 +90,7 @@ pub trait Agent: Send + Sync + 'static {
             let name = self.name();
             return Err(Error::invalid_input(format!("{name} cannot be given MCP servers")));
         }
-        Ok(ToolSetup::unrestricted(request.permissions))
+        Ok(ToolSetup::unrestricted(request))
     }
 
     /// A reader for one turn's JSON lines. The default is `None`, which makes standard output the

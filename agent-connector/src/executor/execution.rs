@@ -15,7 +15,7 @@ pub struct Execution {
     pub status: ExecutionStatus,
     /// Why it was refused, failed or was stopped.
     pub error: Option<String>,
-    /// The policy's warnings.
+    /// The policy's warnings, and one more if a process that the command started could not be ended.
     pub warnings: Vec<String>,
     /// The exit code, if it exited by itself.
     pub exit_code: Option<i32>,

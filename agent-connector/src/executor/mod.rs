@@ -233,7 +233,7 @@ impl ActionExecutor {
         let words = &execution.command;
         let ran = match &self.backend {
             Some(backend) => self.run_elsewhere(backend, words, watch).await,
-            None => self.run_here(words, dir, watch).await,
+            None => self.run_here(words, dir, watch, &mut execution.warnings).await,
         };
         execution.elapsed_ms = started.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         let program = clip(&execution.command[0], MAX_RECORDED).to_owned();
@@ -264,7 +264,13 @@ impl ActionExecutor {
         execution.ended(status, error)
     }
 
-    async fn run_here(&self, words: &[String], dir: PathBuf, watch: &Watch) -> Ran {
+    async fn run_here(
+        &self,
+        words: &[String],
+        dir: PathBuf,
+        watch: &Watch,
+        warnings: &mut Vec<String>,
+    ) -> Ran {
         let mut process = Process::new(&words[0], self.timeout);
         process.args = words[1..].iter().map(Into::into).collect();
         process.dir = Some(dir);
@@ -275,6 +281,9 @@ impl ActionExecutor {
             Flow::Continue
         };
         let exit = process.run(watch, sink).await?;
+        if !exit.status.contained {
+            warnings.push("something that the command started may still be running".into());
+        }
         let (stdout, stderr) = (stdout.finish(), stderr.finish());
         Ok((exit.end, CommandOutput { exit_code: exit.status.code, stdout, stderr }))
     }

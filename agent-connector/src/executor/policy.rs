@@ -84,11 +84,8 @@ impl Policy {
     /// If `dir` begins with a drive or a server, the rules about Windows' commands apply too.
     pub fn check(&self, words: &[impl AsRef<str>], dir: impl AsRef<Path>) -> Ruling {
         let words: Vec<_> = words.iter().map(|word| word.as_ref().to_owned()).collect();
-        self.rule_on(&words, &dir.as_ref().to_string_lossy())
-    }
-
-    fn rule_on(&self, words: &[String], dir: &str) -> Ruling {
-        let commands = unwrap::commands(words, dir);
+        let dir = &*dir.as_ref().to_string_lossy();
+        let commands = unwrap::commands(&words, dir);
         let objection = match &commands {
             Some(commands) => self.objection(commands, dir),
             None => Some(format!(

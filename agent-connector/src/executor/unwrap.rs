@@ -265,7 +265,11 @@ fn commands_of(script: Script, dir: &str, depth: usize) -> Option<Vec<Command>> 
         }
     }
     for inner in &script.substitutions {
-        commands.extend(script_commands(inner, dir, depth + 1)?);
+        let inner = match script.dialect {
+            Some(dialect) => windows::words::read(inner, dialect),
+            None => Script::read(inner),
+        };
+        commands.extend(commands_of(inner, dir, depth + 1)?);
         if commands.len() > MAX_COMMANDS {
             return None;
         }

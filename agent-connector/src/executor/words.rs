@@ -67,6 +67,8 @@ pub(super) struct Script {
     pub(super) tokens: Vec<Token>,
     /// What is inside each `$(...)` and pair of backquotes. Words keep them as text.
     pub(super) substitutions: Vec<String>,
+    /// The Windows shell that the text and its substitutions are for, or `None` for a POSIX shell.
+    pub(super) dialect: Option<Dialect>,
     pub(super) unclosed: Option<&'static str>,
     word: Option<String>,
 }
@@ -74,6 +76,10 @@ pub(super) struct Script {
 type Input<'a> = Peekable<Chars<'a>>;
 
 impl Script {
+    pub(super) fn in_dialect(dialect: Dialect) -> Self {
+        Self { dialect: Some(dialect), ..Self::default() }
+    }
+
     pub(super) fn read(text: &str) -> Self {
         let mut script = Self::default();
         let input = &mut text.chars().peekable();
@@ -141,7 +147,8 @@ impl Script {
         self.unclosed = Some("double quote");
     }
 
-    fn plain(&mut self, c: char, input: &mut Input<'_>) {
+    /// Adds a character to the word, with the whole substitution if the character starts one.
+    pub(super) fn plain(&mut self, c: char, input: &mut Input<'_>) {
         let (open, close) = match c {
             '$' if input.next_if_eq(&'(').is_some() => ("$(", ')'),
             '`' => ("`", '`'),

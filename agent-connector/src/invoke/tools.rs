@@ -56,7 +56,7 @@ impl Invocation {
     /// assert_eq!(pi.translation()?.fit, Fit::Exact);
     ///
     /// let codex = Invocation::new(Cli::Codex).permissions(permissions);
-    /// assert!(codex.translation()?.looser().any(|loss| loss.name == "any-command"));
+    /// assert!(codex.translation()?.looser_losses().any(|loss| loss.name == "any-command"));
     /// # Ok::<(), kumiki_agent_connector::Error>(())
     /// ```
     ///
@@ -86,14 +86,14 @@ impl Invocation {
         }
         let files = private_dir(env, dir);
         let (permissions, args) = (permissions.as_ref(), &self.args);
-        let request = ToolRequest { servers, permissions, args, dir, files: &files, env };
+        let request = ToolRequest { servers, permissions, args, dir, private_dir: &files, env };
         let setup = bypass_proxy(self.agent.set_up_tools(&request)?, &request);
         Ok(Some((setup, files)))
     }
 
     pub(super) fn check_losses(&self, translation: &Translation) -> Result<()> {
         let refused: Vec<_> = translation
-            .looser()
+            .looser_losses()
             .filter(|loss| !self.tools.accepted_losses.contains(&loss.name))
             .map(|loss| format!("`{}` ({})", loss.name, loss.reason))
             .collect();
@@ -118,20 +118,25 @@ pub(super) fn private_dir(env: &[(OsString, OsString)], dir: &Path) -> PathBuf {
 
 /// Adds the hosts of loopback servers to `NO_PROXY` if a proxy is set. A proxy cannot reach such a
 /// server, and must not be sent its credentials.
-fn bypass_proxy(setup: ToolSetup, request: &ToolRequest<'_>) -> ToolSetup {
+fn bypass_proxy(mut setup: ToolSetup, request: &ToolRequest<'_>) -> ToolSetup {
     let hosts = BTreeSet::from_iter(request.servers.values().filter_map(McpServer::loopback_host));
     let proxies = ["http_proxy", "https_proxy", "all_proxy"];
     let is_set = |name: &str| request.var(name).or(request.var(&name.to_uppercase())).is_some();
-    let exempt = request.var("no_proxy").or(request.var("NO_PROXY"));
-    if hosts.is_empty() || !proxies.into_iter().any(is_set) || exempt.is_some_and(|it| it == "*") {
+    if hosts.is_empty() || !proxies.into_iter().any(is_set) {
         return setup;
     }
-    let mut list = exempt.unwrap_or_default().to_owned();
-    for host in hosts {
-        list.push(if list.is_empty() { "" } else { "," });
-        list.push(host);
+    // Programs differ in which spelling they prefer, so each variable keeps its own list.
+    for (name, other) in [("no_proxy", "NO_PROXY"), ("NO_PROXY", "no_proxy")] {
+        let mut list = request.var(name).or(request.var(other)).unwrap_or_default().to_owned();
+        if list != "*" {
+            for host in &hosts {
+                list.push(if list.is_empty() { "" } else { "," });
+                list.push(host);
+            }
+        }
+        setup = setup.env(name, list);
     }
-    setup.env("no_proxy", &list).env("NO_PROXY", list)
+    setup
 }
 
 /// The private directory of one turn. Dropping it removes the directory.

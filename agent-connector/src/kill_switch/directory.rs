@@ -25,20 +25,32 @@ pub(super) fn read(dir: &Path) -> Pulls {
 }
 
 fn list(dir: &Path) -> io::Result<Pulls> {
-    let (mut is_paused, mut strongest) = (false, None);
+    let mut pulls = Pulls::default();
     for entry in fs::read_dir(dir)? {
         let path = entry?.path();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-        match &*name {
+        let stop = match &*name {
             // Hidden files are ignored, because editors and file managers create them unasked.
-            _ if name.starts_with('.') => {}
-            "pause" => is_paused = true,
-            "halt" => strongest = strongest.max(Some((KillLevel::Halt, path))),
+            _ if name.starts_with('.') => continue,
+            "pause" => {
+                pulls.is_paused = true;
+                continue;
+            }
+            "halt" => (KillLevel::Halt, reason_in(&path)),
+            "abort" => (KillLevel::Abort, reason_in(&path)),
             // Any other name aborts, so that a file named `stop` by mistake still stops the work.
-            _ => strongest = strongest.max(Some((KillLevel::Abort, path))),
-        }
+            // Such a file is not read, because it may be unrelated and its text would be journaled.
+            _ => {
+                let reason = format!(
+                    "the kill switch was pulled by {}, since any file in that directory pulls it",
+                    path.display()
+                );
+                (KillLevel::Abort, reason)
+            }
+        };
+        pulls.stop = pulls.stop.max(Some(stop));
     }
-    Ok(Pulls { is_paused, stop: strongest.map(|(level, path)| (level, reason_in(&path))) })
+    Ok(pulls)
 }
 
 fn reason_in(path: &Path) -> String {

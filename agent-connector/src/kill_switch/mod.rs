@@ -112,8 +112,10 @@ impl KillSwitch {
     /// | `halt` | Halts |
     /// | `abort`, or any other name that does not start with a dot | Aborts |
     ///
-    /// A file's extension and the case of its name are ignored, and its text is the reason. A stop
-    /// is noticed within 100 ms. Removing the file does not undo an abort until the host calls
+    /// A file's extension and the case of its name are ignored. The text of `halt` or `abort` is
+    /// the reason, and no other file is read. A stop is noticed within 100 ms.
+    ///
+    /// Removing the file does not undo an abort until the host calls
     /// [`reset`](Self::reset), and nothing undoes a halt. A directory that can no longer be read
     /// aborts too, because nobody could pull the switch through it.
     ///

@@ -182,7 +182,7 @@ impl Agent for ScriptedAgent {
 
     fn set_up_tools(&self, request: &ToolRequest<'_>) -> Result<ToolSetup> {
         let servers = json!(request.servers).to_string();
-        Ok(ToolSetup::unrestricted(request.permissions).env("MCP_SERVERS", servers))
+        Ok(ToolSetup::unrestricted(request).env("MCP_SERVERS", servers))
     }
 
     fn reader(&self) -> Option<Box<dyn EventReader>> {

@@ -36,7 +36,6 @@ fn a_files_name_gives_the_level() {
     for (name, level) in [
         ("pause", Some(KillLevel::Pause)),
         ("abort", Some(KillLevel::Abort)),
-        ("stop", Some(KillLevel::Abort)),
         ("HALT.txt", Some(KillLevel::Halt)),
         (".DS_Store", None),
     ] {
@@ -48,6 +47,16 @@ fn a_files_name_gives_the_level() {
         fs::remove_file(dir.path().join(name)).unwrap();
         assert_eq!(switch.level(), level.filter(|it| *it != KillLevel::Pause), "{name}");
     }
+}
+
+#[test]
+fn any_other_file_aborts_and_is_named_but_not_read() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("passwords.txt"), "s3cret").unwrap();
+    let switch = KillSwitch::watching(&dir).unwrap();
+    assert_eq!(switch.level(), Some(KillLevel::Abort));
+    let reason = switch.reason().unwrap();
+    assert!(reason.contains("passwords.txt") && !reason.contains("s3cret"), "{reason}");
 }
 
 #[test]

@@ -17,7 +17,8 @@ fn at_home(cli: Cli, dir: &Path, script: &str) -> Invocation {
     fs::create_dir_all(dir.join("tmp")).unwrap();
     // opencode takes any `.git` above it for a repository, and the machine may have one in `/tmp`.
     fs::create_dir_all(dir.join(".git")).unwrap();
-    let invocation = fake(cli, dir, script).env_allow(["PATH"]).env("HOME", dir);
+    let invocation = fake(cli, dir, script).env_allow(["PATH"]);
+    let invocation = invocation.env(per_system("HOME", "USERPROFILE"), dir);
     let invocation = invocation.env(per_system("TMPDIR", "TEMP"), dir.join("tmp"));
     if cfg!(unix) {
         return invocation;
@@ -29,7 +30,7 @@ fn at_home(cli: Cli, dir: &Path, script: &str) -> Invocation {
 
 fn accepting_all(invocation: Invocation) -> Invocation {
     let translation = invocation.translation().unwrap();
-    translation.looser().fold(invocation, |it, loss| it.accept_loss(&loss.name))
+    translation.looser_losses().fold(invocation, |it, loss| it.accept_loss(&loss.name))
 }
 
 fn losses(invocation: &Invocation) -> String {
@@ -177,6 +178,10 @@ async fn a_server_on_this_machine_is_not_reached_through_a_proxy() {
     let dir = tempfile::tempdir().unwrap();
     for (url, exempt) in [
         ("http://127.0.0.1:8080/mcp", "corp.example,127.0.0.1"),
+        ("http://127.0.0.2/mcp", "corp.example,127.0.0.2"),
+        ("http://LOCALHOST?a=b:c", "corp.example,localhost"),
+        ("http://[::1]/mcp", "corp.example,[::1]"),
+        ("http://[::1]:8080/mcp", "corp.example,[::1]"),
         ("http://localhost.example/mcp", "corp.example"),
     ] {
         let claude =
@@ -188,6 +193,18 @@ async fn a_server_on_this_machine_is_not_reached_through_a_proxy() {
             exempt
         );
     }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn each_spelling_of_no_proxy_keeps_its_own_list() {
+    let dir = tempfile::tempdir().unwrap();
+    let claude = at_home(Cli::Claude, dir.path(), r#"echo "$no_proxy $NO_PROXY""#)
+        .env("HTTP_PROXY", "http://proxy.example")
+        .env("no_proxy", "*")
+        .env("NO_PROXY", "corp.example")
+        .mcp_server("a", McpServer::http("http://localhost/mcp"));
+    assert_eq!(run(claude).await.stdout.text, "* corp.example,localhost\n");
 }
 
 #[test]
@@ -203,8 +220,13 @@ fn what_the_surroundings_add_is_a_loss_or_an_error() {
     assert_eq!(losses(&agent(Cli::Codex)), "+any-command");
     write(".codex/config.toml", "[mcp_servers.mine]\n");
     assert_eq!(losses(&agent(Cli::Codex)), "+any-command +configured-servers");
-    let keyed = McpServer::http("https://example.com/mcp?key=s3cret");
-    assert!(losses(&agent(Cli::Codex).mcp_server("a", keyed)).contains("+visible-url"));
+    for (path, is_loss) in
+        [("mcp?key=s3cret", true), ("s/4f9c2e7a1b8d3f60/mcp", true), ("api/v1/mcp", false)]
+    {
+        let server = McpServer::http(format!("https://a-long-name.example.com/{path}"));
+        let losses = losses(&agent(Cli::Codex).mcp_server("a", server));
+        assert_eq!(losses.contains("+visible-url"), is_loss, "{path}");
+    }
 
     for (cli, file, key) in [
         (Cli::Claude, ".claude/settings.local.json", "additionalDirectories"),

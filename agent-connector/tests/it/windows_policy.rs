@@ -83,6 +83,8 @@ fn dangerous_scripts_for_powershell_are_blocked() {
         Format-Volume -DriveLetter D
         Get-Disk | Clear-Disk
         Restart-Computer
+        Write-Output "gone: $(Remove-Item -Recurse C:\Users\)"
+        Write-Output "a`""; Stop-Computer
     "#;
     for shell in [&["powershell"][..], &["pwsh", "-ExecutionPolicy", "Bypass", "-Command"]] {
         assert_blocked(shell, lines);
@@ -110,6 +112,7 @@ fn ordinary_scripts_that_look_alike_are_allowed() {
     let for_powershell = r#"
         Remove-Item -Recurse -Force .\target
         Write-Output 'Stop-Computer; rm -r C:\' # ; Stop-Computer
+        Write-Output "`$(Stop-Computer) at $(Get-Date), `"; Stop-Computer"
         Get-ChildItem -Recurse C:\
         iwr localhost | Select-String -e iex
     "#;

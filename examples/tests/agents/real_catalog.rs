@@ -42,7 +42,7 @@ async fn host(cli: Cli) {
     let permissions = Permissions::edit().command(["sh", "build.sh"]);
     let mut agent = Invocation::new(cli).permissions(permissions);
     let translation = agent.translation().unwrap();
-    let losses = Vec::from_iter(translation.looser().map(|loss| &loss.name));
+    let losses = Vec::from_iter(translation.looser_losses().map(|loss| &loss.name));
     for &name in &losses {
         agent = agent.accept_loss(name);
     }

@@ -44,7 +44,7 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
             .file("mcp.json", json!({ "mcpServers": servers }).to_string())
             .env(DOLLAR, "$")
             .env(ESCAPED_DOLLAR, escape_dollars("$"))
-            .args([format!("--mcp-config={}", request.files.join("mcp.json").display())]);
+            .args([format!("--mcp-config={}", request.private_dir.join("mcp.json").display())]);
     }
     if let Some(permissions) = request.permissions {
         setup = restrict(setup, permissions, &mut rules);

@@ -61,10 +61,10 @@ fn add_server(
         }
         members.push(format!("url={}", toml(&**url)));
         members.push(format!("env_http_headers={{{}}}", headers.join(",")));
-        if url.contains('?') {
+        if server.url_may_be_secret() {
             let reason = format!(
                 "Codex takes the URL of `{name}` only on its command line, where other users can \
-                 read its query"
+                 read a key in its path or query"
             );
             setup = setup.looser("visible-url", reason);
         }

@@ -69,7 +69,7 @@ fn add_servers(mut setup: ToolSetup, request: &ToolRequest<'_>) -> Result<ToolSe
     Ok(link_home(setup, &home)
         .file(manifest_path, manifest.to_string())
         .env(DOLLAR, "$")
-        .env("GEMINI_CLI_HOME", request.files.join("home")))
+        .env("GEMINI_CLI_HOME", request.private_dir.join("home")))
 }
 
 fn settings_files(request: &ToolRequest<'_>) -> Vec<PathBuf> {
@@ -134,7 +134,7 @@ fn restrict(
     for rule in allowed {
         policy += &format!("\n[[rule]]\n{rule}\ndecision = \"allow\"\npriority = 999\n");
     }
-    let path = request.files.join("policy.toml");
+    let path = request.private_dir.join("policy.toml");
     setup.file("policy.toml", policy).args([
         "--skip-trust".into(),
         "--approval-mode=default".into(),

@@ -49,7 +49,7 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     } else if request.var("OPENCODE_CONFIG").is_none() {
         Ok(setup
             .file("opencode.json", text)
-            .env("OPENCODE_CONFIG", request.files.join("opencode.json")))
+            .env("OPENCODE_CONFIG", request.private_dir.join("opencode.json")))
     } else {
         Err(Error::invalid_input(
             "opencode takes its tools in OPENCODE_CONFIG_CONTENT or OPENCODE_CONFIG, \

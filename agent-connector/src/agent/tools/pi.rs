@@ -52,9 +52,9 @@ pub(in crate::agent) fn set_up(request: &ToolRequest<'_>) -> Result<ToolSetup> {
     Ok(setup
         .file("pi.json", settings.to_string())
         .file("pi.ts", EXTENSION)
-        .env("KUMIKI_PI_SETTINGS", request.files.join("pi.json"))
+        .env("KUMIKI_PI_SETTINGS", request.private_dir.join("pi.json"))
         .args(["--extension"])
-        .args([request.files.join("pi.ts")]))
+        .args([request.private_dir.join("pi.ts")]))
 }
 
 /// pi expands `$NAME` in a header, and runs one that starts with `!` as a command.

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fmt;
+use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,6 +11,8 @@ use crate::{Error, Result};
 /// The longest name of a server. It becomes part of each tool's name, for which providers allow 64
 /// characters.
 const MAX_NAME: usize = 32;
+/// A part of a URL's path that is at least this long is taken for a key.
+const SHORTEST_KEY: usize = 16;
 pub(super) const SHELL: &str = if cfg!(unix) { "/bin/sh" } else { "sh" };
 
 /// An MCP server that an agent gets for one turn: a program that it starts, or a URL.
@@ -88,13 +91,23 @@ impl McpServer {
         self
     }
 
-    /// The URL's host, if it is one of the usual names for this machine's loopback interface.
-    pub(crate) fn loopback_host(&self) -> Option<&'static str> {
-        let (_, rest) = self.url.as_ref()?.split_once("://")?;
-        ["127.0.0.1", "localhost", "[::1]"].into_iter().find(|host| {
-            let after = rest.strip_prefix(host);
-            after.is_some_and(|after| after.is_empty() || after.starts_with([':', '/']))
-        })
+    /// The URL's host, if it names this machine's loopback interface.
+    pub(crate) fn loopback_host(&self) -> Option<String> {
+        let (authority, _) = split_url(self.url.as_ref()?)?;
+        let has_port = |(_, port): &(&str, &str)| !port.ends_with(']');
+        let host = authority.rsplit_once(':').filter(has_port).map_or(authority, |(host, _)| host);
+        let host = host.to_ascii_lowercase();
+        let is_loopback = match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.to_canonical().is_loopback(),
+            Err(_) => host == "localhost" || host.ends_with(".localhost"),
+        };
+        is_loopback.then_some(host)
+    }
+
+    /// Whether the URL may hold a key: in a query, or as a long part of its path.
+    pub(super) fn url_may_be_secret(&self) -> bool {
+        let Some((_, rest)) = self.url.as_deref().and_then(split_url) else { return false };
+        rest.contains('?') || rest.split('/').any(|part| part.len() >= SHORTEST_KEY)
     }
 
     /// A shell script that sets the variables and then executes the program. The CLI is given this
@@ -162,8 +175,7 @@ impl McpServer {
     }
 
     fn http_fault(&self, url: &str) -> Option<&'static str> {
-        let rest = url.strip_prefix("http://").or(url.strip_prefix("https://"));
-        let authority = rest.and_then(|rest| rest.split(['/', '?', '#']).next()).unwrap_or("");
+        let (authority, _) = split_url(url).unwrap_or_default();
         let is_printable = |value: &String| value.chars().all(|c| matches!(c, ' '..='~'));
         let has_program = !(self.command.is_empty() && self.args.is_empty() && self.env.is_empty());
         if has_program || self.transport == Some(Transport::Stdio) {
@@ -180,6 +192,12 @@ impl McpServer {
             None
         }
     }
+}
+
+/// Splits an HTTP URL into its authority and everything after that.
+fn split_url(url: &str) -> Option<(&str, &str)> {
+    let rest = url.strip_prefix("http://").or(url.strip_prefix("https://"))?;
+    Some(rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len())))
 }
 
 /// Leaves out every value that may be secret.

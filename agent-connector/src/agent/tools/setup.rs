@@ -25,7 +25,7 @@ pub struct ToolRequest<'a> {
     /// The absolute directory in which the program will start.
     pub dir: &'a Path,
     /// The private directory that will hold the [files](ToolSetup::file) of this turn.
-    pub files: &'a Path,
+    pub private_dir: &'a Path,
     pub(crate) env: &'a [(OsString, OsString)],
 }
 
@@ -61,7 +61,8 @@ impl ToolRequest<'_> {
         if let Some(dir) = self.var(variable) {
             return Some(self.dir.join(dir));
         }
-        Some(self.var("HOME").map(PathBuf::from).or_else(std::env::home_dir)?.join(default))
+        let home = self.var(if cfg!(windows) { "USERPROFILE" } else { "HOME" });
+        Some(home.map(PathBuf::from).or_else(std::env::home_dir)?.join(default))
     }
 
     /// Refuses any of `flags` in the caller's arguments if there are also permissions. Such a flag
@@ -125,9 +126,10 @@ impl ToolSetup {
         Self::default()
     }
 
-    /// The setup of an agent that has no way to take `permissions`.
-    pub fn unrestricted(permissions: Option<&Permissions>) -> Self {
-        match permissions {
+    /// The setup of an agent that has no way to take permissions. If the request has any, that is
+    /// reported as the looser loss `unrestricted`.
+    pub fn unrestricted(request: &ToolRequest<'_>) -> Self {
+        match request.permissions {
             Some(_) => {
                 Self::new().looser("unrestricted", "the program cannot be given permissions")
             }
@@ -147,7 +149,7 @@ impl ToolSetup {
         self
     }
 
-    /// Adds a file that exists until the turn ends. The path is relative to [`ToolRequest::files`].
+    /// Adds a file that exists until the turn ends. The path is relative to [`ToolRequest::private_dir`].
     pub fn file(self, path: impl Into<PathBuf>, content: impl Into<Vec<u8>>) -> Self {
         self.entry(path, Entry::File(content.into()))
     }
@@ -184,7 +186,7 @@ impl ToolSetup {
         if server.url.is_none() {
             self.entries.push((file.clone().into(), Entry::File(server.script().into())));
         }
-        request.files.join(file).to_string_lossy().into_owned()
+        request.private_dir.join(file).to_string_lossy().into_owned()
     }
 
     /// The listed commands as shell lines, for a CLI that matches lines against patterns. A command

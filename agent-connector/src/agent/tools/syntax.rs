@@ -8,7 +8,7 @@ pub(super) fn is_name(text: &str, punctuation: &str) -> bool {
 }
 
 /// The words as they are typed in a POSIX shell, with quotes only where they are needed.
-pub(super) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+pub(crate) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
     let quoted = words.into_iter().map(|word| {
         if !word.is_empty() && word.chars().all(is_plain) {

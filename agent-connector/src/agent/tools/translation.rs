@@ -57,7 +57,7 @@ impl Translation {
     }
 
     /// The losses that must be accepted before the agent starts.
-    pub fn looser(&self) -> impl Iterator<Item = &Loss> {
+    pub fn looser_losses(&self) -> impl Iterator<Item = &Loss> {
         self.losses.iter().filter(|loss| loss.fit == Fit::Looser)
     }
 }

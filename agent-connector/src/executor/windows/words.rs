@@ -41,7 +41,7 @@ impl Dialect {
 }
 
 pub(in crate::executor) fn read(text: &str, dialect: Dialect) -> Script {
-    let mut script = Script::default();
+    let mut script = Script::in_dialect(dialect);
     let input = &mut text.chars().peekable();
     let mut is_quoted = false;
     while let Some(c) = input.next() {
@@ -55,6 +55,11 @@ pub(in crate::executor) fn read(text: &str, dialect: Dialect) -> Script {
             '$' if dialect == Dialect::PowerShell && input.next_if_eq(&'{').is_some() => {
                 let name: String = input.take_while(|c| *c != '}').collect();
                 script.word().push_str(&format!("${name}"));
+            }
+            // PowerShell runs a `$(...)` and obeys its escape inside double quotes too.
+            '$' if dialect == Dialect::PowerShell && is_quoted => script.plain(c, input),
+            '`' if dialect == Dialect::PowerShell && is_quoted => {
+                script.word().extend(input.next())
             }
             _ if is_quoted => script.word().push(c),
             _ if Some(c) == dialect.escape() => {

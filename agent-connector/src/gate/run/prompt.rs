@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::agent::shell_line;
 use crate::gate::check::CheckSpec;
 use crate::gate::contract::Contract;
 use crate::gate::judge::{CheckRun, Runner};
@@ -49,7 +50,7 @@ fn how_it_is_judged(contract: &Contract) -> Vec<String> {
     let mut parts = Vec::new();
     let visible =
         contract.checks.iter().filter(|it| !it.hidden && !it.advisory && it.custom.is_none());
-    let commands: Vec<_> = visible.take(MOST_CHECKS_SHOWN).map(shell_line).collect();
+    let commands: Vec<_> = visible.take(MOST_CHECKS_SHOWN).map(command_line).collect();
     if !commands.is_empty() {
         parts.push(format!(
             "These commands will check your work:\n{}",
@@ -75,18 +76,10 @@ fn how_it_is_judged(contract: &Contract) -> Vec<String> {
 }
 
 /// A check's command as it would be typed.
-fn shell_line(spec: &CheckSpec) -> String {
-    let quote = |word: &String| {
-        let is_plain = |it: char| it.is_alphanumeric() || "-_./=:,+".contains(it);
-        if !word.is_empty() && word.chars().all(is_plain) {
-            word.clone()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    let command = spec.command.iter().map(quote).collect::<Vec<_>>().join(" ");
+fn command_line(spec: &CheckSpec) -> String {
+    let command = shell_line(&spec.command);
     let line = match &spec.dir {
-        Some(dir) => format!("(cd {} && {command})", quote(dir)),
+        Some(dir) => format!("(cd {} && {command})", shell_line([dir])),
         None => command,
     };
     text::shorten(&line, 512)
