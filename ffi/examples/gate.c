@@ -28,7 +28,7 @@ static const char CONTRACT[] =
     "{\"task\": \"Write the answer to answer.txt.\", \"writable\": [\"answer.txt\"],"
     " \"checks\": [{\"name\": \"right\", \"command\": [\"grep\", \"-qx\", \"42\", \"answer.txt\"]}]}";
 
-/* It claims success twice, and is right only the second time. */
+/* This scripted agent claims success twice, but is right only the second time. */
 static const char AGENT[] =
     "{\"script\": ["
     " [{\"write\": {\"path\": \"answer.txt\", \"content\": \"41\"}}, {\"say\": \"Done.\"}],"
@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
         tree = TEXT(argv[1]);
     }
 
-    /* From here on, this is what anyone with the receipt and the key can do. */
+    /* Anyone who has the receipt and the key can do the rest. */
     TRY(kumiki_json_get(TEXT(report), TEXT("/receipt"), &receipt));
     TRY(kumiki_receipt_verify_file(TEXT(receipt), TEXT(key), tree, &outcome, &verdict));
     fprintf(stderr, "verified %s\nwith the key %s\n", receipt, key);

@@ -40,7 +40,7 @@ OK, INVALID_INPUT, TIMEOUT, HANDLER_FAILED = 1000, 1003, 1010, 1014
 
 
 class Text(Structure):
-    """kumiki_text. One with no arguments is KUMIKI_NONE."""
+    """kumiki_text. Text() with no arguments is KUMIKI_NONE."""
 
     _fields_ = (("data", POINTER(c_char)), ("len", c_size_t))
 

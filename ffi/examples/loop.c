@@ -23,7 +23,7 @@
         }                                                       \
     } while (0)
 
-/* It has no check yet, so it is a draft. */
+/* This contract is read as a draft, because its only check is added later. */
 static const char CONTRACT[] =
     "{\"task\": \"Write the answer to answer.txt.\", \"writable\": [\"answer.txt\"]}";
 
@@ -50,7 +50,7 @@ static void check_answer(void *user_data, const kumiki_check *check, kumiki_text
     }
 }
 
-/* This stands for your model and its tools. It is right only once the prompt has the feedback. */
+/* Your model and its tools go here. This stand-in is right once the prompt has the feedback. */
 static bool run_my_agent(const char *dir, const char *prompt) {
     FILE *file = open_answer(dir, "w");
     bool is_written;

@@ -11,15 +11,16 @@
  *            there is nothing to free. Zero never means accepted, valid or true.
  * Null       A null pointer is an error unless the argument is called optional. Freeing null
  *            does nothing. Any other pointer must be valid.
- * Ownership  Whatever comes through an out-parameter is yours, to be given to its free function
- *            once. All other arguments are only borrowed, apart from user data that
+ * Ownership  Whatever comes through an out-parameter is yours, and you pass it to its free
+ *            function once. All other arguments are only borrowed, apart from user data that
  *            comes with a free function. Handles may be freed in any order, but not while a call
  *            is using them.
  * Threads    Any thread may use any handle, and many may at once. Calls block, and none is
  *            async-signal-safe. Handles do not survive fork().
- * Callbacks  They must return normally: no longjmp, exception or thread cancellation.
- * JSON       "{a, b?}" is an object with a member a and an optional b. An unknown member of an
- *            argument is an error. Results may gain members in later releases.
+ * Callbacks  A callback must return normally, without longjmp, exception or thread cancellation.
+ * JSON       "{a, b?}" is an object with a member a and an optional b, and "a | b" means one of
+ *            the two. An unknown member of an argument is an error. Results may gain members in
+ *            later releases.
  */
 
 #ifndef KUMIKI_H
@@ -78,7 +79,7 @@ enum kumiki_result
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * The call did its job. Its answer, in the out-parameters, may still be bad news.
+   * The call did its job. Its answer, in the out-parameters, may still be a rejection or a no.
    */
   KUMIKI_RESULT_OK = 1000,
   /**
@@ -98,7 +99,7 @@ enum kumiki_result
    */
   KUMIKI_RESULT_ALREADY_USED = 1004,
   /**
-   * There is no such log, log entry or catalog entry.
+   * The thing that was asked for does not exist, such as a log, a log entry or a catalog entry.
    */
   KUMIKI_RESULT_NOT_FOUND = 1005,
   /**
@@ -114,7 +115,8 @@ enum kumiki_result
    */
   KUMIKI_RESULT_DAMAGED = 1008,
   /**
-   * An append may or may not have happened. After any other error it has not.
+   * A write to a log failed, and its entries may or may not be in the log. Read the log before
+   * you append them again. After any other failed write, they are not in the log.
    */
   KUMIKI_RESULT_OUTCOME_UNKNOWN = 1009,
   /**
@@ -163,7 +165,7 @@ enum kumiki_value
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * No value: what a failed call leaves.
+   * No value. A failed call leaves this.
    */
   KUMIKI_VALUE_UNSET = 0,
   /**
@@ -218,7 +220,7 @@ enum kumiki_expression
   /**
    * The search found no proof either way within its budget, or the call failed.
    */
-  KUMIKI_EXPRESSION_UNDETERMINED = 0,
+  KUMIKI_EXPRESSION_UNDECIDED = 0,
   /**
    * A term was found and checked.
    */
@@ -276,7 +278,7 @@ enum kumiki_kill_level
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * No level: what a failed call leaves.
+   * No level. A failed call leaves this.
    */
   KUMIKI_KILL_LEVEL_UNSET = 0,
   /**
@@ -288,11 +290,11 @@ enum kumiki_kill_level
    */
   KUMIKI_KILL_LEVEL_PAUSED = 2,
   /**
-   * Running and new actions end, until a reset.
+   * Running actions end, and new ones are refused until a reset.
    */
   KUMIKI_KILL_LEVEL_ABORTED = 3,
   /**
-   * Running and new actions end, for good.
+   * Running actions end, and new ones are refused permanently.
    */
   KUMIKI_KILL_LEVEL_HALTED = 4,
 };
@@ -315,7 +317,7 @@ enum kumiki_status
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * No status: what a failed call leaves.
+   * No status. A failed call leaves this.
    */
   KUMIKI_STATUS_UNSET = 0,
   /**
@@ -339,7 +341,7 @@ enum kumiki_status
    */
   KUMIKI_STATUS_NOT_STARTED = 5,
   /**
-   * Nothing was started, as asked.
+   * Nothing was started, because this is a dry run.
    */
   KUMIKI_STATUS_DRY_RUN = 6,
 };
@@ -362,7 +364,7 @@ enum kumiki_execution
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * No status: what a failed call leaves.
+   * No status. A failed call leaves this.
    */
   KUMIKI_EXECUTION_UNSET = 0,
   /**
@@ -370,7 +372,7 @@ enum kumiki_execution
    */
   KUMIKI_EXECUTION_SUCCEEDED = 1,
   /**
-   * The command could not be started, or ended in any other way by itself.
+   * The command could not be started, exited with another code, or was ended by a signal.
    */
   KUMIKI_EXECUTION_FAILED = 2,
   /**
@@ -390,7 +392,7 @@ enum kumiki_execution
    */
   KUMIKI_EXECUTION_UNPARSABLE = 6,
   /**
-   * The policy allows the command, which was not started, as asked.
+   * The policy allows the command, but it was not started because this is a dry run.
    */
   KUMIKI_EXECUTION_DRY_RUN = 7,
   /**
@@ -417,7 +419,7 @@ enum kumiki_outcome
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
   /**
-   * Nothing is known about the work, good or bad. A failed call leaves this too.
+   * The run did not find out whether the work is good. A failed call leaves this too.
    */
   KUMIKI_OUTCOME_NO_VERDICT = 0,
   /**
@@ -442,7 +444,7 @@ typedef uint32_t kumiki_outcome;
 #endif // __cplusplus
 
 /**
- * Whether to start the agent. Zero is an error, so that each call says which it means.
+ * Whether to start the agent or command. Zero is an error, so that each call has to choose.
  *
  * Needs the feature `gate`.
  */
@@ -527,14 +529,15 @@ typedef uint32_t kumiki_tables;
 #endif // __cplusplus
 
 /**
- * An agent and its standing options. It can be invoked, or given to a gate, any number of times.
+ * An agent with the options that apply to all its turns. It can be invoked, or given to a gate,
+ * any number of times.
  *
  * Needs the feature `gate`.
  */
 typedef struct kumiki_agent kumiki_agent;
 
 /**
- * One call to a handler. It is lent to the handler until that returns, and is never freed.
+ * One call to a handler. The handler borrows it until the handler returns, and must not free it.
  *
  * Needs the feature `catalog`.
  */
@@ -555,7 +558,7 @@ typedef struct kumiki_catalog kumiki_catalog;
 typedef struct kumiki_catalog_builder kumiki_catalog_builder;
 
 /**
- * One run of a check. It is lent to the callback until that returns, and is never freed.
+ * One run of a check. The callback borrows it until the callback returns, and must not free it.
  *
  * Needs the feature `gate`.
  */
@@ -583,31 +586,33 @@ typedef struct kumiki_executor kumiki_executor;
 typedef struct kumiki_gate kumiki_gate;
 
 /**
- * One question to an interceptor. It is lent until that returns, and is never freed.
+ * One stage of a call, for an interceptor to answer. The interceptor borrows it until the
+ * interceptor returns, and must not free it.
  *
  * Needs the feature `catalog`.
  */
 typedef struct kumiki_interception kumiki_interception;
 
 /**
- * One task for the executor of Plan-Execute-Verify, as the earlier phases left it.
- *
- * Needs the feature `gate`.
- */
-typedef struct kumiki_job kumiki_job;
-
-/**
- * Stops every invocation and gate that was given it. Pull it from any thread or callback, but
- * not from a signal handler.
+ * Pauses or stops every invocation, executor and gate that was given the switch. Pull it from any
+ * thread or callback, but not from a signal handler.
  *
  * Needs the feature `gate`.
  */
 typedef struct kumiki_kill_switch kumiki_kill_switch;
 
 /**
- * An audit log that is open for appending. Threads that share one also share its writes to disk.
+ * An audit log that is open for appending. Appends from several threads are written to disk
+ * together.
  */
 typedef struct kumiki_log kumiki_log;
+
+/**
+ * One task for the executor of Plan-Execute-Verify, as the earlier phases left it.
+ *
+ * Needs the feature `gate`.
+ */
+typedef struct kumiki_pev_job kumiki_pev_job;
 
 /**
  * Which logs are trusted, and which witnesses must have cosigned their checkpoints.
@@ -622,8 +627,9 @@ typedef struct kumiki_reader kumiki_reader;
 /**
  * A run that the host takes one step at a time. It is open until it has an outcome.
  *
- * While a step is being taken, other calls that need the open run are `KUMIKI_RESULT_REFUSED`.
- * Once it has ended, they are `KUMIKI_RESULT_ALREADY_USED`.
+ * While a step is being taken, other calls that need the open run return `KUMIKI_RESULT_REFUSED`.
+ * Once the run has ended, they return `KUMIKI_RESULT_ALREADY_USED`. Once it has ended, they are
+ * `KUMIKI_RESULT_ALREADY_USED`.
  *
  * Needs the feature `gate`.
  */
@@ -642,7 +648,8 @@ typedef struct kumiki_server kumiki_server;
 typedef struct kumiki_signer kumiki_signer;
 
 /**
- * Cosigns a log's checkpoint only if it extends the last one. The host brings the HTTP server.
+ * Cosigns a log's checkpoint only if it extends the last checkpoint of that log. The host provides
+ * the HTTP server.
  *
  * Needs the feature `witness`.
  */
@@ -658,9 +665,9 @@ typedef struct kumiki_witnesses kumiki_witnesses;
 /**
  * Borrowed UTF-8 text. The library copies whatever it keeps.
  *
- * Text from the host needs no NUL at its end. Where it is optional, `KUMIKI_NONE` leaves it out,
- * and empty text does not. Text passed to a callback has a NUL after its `len` bytes, and lasts
- * until the callback returns.
+ * Text from the host needs no NUL at its end. Pass `KUMIKI_NONE` to leave out an optional
+ * argument; empty text counts as given. Text passed to a callback has a NUL after its `len` bytes,
+ * and lasts until the callback returns.
  */
 typedef struct {
   /**
@@ -705,11 +712,11 @@ typedef void (*kumiki_free_callback)(void *user_data);
  * `kumiki_interception_refuse`. Returning without an answer fails the call, at any stage.
  *
  * `event` is `{stage, id, name, caller, ran, inputs?, result?, error?}`, where `id` pairs the
- * stages of one call. The stage `before` has `inputs`, which are not yet validated. If that
- * proceeded, `after` follows with `result` or `error`. A call that was stopped before this
- * interceptor's turn has only `refused`, with `inputs` and `error`.
+ * stages of one call. The stage `before` has `inputs`, which are not yet validated. If the
+ * interceptor let that stage proceed, `after` follows with `result` or `error`. A call that was
+ * stopped before this interceptor's turn has only `refused`, with `inputs` and `error`.
  *
- * Each stage has a thread of its own, and the catalog's time limit.
+ * Each stage runs on a thread of its own, and must end within the catalog's time limit.
  *
  * Needs the feature `catalog`.
  */
@@ -718,22 +725,23 @@ typedef void (*kumiki_interceptor_callback)(void *user_data,
                                             kumiki_text event);
 
 /**
- * Is told of one event, as a JSON object with a `type`.
+ * Receives one event, as a JSON object with a `type`.
  *
- * It runs on the thread that made the call, in order, and never after that call returns. It may
- * block, and may call the library. The work goes on meanwhile, up to 1,024 events ahead.
+ * The callback runs on the thread that made the call, gets the events in order, and is never
+ * called after that call returns. It may block, and may call the library. The work goes on
+ * meanwhile, until 1,024 events are waiting.
  *
  * Needs the feature `gate`.
  */
 typedef void (*kumiki_event_callback)(void *user_data, kumiki_text event);
 
 /**
- * Judges the tree in the directory `root`, which is this call's own and is then thrown away. It
- * answers with `kumiki_check_pass`, `kumiki_check_fail` or `kumiki_check_undecided`. Returning
- * without an answer leaves the check undecided.
+ * Judges the tree in the directory `root`, which is a fresh copy that is deleted afterwards. The
+ * callback answers with `kumiki_check_pass`, `kumiki_check_fail` or `kumiki_check_undecided`.
+ * Returning without an answer leaves the check undecided.
  *
- * It runs in the host, unconfined, on a thread of its own: for the baseline, and for each attempt.
- * It may block, and may call the library.
+ * The callback runs for the baseline and for each attempt. It runs in the host, unconfined, on a
+ * thread of its own. It may block, and may call the library.
  *
  * Needs the feature `gate`.
  */
@@ -749,19 +757,20 @@ extern "C" {
 const char *kumiki_version(void);
 
 /**
- * Whether the library that is loaded was built with the feature `name`, such as `postgres`. It
- * exports a function only if it has the features that this header gives for that function.
+ * Whether the library that is loaded was built with the feature `name`, such as `postgres`. The
+ * library exports a function only if it was built with the features that this header lists for
+ * that function.
  */
 bool kumiki_has_feature(kumiki_text name);
 
 /**
- * The message of this thread's latest call that returned a `kumiki_result`, or an empty string
- * if that call succeeded. The library owns it, and it lasts until the thread's next such call.
+ * The message of this thread's latest call that returned a `kumiki_result`, or an empty string if
+ * that call succeeded. The library owns the string, which lasts until the thread's next such call.
  */
 const char *kumiki_last_error(void);
 
 /**
- * Borrows a C string as text. Null gives null text.
+ * Borrows a C string as text. A null pointer gives `KUMIKI_NONE`.
  *
  * # Safety
  *
@@ -781,7 +790,7 @@ KUMIKI_MUST_USE kumiki_result kumiki_json_quote(kumiki_text text, kumiki_string 
 
 /**
  * Picks a value out of `json` by an RFC 6901 pointer, such as `/checks/0/name`. A string comes
- * without quotes or escapes, and any other value as JSON. A missing one is
+ * without quotes or escapes, and any other value as JSON. A missing value is
  * `KUMIKI_RESULT_NOT_FOUND`.
  */
 KUMIKI_MUST_USE
@@ -836,13 +845,13 @@ kumiki_result kumiki_logic_completeness(kumiki_text request,
                                         kumiki_string *out);
 
 /**
- * Finds a term for the table or formula `express` in
- * `{operators?, constants?, tables?, express, budget?}`. `out` is `{complete, witness, expression}`,
- * where `expression` holds the term, or the proof that there is none.
+ * Finds a term for the table or formula `express` in `{operators?, constants?, tables?, express,
+ * budget?}`. `out` is `{complete, witness, expression}`, where `expression` holds the term, or the
+ * proof that there is none.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_logic_express(kumiki_text request,
-                                   kumiki_expression *outcome,
+                                   kumiki_expression *expression,
                                    kumiki_string *out);
 
 /**
@@ -856,9 +865,10 @@ kumiki_result kumiki_logic_verify(kumiki_text request,
                                   kumiki_string *out);
 
 /**
- * Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
- * `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`. The verdict is about
- * dimensions only, so read `values` in `out` as well. With `piGroups`, no equation is needed.
+ * Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?,
+ * repeating?}`. `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`.
+ * `verdict` is about dimensions only, so read `values` in `out` as well. With `piGroups`, no
+ * equation is needed.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_dimension_check(kumiki_text request,
@@ -871,7 +881,7 @@ kumiki_result kumiki_dimension_check(kumiki_text request,
 KUMIKI_MUST_USE kumiki_result kumiki_dimension_of(kumiki_text unit, kumiki_string *out);
 
 /**
- * Converts `value` from the unit `from` to the unit `to`, as from `mph` to `ft/s`. `out` is
+ * Converts `value` from the unit `from` to the unit `to`, such as from `mph` to `ft/s`. `out` is
  * `{value, warnings}`, with a warning wherever a spelling had another plausible reading. Units of
  * different dimensions are `KUMIKI_RESULT_INVALID_INPUT`.
  */
@@ -906,8 +916,8 @@ kumiki_result kumiki_log_append(const kumiki_log *log,
                                 kumiki_string *out);
 
 /**
- * Appends a list of events with one write to disk. If one is unusable, none is written. `out` is
- * a list of `{seq, hash}`.
+ * Appends a list of events with one write to disk. If any event is unusable, none is written.
+ * `out` is a list of `{seq, hash}`.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_log_append_batch(const kumiki_log *log,
@@ -929,9 +939,9 @@ kumiki_result kumiki_log_read(kumiki_text dir,
  * Checks every entry and link of the log in `dir`, without changing it. `out` is
  * `{valid, entries, brokenAt, reason, message, file, line}`.
  *
- * A chain alone cannot show that it was cut short or written anew. For that, give both of the
- * optional `checkpoint` and the verifier `key` that must have signed it. For a
- * pruned log without a checkpoint, or for a policy, see `kumiki_reader_verify`.
+ * To detect a log that was cut short or rewritten, give both the optional `checkpoint` and the
+ * verifier `key` that must have signed it, because the chain alone cannot show that. Use
+ * `kumiki_reader_verify` for a policy, or for a pruned log without a checkpoint.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_log_verify(kumiki_text dir,
@@ -951,7 +961,7 @@ KUMIKI_MUST_USE kumiki_result kumiki_reader_open(kumiki_text dir, kumiki_reader 
 KUMIKI_MUST_USE kumiki_result kumiki_log_reader(const kumiki_log *log, kumiki_reader **out);
 
 /**
- * Makes a reader of a pruned log and its `archive` as one log. Nothing is copied.
+ * Makes a reader that shows a pruned log and its `archive` as one log. Nothing is copied.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_reader_with_archive(const kumiki_reader *reader,
@@ -988,8 +998,9 @@ kumiki_result kumiki_reader_verify(const kumiki_reader *reader,
                                    kumiki_string *out);
 
 /**
- * The origin of the checkpoints that the signer of the verifier `key` makes of this log. A witness
- * has to be told it, and a policy can demand it. A log has none until its first entry.
+ * The origin, or name, that this log has in checkpoints which the verifier `key` verifies. A
+ * witness must be given the origin, and a policy can demand it. A log has no origin until its
+ * first entry.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_reader_origin(const kumiki_reader *reader,
@@ -1006,7 +1017,7 @@ kumiki_result kumiki_signer_open(kumiki_text path,
                                  kumiki_signer **out);
 
 /**
- * Reads a key from the text of its file, such as a secret store holds.
+ * Reads a key from the text of its file, for a host that keeps the key in a secret store.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_signer_parse(kumiki_text secret, kumiki_signer **out);
 
@@ -1072,8 +1083,8 @@ kumiki_result kumiki_proof_verify(kumiki_text proof,
                                   kumiki_string *out);
 
 /**
- * Checks that a proof from `kumiki_log_prove_consistency` extends the older `checkpoint`. `out`
- * is the text of the newer one, to keep in its place.
+ * Checks that a proof from `kumiki_log_prove_consistency` extends the older `checkpoint`. `out` is
+ * the text of the newer checkpoint, which you keep in place of the older one.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_proof_verify_consistency(kumiki_text proof,
@@ -1082,8 +1093,8 @@ kumiki_result kumiki_proof_verify_consistency(kumiki_text proof,
                                               kumiki_string *out);
 
 /**
- * Reads the text of a C2SP tlog-policy. The optional `options` are `{key?, origin?}`: the one
- * verifier key to trust, and the one log to accept.
+ * Reads the text of a C2SP tlog-policy. The optional `options` are `{key?, origin?}`: the only
+ * verifier key to trust, and the origin of the only log to accept.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_policy_parse(kumiki_text text,
@@ -1130,11 +1141,12 @@ kumiki_result kumiki_policy_verify_consistency(const kumiki_policy *policy,
                                                kumiki_string *out);
 
 /**
- * Drops entries before number `before` for good, and signs where the log now starts. `out` is
- * `{start, dropped}`. Files go as whole segments, so `start` may be less than `before`.
+ * Permanently drops the entries before number `before`, and signs where the log now starts. `out`
+ * is `{start, dropped}`. A log in files is pruned by whole segments, so `start` may be less than
+ * `before`.
  *
  * The entries are first copied to the optional `archive`. The optional `previous_key` is the
- * verifier key that signed the present start, if that was not this signer's.
+ * verifier key that signed the present start, if another signer signed it.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_log_prune(const kumiki_log *log,
@@ -1145,8 +1157,9 @@ kumiki_result kumiki_log_prune(const kumiki_log *log,
                                kumiki_string *out);
 
 /**
- * Appends the entries of `source` that `log` lacks, byte for byte, as when moving between files
- * and PostgreSQL. `copied` is their number. It can be repeated, to resume or to mirror.
+ * Appends the entries of `source` that `log` lacks, byte for byte, for example to move a log
+ * between files and PostgreSQL. `copied` is the number of entries appended. Repeat the call to
+ * resume a copy, or to keep a mirror current.
  */
 KUMIKI_MUST_USE
 kumiki_result kumiki_log_copy_from(const kumiki_log *log,
@@ -1197,8 +1210,8 @@ void kumiki_witnesses_free(kumiki_witnesses *witnesses);
  * `KUMIKI_RESULT_UNVERIFIED`.
  *
  * `out` is `{cosigned, failures}`: the checkpoint's text, and `{witness, message, isDamaged}` for
- * each witness that did not cosign. `isDamaged` means that it has seen another history of the
- * log, which needs looking into even though the quorum was met.
+ * each witness that did not cosign. `isDamaged` means that the witness has seen another history of
+ * the log. Investigate that, even though the quorum was met.
  *
  * Needs the feature `witness`.
  */
@@ -1221,8 +1234,8 @@ kumiki_result kumiki_witnesses_prove(const kumiki_witnesses *witnesses,
                                      kumiki_string *out);
 
 /**
- * Opens the witness whose state is in `dir`, which is created if need be. `logs` says whom it
- * serves: an object with a list of verifier keys under each log's origin.
+ * Opens the witness whose state is in `dir`, which is created if need be. `logs` names the logs
+ * that the witness serves. It is an object with a list of verifier keys under each log's origin.
  *
  * Needs the feature `witness`.
  */
@@ -1262,16 +1275,17 @@ kumiki_result kumiki_witness_add_checkpoint(const kumiki_witness *witness,
  * free functions that follow them have returned. If one is still running after `timeout_ms`,
  * which may be `KUMIKI_FOREVER`, the result is `KUMIKI_RESULT_TIMEOUT`.
  *
- * A callback can outlive its time limit and every handle. So before a host exits, or shuts down
- * the interpreter that its callbacks need, it frees its handles and then calls this. Inside such
- * a callback it is `KUMIKI_RESULT_REFUSED`, since it would wait for itself.
+ * Free your handles and then call this before you exit, or before you shut down the interpreter
+ * that your callbacks need, because a callback can outlive its time limit and every handle. Inside
+ * such a callback the result is `KUMIKI_RESULT_REFUSED`, because the callback would wait for
+ * itself.
  *
  * Needs the feature `catalog` or `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_wait_for_callbacks(uint64_t timeout_ms);
 
 /**
- * Starts a catalog. The optional `options` are `{builtins?, allow?, timeoutMs?,
+ * Makes a builder for a catalog. The optional `options` are `{builtins?, allow?, timeoutMs?,
  * handlerTimeoutsMs?, maxInputBytes?, maxResultBytes?, maxInFlight?, cachedSpecs?}`.
  *
  * Needs the feature `catalog`.
@@ -1288,7 +1302,7 @@ kumiki_result kumiki_catalog_builder_new(kumiki_text options,
 void kumiki_catalog_builder_free(kumiki_catalog_builder *builder);
 
 /**
- * Adds a spec given as JSON. `label` is what lists and the load report call it, and must be
+ * Adds a spec given as JSON. `label` names the spec in lists and in the load report, and must be
  * unique. A faulty spec is left out of the catalog: see `kumiki_catalog_report`.
  *
  * Needs the feature `catalog`.
@@ -1311,9 +1325,9 @@ kumiki_result kumiki_catalog_builder_directory(const kumiki_catalog_builder *bui
  * Registers `callback` for the specs whose `handler` is `key`.
  *
  * The library owns `user_data` from here on, even if this fails. It calls the optional
- * `free_user_data` exactly once, when the catalog and its servers have been freed and none of
- * its handlers is running. That is on the thread that frees the last of them or, if a handler
- * has outlived its timeout, on that handler's thread.
+ * `free_user_data` exactly once, when the catalog and its servers have been freed and none of its
+ * handlers is running. That call is made on the thread that frees the last of those handles or, if
+ * a handler has outlived its timeout, on that handler's thread.
  *
  * Needs the feature `catalog`.
  */
@@ -1337,8 +1351,8 @@ kumiki_result kumiki_catalog_builder_audit(const kumiki_catalog_builder *builder
 
 /**
  * Starts the mounted servers, reads the specs and makes the catalog. A repeated key or label, or a
- * directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the
- * builder can then only be freed.
+ * directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Whether or
+ * not the call succeeds, the builder can then only be freed.
  *
  * Needs the feature `catalog`.
  */
@@ -1356,7 +1370,7 @@ void kumiki_catalog_free(kumiki_catalog *catalog);
 
 /**
  * What the latest load found: `{entries, added, changed, removed, problems, ignored}`. Each
- * problem is a spec that was left out.
+ * problem is a spec or a mount that was left out.
  *
  * Needs the feature `catalog`.
  */
@@ -1400,8 +1414,8 @@ kumiki_result kumiki_catalog_execute(const kumiki_catalog *catalog,
                                      kumiki_string *out);
 
 /**
- * Answers with the JSON value `result`, which is sent when the handler returns. The first answer
- * stands. If this fails and no other answer follows, the caller is told why.
+ * Answers with the JSON value `result`, which is sent when the handler returns. Only the first
+ * answer counts. If this fails and no other answer follows, the caller is told why.
  *
  * Needs the feature `catalog`.
  */
@@ -1416,17 +1430,16 @@ kumiki_result kumiki_call_reply(const kumiki_call *call, kumiki_text result);
 kumiki_result kumiki_call_fail(const kumiki_call *call, uint32_t code, kumiki_text message);
 
 /**
- * Whether the call has timed out or been cancelled, so that nobody waits for its answer. A
- * thread cannot be stopped from outside, so a slow handler should ask now and then. Null gives
- * true.
+ * Whether the call has timed out or been cancelled, so that nobody waits for its answer. A slow
+ * handler should poll this, because its thread cannot be stopped from outside. Null gives true.
  *
  * Needs the feature `catalog`.
  */
 bool kumiki_call_is_cancelled(const kumiki_call *call);
 
 /**
- * The name under which the call's bearer token was given to `kumiki_server_http`. A call that came
- * with no token is `KUMIKI_RESULT_NOT_FOUND`.
+ * The name under which the call's bearer token was given to `kumiki_server_http`. If the call came
+ * with no token, the result is `KUMIKI_RESULT_NOT_FOUND`.
  *
  * Needs the feature `catalog`.
  */
@@ -1441,8 +1454,9 @@ KUMIKI_MUST_USE kumiki_result kumiki_call_caller(const kumiki_call *call, kumiki
 const kumiki_catalog *kumiki_call_catalog(const kumiki_call *call);
 
 /**
- * Adds an interceptor, after those added so far, the audit log among them. `user_data` is owned
- * as by `kumiki_catalog_builder_handler`.
+ * Adds an interceptor after those that were added so far, including any from
+ * `kumiki_catalog_builder_audit`. The library owns `user_data`, as it does for
+ * `kumiki_catalog_builder_handler`.
  *
  * Needs the feature `catalog`.
  */
@@ -1453,7 +1467,7 @@ kumiki_result kumiki_catalog_builder_interceptor(const kumiki_catalog_builder *b
                                                  kumiki_free_callback free_user_data);
 
 /**
- * Lets the call go on as it is. The first answer stands.
+ * Lets the call go on as it is. Only the first answer counts.
  *
  * Needs the feature `catalog`.
  */
@@ -1470,12 +1484,13 @@ kumiki_result kumiki_interception_refuse(const kumiki_interception *interception
 
 /**
  * Adds the tools of other MCP servers, as entries named `SERVER.TOOL`. `spec` is `{files?,
- * config?, inputs?, waitMs?, startTimeoutMs?, watch?, offerSampling?}`, and needs `files` of an
- * MCP client, or a `config` with what such a file holds, or both.
+ * config?, inputs?, waitMs?, startTimeoutMs?, watch?, offerSampling?}`, and needs `files`,
+ * `config` or both. `files` lists an MCP client's configuration files, and `config` is the JSON
+ * that such a file holds.
  *
- * The servers start when the catalog is built, and are ended when it is freed. One that does not
- * start is a problem in `kumiki_catalog_report`. A URL that starts with https needs the feature
- * `tls`.
+ * The servers start when the catalog is built, and are ended when the catalog is freed. A server
+ * that does not start is a problem in `kumiki_catalog_report`. A URL that starts with https needs
+ * the feature `tls`.
  *
  * Needs the feature `catalog`.
  */
@@ -1488,8 +1503,8 @@ kumiki_result kumiki_catalog_builder_mount(const kumiki_catalog_builder *builder
  * `{folder | name and modelCache, vectorCache?}`.
  *
  * A `name` such as `all-MiniLM-L6-v2` is downloaded from the Hugging Face hub into the directory
- * `modelCache`, unless it is there. The directory `vectorCache` keeps the entries' vectors, so
- * that a restart embeds only what has changed.
+ * `modelCache`, unless it is already there. The directory `vectorCache` keeps the entries'
+ * vectors, so that a restart embeds only what has changed.
  *
  * Needs the features `catalog` and `embed`.
  */
@@ -1498,15 +1513,16 @@ kumiki_result kumiki_catalog_builder_embed_model(const kumiki_catalog_builder *b
                                                  kumiki_text spec);
 
 /**
- * Waits until searches rank by meaning too. Until then they work, and say `"ranking": "keywords"`.
+ * Waits until searches rank by meaning too. Until then, searches rank by keywords and their
+ * results say `"ranking": "keywords"`.
  *
  * Needs the features `catalog` and `embed`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_catalog_wait_for_vectors(const kumiki_catalog *catalog);
 
 /**
- * Serves one client on standard input and output, until the input ends. From here on, nothing
- * else in the process may use either.
+ * Serves one client on standard input and output, until the input ends. From here on, nothing else
+ * in the process may use those two streams.
  *
  * Needs the feature `catalog`.
  */
@@ -1528,8 +1544,8 @@ kumiki_result kumiki_server_stdio_with(const kumiki_catalog *catalog,
 /**
  * Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
  * allowOrigins?, bearerTokens?}` and those of `kumiki_server_stdio_with`. The default address is a
- * free port of 127.0.0.1. `bearerTokens` has each caller's token under its name; without any,
- * whoever can connect can call.
+ * free port of 127.0.0.1. `bearerTokens` maps each caller's name to its token, and must not be
+ * empty. If it is left out, anyone who can connect can call.
  *
  * Needs the feature `catalog`.
  */
@@ -1607,15 +1623,15 @@ kumiki_result kumiki_kill_switch_pause(const kumiki_kill_switch *kill_switch);
 kumiki_result kumiki_kill_switch_resume(const kumiki_kill_switch *kill_switch);
 
 /**
- * Ends running actions, and refuses new ones until a reset. An unusable `reason` is an error,
- * but the switch is pulled all the same.
+ * Ends running actions, and refuses new ones until a reset. An unusable `reason` is an error, but
+ * the switch is still pulled.
  *
  * Needs the feature `gate`.
  */
 kumiki_result kumiki_kill_switch_abort(const kumiki_kill_switch *kill_switch, kumiki_text reason);
 
 /**
- * As `kumiki_kill_switch_abort`, but for good.
+ * As `kumiki_kill_switch_abort`, but a reset does not undo it.
  *
  * Needs the feature `gate`.
  */
@@ -1704,9 +1720,11 @@ kumiki_result kumiki_agent_quote(const kumiki_agent *agent,
                                  kumiki_string *out);
 
 /**
- * How exactly the agent can honour its `mcpServers` and `permissions`, with the optional `options`
- * on top of its own. `out` is `{fit, losses}`. It starts nothing. A loss that would let the agent
- * do more than was asked stops a turn unless its name is in `acceptLosses`.
+ * Reports how closely the agent can follow its `mcpServers` and `permissions`, and starts nothing.
+ * The optional `options` are applied on top of the agent's own. `out` is `{fit, losses}`.
+ *
+ * A turn does not start if a loss would let the agent do more than was asked, unless
+ * `acceptLosses` names that loss.
  *
  * Needs the feature `gate`.
  */
@@ -1719,8 +1737,8 @@ kumiki_result kumiki_agent_translation(const kumiki_agent *agent,
  * Runs one turn in the `kumiki_mode` `mode`, and waits for it. `out` is
  * `{status, text, sessionId, exitCode, error, ...}`. A turn that fails is not an error.
  *
- * `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` go on top of the
- * agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
+ * `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` are applied on top of
+ * the agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
  * stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?, mcpServers?,
  * permissions?, acceptLosses?}`. With servers or permissions, `out` also has a `translation`.
  *
@@ -1741,7 +1759,7 @@ kumiki_result kumiki_agent_invoke(const kumiki_agent *agent,
  * Makes an executor. The optional `options` are `{policy?, timeoutMs?, dir?, env?, envAllow?,
  * journalStarted?}`, where `policy` is `{allowOnly?, block?, warn?, warnOnly?}`.
  *
- * Each line is recorded in the optional `log`, and obeys the optional `kill_switch`.
+ * The executor records each line in the optional `log`, and obeys the optional `kill_switch`.
  *
  * Needs the feature `gate`.
  */
@@ -1773,7 +1791,8 @@ kumiki_result kumiki_executor_execute(const kumiki_executor *executor,
                                       kumiki_string *out);
 
 /**
- * Reads and validates `{task, writable, checks, ...}`.
+ * Reads and validates `{task, writable, checks, ...}`. The text may have comments and trailing
+ * commas.
  *
  * Needs the feature `gate`.
  */
@@ -1788,8 +1807,8 @@ KUMIKI_MUST_USE kumiki_result kumiki_contract_load(kumiki_text path, kumiki_cont
 
 /**
  * Reads a contract that is not complete yet, such as one whose checks will all come from
- * `kumiki_contract_add_check`, or the settings for a job with a plan. It is validated when a run
- * begins. Unlike `kumiki_contract_parse`, this takes no comments.
+ * `kumiki_contract_add_check`, or the settings for a Plan-Execute-Verify job that has a plan. The
+ * text may have comments and trailing commas. The contract is validated when a run begins.
  *
  * Needs the feature `gate`.
  */
@@ -1798,7 +1817,7 @@ KUMIKI_MUST_USE kumiki_result kumiki_contract_draft(kumiki_text json, kumiki_con
 /**
  * Works out a contract for `task` from the project in `workspace`: its test commands, and which
  * files are tests. The optional `options` are `{mustTurn?, allowPassingBaseline?}`. For any other
- * change, edit what `kumiki_contract_json` gives, and parse that.
+ * change, edit what `kumiki_contract_to_json` gives, and parse that.
  *
  * Needs the feature `gate`.
  */
@@ -1815,8 +1834,8 @@ kumiki_result kumiki_contract_detect(kumiki_text workspace,
  * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
-kumiki_result kumiki_contract_json(const kumiki_contract *contract,
-                                   kumiki_string *out);
+kumiki_result kumiki_contract_to_json(const kumiki_contract *contract,
+                                      kumiki_string *out);
 
 /**
  * The `contractHash` that verdicts give for this contract, which ties a receipt to it.
@@ -1852,7 +1871,7 @@ kumiki_result kumiki_contract_add_check(const kumiki_contract *contract,
                                         kumiki_free_callback free_user_data);
 
 /**
- * Answers that the tree is good. The first answer stands.
+ * Answers that the tree is good. Only the first answer counts.
  *
  * Needs the feature `gate`.
  */
@@ -1866,7 +1885,7 @@ kumiki_result kumiki_check_pass(const kumiki_check *check);
 kumiki_result kumiki_check_fail(const kumiki_check *check, kumiki_text output);
 
 /**
- * Answers that the check could not tell, which is never held against the agent.
+ * Answers that the check could not decide. The agent's work is never rejected for that.
  *
  * Needs the feature `gate`.
  */
@@ -1874,7 +1893,7 @@ kumiki_result kumiki_check_undecided(const kumiki_check *check, kumiki_text why)
 
 /**
  * Whether the check has timed out or its run was aborted, so that nobody waits for its answer and
- * its tree may be gone. A slow check should ask now and then. Null gives true.
+ * its tree may be gone. A slow check should poll this. Null gives true.
  *
  * Needs the feature `gate`.
  */
@@ -1884,9 +1903,10 @@ bool kumiki_check_is_cancelled(const kumiki_check *check);
  * Opens a gate for `workspace` that keeps its runs and log in `state`, outside the workspace.
  * Its runs obey the optional `kill_switch`.
  *
- * The optional `options` are `{signer?, secrets?, recheck?}`: a key file to use in place of one
- * kept in `state`, paths that confined agents and checks can neither read nor write, and whether a
- * release first judges the change again if the workspace has moved.
+ * The optional `options` are `{signer?, secrets?, recheck?}`. `signer` is a key file to use in
+ * place of the key in `state`. `secrets` lists paths that confined agents and checks can neither
+ * read nor write. With `recheck`, a release first judges the change again if the workspace has
+ * changed since the run began.
  *
  * Needs the feature `gate`.
  */
@@ -1912,14 +1932,15 @@ void kumiki_gate_free(kumiki_gate *gate);
 KUMIKI_MUST_USE kumiki_result kumiki_gate_verifier_key(const kumiki_gate *gate, kumiki_string *out);
 
 /**
- * Lets `agent` make attempts on a private copy until the run has an outcome, and signs that. The
- * workspace is not changed. `mode` is a `kumiki_mode`; a dry run has no verdict. The optional
- * `on_progress` is told of each step, and of any recovery, as `{type: "recovered", message,
- * recovery}`.
+ * Lets `agent` make attempts on a private copy until the run has an outcome, and signs the
+ * verdict. The workspace is not changed. `mode` is a `kumiki_mode`; a dry run has no verdict. The
+ * optional `on_progress` receives an event for each step. If an interrupted release is recovered
+ * first, it also receives `{type: "recovered", message, recovery}`.
  *
  * `KUMIKI_RESULT_OK` says only that there is an `outcome`. `out` is `{runId, outcome, reason,
  * attempts, changed, setAside, patch, receipt, auditDir, verifierKey, truthValue, ...}`, where
- * `patch` and `receipt` are paths of files.
+ * `patch` and `receipt` are paths of files. If only the signing fails, the call fails and
+ * `kumiki_last_unsigned_outcome` gives the outcome.
  *
  * Needs the feature `gate`.
  */
@@ -1970,8 +1991,8 @@ kumiki_result kumiki_gate_preflight(const kumiki_gate *gate,
 
 /**
  * Judges the change of an accepted run on the workspace as it is now, in a new run with no agent,
- * and answers as `kumiki_gate_run` does. The gate's `recheck` does this by itself, but cannot for
- * a contract with a callback, which is not stored.
+ * and answers as `kumiki_gate_run` does. With the gate's option `recheck`, a release does this by
+ * itself, except for a contract that has a callback, because a callback cannot be stored.
  *
  * Needs the feature `gate`.
  */
@@ -1985,7 +2006,8 @@ kumiki_result kumiki_gate_judge_again(const kumiki_gate *gate,
                                       kumiki_string *out);
 
 /**
- * Verifies an earlier run, perhaps by another process, and answers as `kumiki_gate_run` did.
+ * Verifies an earlier run, which another process may have made, and answers as `kumiki_gate_run`
+ * does. If the run has a verdict but no receipt, the receipt is signed now.
  *
  * Needs the feature `gate`.
  */
@@ -1996,11 +2018,27 @@ kumiki_result kumiki_gate_reopen(const kumiki_gate *gate,
                                  kumiki_string *out);
 
 /**
- * Begins a run: snapshots the workspace, pins the contract and runs the checks as a baseline. The
- * optional `on_progress` is told of this step only.
+ * Gives the outcome of a run that ended but could not be signed. Call it directly after the call
+ * that failed, on the same thread. If that call did not fail in this way, the result is
+ * `KUMIKI_RESULT_NOT_FOUND`. Read `kumiki_last_error` first, because this call replaces the
+ * message.
  *
- * The run may have ended already, as when the baseline passes. So loop on `kumiki_run_is_open`,
- * and then call `kumiki_run_outcome`.
+ * `out` is as for `kumiki_gate_run`, without `receipt`, `auditDir`, `verifierKey` and
+ * `truthValue`. The agent's work is not lost: fix the cause of the error, and then pass `runId` to
+ * `kumiki_gate_reopen`, which signs the run.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_last_unsigned_outcome(kumiki_outcome *outcome,
+                                           kumiki_string *out);
+
+/**
+ * Begins a run: takes a snapshot of the workspace and a copy of the contract, and runs the checks
+ * as a baseline. The optional `on_progress` receives the events of this step only.
+ *
+ * Loop while `kumiki_run_is_open` is true, and then call `kumiki_run_outcome`. The run may have
+ * ended before the first attempt, for example because the baseline passes.
  *
  * Needs the feature `gate`.
  */
@@ -2019,7 +2057,7 @@ kumiki_result kumiki_gate_prepare(const kumiki_gate *gate,
 void kumiki_run_free(kumiki_run *run);
 
 /**
- * Whether the run has yet to end. False says nothing about how it ended. Null gives false.
+ * Whether the run is still open. False says nothing about how it ended. Null gives false.
  *
  * Needs the feature `gate`.
  */
@@ -2033,15 +2071,15 @@ bool kumiki_run_is_open(const kumiki_run *run);
 KUMIKI_MUST_USE kumiki_result kumiki_run_id(const kumiki_run *run, kumiki_string *out);
 
 /**
- * The directory of the private copy in which to work. Ask again for each attempt. The gate does
- * not confine what the host starts there.
+ * The directory of the private copy in which to work. Call this again for each attempt. The gate
+ * does not confine what the host starts there.
  *
  * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_run_dir(const kumiki_run *run, kumiki_string *out);
 
 /**
- * The prompt for the next attempt: the task, what may be changed, and how the last one failed.
+ * The prompt for the next attempt: the task, what may be changed, and how the last attempt failed.
  * A NUL in a check's output, which a C string cannot hold, is written `\0`.
  *
  * Needs the feature `gate`.
@@ -2049,8 +2087,9 @@ KUMIKI_MUST_USE kumiki_result kumiki_run_dir(const kumiki_run *run, kumiki_strin
 KUMIKI_MUST_USE kumiki_result kumiki_run_prompt(const kumiki_run *run, kumiki_string *out);
 
 /**
- * Judges the private copy as it stands, as one attempt. Whatever changed it must have finished.
- * `KUMIKI_RESULT_OK` says only that it was judged: the run has now ended, or is open for another.
+ * Judges the private copy as it stands, as one attempt. Whatever changed the copy must have
+ * finished. `KUMIKI_RESULT_OK` says only that the attempt was judged. The run has then either
+ * ended, or is open for another attempt.
  *
  * Needs the feature `gate`.
  */
@@ -2078,8 +2117,8 @@ kumiki_result kumiki_run_attempt(const kumiki_run *run,
 KUMIKI_MUST_USE kumiki_result kumiki_run_abandon(const kumiki_run *run, kumiki_text why);
 
 /**
- * Answers as `kumiki_gate_run` does. It is `KUMIKI_RESULT_REFUSED` while the run is open, and
- * repeats the error of a step that failed.
+ * Answers as `kumiki_gate_run` does. While the run is open, the result is `KUMIKI_RESULT_REFUSED`.
+ * If a step failed, this call repeats that step's error.
  *
  * Needs the feature `gate`.
  */
@@ -2089,13 +2128,15 @@ kumiki_result kumiki_run_outcome(const kumiki_run *run,
                                  kumiki_string *out);
 
 /**
- * Verifies a run again, and writes its judged bytes to the workspace. It is
- * `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has changed
- * since the run began. Repeating a release is harmless.
+ * Verifies a run again, and writes its judged bytes to the workspace. The result is
+ * `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if a file that the change touches has
+ * changed since the run began. Repeating a release is harmless.
  *
- * `out` is `{written}`, and has more only if there is something to tell the user: `warnings` with
- * `isJudgedTree`, `rescued` and `keptIn`, as when other files have changed; `recovery`, as from
- * `kumiki_gate_recover`; and `recheckedBy`, the id of the run that judged the change again.
+ * `out` is `{written}`, with more members only when there is something to tell the user. It has
+ * `warnings`, `isJudgedTree`, `rescued` and `keptIn` if there is a warning or a rescued file, for
+ * example because other files have changed. It has `recovery`, as from `kumiki_gate_recover`, if
+ * an interrupted release was recovered first. It has `recheckedBy`, a run's id, if that run judged
+ * the change again.
  *
  * Needs the feature `gate`.
  */
@@ -2108,8 +2149,8 @@ kumiki_result kumiki_gate_release(const kumiki_gate *gate,
  * Verifies a run again, and commits its change on the new git branch `name`. The workspace's
  * files, index and `HEAD` stay as they are. `out` is `{name, commit, uncommittedWork, base}`.
  *
- * It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, and fails as
- * `kumiki_gate_check_branch` does.
+ * The result is `KUMIKI_RESULT_REFUSED` if the run was not accepted. The call also fails wherever
+ * `kumiki_gate_check_branch` would.
  *
  * Needs the feature `gate`.
  */
@@ -2120,18 +2161,19 @@ kumiki_result kumiki_gate_release_to_branch(const kumiki_gate *gate,
                                             kumiki_string *out);
 
 /**
- * Finds out, before an agent is paid for, whether the branch `name` could be made. A name that is
- * taken is `KUMIKI_RESULT_REFUSED`. One that git does not allow, or a workspace outside git, is
- * `KUMIKI_RESULT_INVALID_INPUT`.
+ * Checks whether the branch `name` could be made, so that a bad name is found before an agent
+ * starts. If the name is taken, the result is `KUMIKI_RESULT_REFUSED`. If git does not allow the
+ * name, or the workspace is outside git, the result is `KUMIKI_RESULT_INVALID_INPUT`.
  *
  * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE kumiki_result kumiki_gate_check_branch(const kumiki_gate *gate, kumiki_text name);
 
 /**
- * Tidies up after any host that was killed, as each run and release does first. `out` is
- * `{recovery}`, which is null unless a release was half-made, and then is `{runId, isComplete,
- * restored, left, rescued, keptIn}`.
+ * Cleans up after any host that was killed. Each run does this first, and a release to the
+ * workspace first recovers an interrupted release. `out` is `{recovery}`, where `recovery` is
+ * `{runId, isComplete, restored, left, rescued, keptIn}` if a release was interrupted, and
+ * otherwise null.
  *
  * Needs the feature `gate`.
  */
@@ -2140,7 +2182,8 @@ KUMIKI_MUST_USE kumiki_result kumiki_gate_recover(const kumiki_gate *gate, kumik
 /**
  * Removes the directories of the oldest runs, with their patches and receipts, until the rest are
  * within `retention`, which is `{maxAgeMs?, maxBytes?}`. The log keeps their verdicts. `out` is
- * `{runs, bytes, inUse}`, where `inUse` lists the runs that were due but are still needed.
+ * `{runs, bytes, inUse}`, where `inUse` lists the runs that were kept only because they are still
+ * in use.
  *
  * Needs the feature `gate`.
  */
@@ -2155,9 +2198,9 @@ kumiki_result kumiki_gate_remove_old_runs(const kumiki_gate *gate,
  * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
-kumiki_result kumiki_gate_entries(const kumiki_gate *gate,
-                                  kumiki_text run_id,
-                                  kumiki_string *out);
+kumiki_result kumiki_gate_entries_of(const kumiki_gate *gate,
+                                     kumiki_text run_id,
+                                     kumiki_string *out);
 
 /**
  * As `kumiki_log_prune`, for the gate's log and with its key. Receipts stay valid, but a run whose
@@ -2176,40 +2219,46 @@ kumiki_result kumiki_gate_prune_log(const kumiki_gate *gate,
  *
  * Needs the feature `gate`.
  */
-KUMIKI_MUST_USE kumiki_result kumiki_job_load(kumiki_text project, kumiki_job **out);
+KUMIKI_MUST_USE kumiki_result kumiki_pev_job_load(kumiki_text project, kumiki_pev_job **out);
 
 /**
  * Frees a job.
  *
  * Needs the feature `gate`.
  */
-void kumiki_job_free(kumiki_job *job);
+void kumiki_pev_job_free(kumiki_pev_job *job);
 
 /**
- * What a host needs before it runs the job. `out` is `{workspace, triage, plan, questions}`: the
- * directory to open the gate on; `{decision, reasoning, taskId}`; null or `{files, verification,
- * criteria}`, with each proposed check as `{name, command}`; and the questions still to answer.
+ * Describes the job, for a host that is about to run it. `out` is `{workspace, triage, plan,
+ * questions}`.
  *
- * Needs the feature `gate`.
- */
-KUMIKI_MUST_USE kumiki_result kumiki_job_describe(const kumiki_job *job, kumiki_string *out);
-
-/**
- * Takes an engine through `gate`, writes the artifacts for the later phases, and answers as
- * `kumiki_gate_run` does. An accepted change still has to be released.
- *
- * Without a plan, `contract` must be complete. With one it is optional, may come from
- * `kumiki_contract_draft`, and adds settings, a task and checks.
- *
- * The optional `options` are `{approve?, answers?, useDefaults?, engine?, defaultEngine?,
- * allowClaude?}`. `approve` lists, word for word, the plan's commands that may run; no other does.
- * The optional `claude` and `codex` replace how each engine is started.
+ * `workspace` is the directory to open the gate on. `triage` is `{decision, reasoning, taskId}`.
+ * `plan` is null or `{files, verification, criteria}`, where `verification` has each proposed
+ * check as `{name, command}`. `questions` lists the questions that still need an answer.
  *
  * Needs the feature `gate`.
  */
 KUMIKI_MUST_USE
-kumiki_result kumiki_gate_run_job(const kumiki_gate *gate,
-                                  const kumiki_job *job,
+kumiki_result kumiki_pev_job_describe(const kumiki_pev_job *job,
+                                      kumiki_string *out);
+
+/**
+ * Runs the job in `gate`, with Claude Code or Codex as the agent, writes the artifacts for the
+ * later phases, and answers as `kumiki_gate_run` does. An accepted change still has to be
+ * released.
+ *
+ * Without a plan, `contract` must be complete. With a plan, `contract` is optional, may come from
+ * `kumiki_contract_draft`, and adds settings, a task and checks.
+ *
+ * The optional `options` are `{approve?, answers?, useDefaults?, engine?, defaultEngine?,
+ * allowClaude?}`. `approve` lists, word for word, the plan's commands that may run. No other
+ * command of the plan runs. The optional `claude` and `codex` replace how each engine is started.
+ *
+ * Needs the feature `gate`.
+ */
+KUMIKI_MUST_USE
+kumiki_result kumiki_gate_run_pev(const kumiki_gate *gate,
+                                  const kumiki_pev_job *job,
                                   const kumiki_contract *contract,
                                   kumiki_text options,
                                   const kumiki_agent *claude,
@@ -2220,8 +2269,8 @@ kumiki_result kumiki_gate_run_job(const kumiki_gate *gate,
                                   kumiki_string *out);
 
 /**
- * Checks a receipt's text against a verifier `key` that you trust, and that the optional
- * directory `tree` holds exactly what was judged. It starts no process.
+ * Checks a receipt's text against a verifier `key` that you trust. If the optional directory
+ * `tree` is given, it must hold exactly what was judged. It starts no process.
  *
  * A receipt that verifies may record a rejection, so look at `outcome`. `out` is the signed
  * verdict, `{runId, outcome, reason, contractHash, ...}`, with `checkpoint` and `truthValue`.
@@ -2272,9 +2321,10 @@ kumiki_result kumiki_policy_verify_receipt_file(const kumiki_policy *policy,
                                                 kumiki_string *out);
 
 /**
- * Replaces a run's receipt with one that a quorum of `witnesses` has cosigned. `out` is
- * `{receipt, failures}`: its path, and the others as for `kumiki_witnesses_checkpoint`. Without a
- * quorum the result is `KUMIKI_RESULT_UNVERIFIED`, and the receipt stays as it was.
+ * Replaces a run's receipt with one that a quorum of `witnesses` has cosigned. `out` is `{receipt,
+ * failures}`: the receipt's path, and the witnesses that did not cosign, as for
+ * `kumiki_witnesses_checkpoint`. Without a quorum the result is `KUMIKI_RESULT_UNVERIFIED`, and
+ * the receipt stays as it was.
  *
  * Needs the features `gate` and `witness`.
  */
@@ -2286,8 +2336,9 @@ kumiki_result kumiki_gate_witness(const kumiki_gate *gate,
 
 /**
  * Verifies a run again, and signs an in-toto statement that its patch passed its checks. `out` is
- * a DSSE envelope, for tools such as `cosign`. A run that was not accepted is
- * `KUMIKI_RESULT_REFUSED`, because those tools say "Verified OK" of a failure too.
+ * a DSSE envelope, for tools such as `cosign`. If the run was not accepted, the result is
+ * `KUMIKI_RESULT_REFUSED`, because those tools check only the signature and would print "Verified
+ * OK" for a failed run too.
  *
  * Needs the feature `gate`.
  */
@@ -2312,9 +2363,9 @@ kumiki_result kumiki_receipt_attest(kumiki_text receipt,
  * As `kumiki_agent_invoke` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served to
  * the agent as the MCP server `kumiki-catalog`. Every call is recorded in `log`.
  *
- * The server listens on loopback, lets in only the holder of a token that is made for this turn,
- * and stops with it. `builder` is used up, as by `kumiki_catalog_builder_build`. The host gets no
- * handle to this catalog, so its handlers cannot call its other entries.
+ * The server listens on loopback, accepts only a token that is made for this turn, and stops when
+ * the turn ends. `builder` is used up, as by `kumiki_catalog_builder_build`. The catalog takes
+ * calls only from the agent, so its handlers cannot call its other entries.
  *
  * Needs the features `catalog` and `gate`.
  */
@@ -2332,7 +2383,8 @@ kumiki_result kumiki_agent_invoke_with_catalog(const kumiki_agent *agent,
 
 /**
  * As `kumiki_gate_run` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served as by
- * `kumiki_agent_invoke_with_catalog`. The calls are in the gate's log, under the run's receipt.
+ * `kumiki_agent_invoke_with_catalog`. The calls are recorded in the gate's log, so the run's
+ * receipt covers them.
  *
  * Handlers run in the host, outside the agent's confinement. A contract that limits the agent's
  * network is `KUMIKI_RESULT_INVALID_INPUT`, since the agent could not reach the catalog.
@@ -2353,8 +2405,9 @@ kumiki_result kumiki_gate_run_with_catalog(const kumiki_gate *gate,
  * Adds the entries `agent-detect`, `agent-pinout` and `agent-invoke`. The optional `options` are
  * `{allowExecute?, only?, allowArgs?, options?, timeoutMs?}`.
  *
- * Callers can make only dry runs unless `allowExecute` is true. That needs a `log` to record each
- * turn and a `kill_switch` to stop it, which are otherwise optional.
+ * Callers can make only dry runs unless `allowExecute` is true. With `allowExecute`, `log` is
+ * required to record each turn, and `kill_switch` to stop it. Without it, both are optional and
+ * are not used.
  *
  * Needs the features `catalog` and `gate`.
  */

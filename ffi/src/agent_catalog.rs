@@ -1,4 +1,4 @@
-//! Where agents and catalogs meet: a catalog as an agent's tools, and agents as a catalog's entries.
+//! Serving a catalog as an agent's tools, and offering agents as a catalog's entries.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -25,9 +25,9 @@ use crate::text::{kumiki_string, kumiki_text};
 /// As `kumiki_agent_invoke` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served to
 /// the agent as the MCP server `kumiki-catalog`. Every call is recorded in `log`.
 ///
-/// The server listens on loopback, lets in only the holder of a token that is made for this turn,
-/// and stops with it. `builder` is used up, as by `kumiki_catalog_builder_build`. The host gets no
-/// handle to this catalog, so its handlers cannot call its other entries.
+/// The server listens on loopback, accepts only a token that is made for this turn, and stops when
+/// the turn ends. `builder` is used up, as by `kumiki_catalog_builder_build`. The catalog takes
+/// calls only from the agent, so its handlers cannot call its other entries.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_agent_invoke_with_catalog(
@@ -62,7 +62,8 @@ pub extern "C" fn kumiki_agent_invoke_with_catalog(
 }
 
 /// As `kumiki_gate_run` with `KUMIKI_MODE_EXECUTE`, while the catalog of `builder` is served as by
-/// `kumiki_agent_invoke_with_catalog`. The calls are in the gate's log, under the run's receipt.
+/// `kumiki_agent_invoke_with_catalog`. The calls are recorded in the gate's log, so the run's
+/// receipt covers them.
 ///
 /// Handlers run in the host, outside the agent's confinement. A contract that limits the agent's
 /// network is `KUMIKI_RESULT_INVALID_INPUT`, since the agent could not reach the catalog.
@@ -105,8 +106,9 @@ struct AgentEntriesOptions {
 /// Adds the entries `agent-detect`, `agent-pinout` and `agent-invoke`. The optional `options` are
 /// `{allowExecute?, only?, allowArgs?, options?, timeoutMs?}`.
 ///
-/// Callers can make only dry runs unless `allowExecute` is true. That needs a `log` to record each
-/// turn and a `kill_switch` to stop it, which are otherwise optional.
+/// Callers can make only dry runs unless `allowExecute` is true. With `allowExecute`, `log` is
+/// required to record each turn, and `kill_switch` to stop it. Without it, both are optional and
+/// are not used.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_builder_agents(

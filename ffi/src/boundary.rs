@@ -11,15 +11,20 @@ use crate::result::{Error, Result, kumiki_result, report};
 
 /// Runs the body of an entry point.
 pub(crate) fn entry(body: impl FnOnce() -> Result<()>) -> kumiki_result {
-    report(catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+    report(catch_panic(body))
+}
+
+/// Runs `body`, and turns a panic into an error.
+pub(crate) fn catch_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Err(Error::new(kumiki_result::Panic, format_args!("the library panicked: {text}")))
-    }))
+    })
 }
 
-/// Drops what the host has given back. The last error stays, so that clean-up can precede
-/// reporting.
+/// Drops what the host has given back. The last error is kept, so that the host can clean up before
+/// it reports the error.
 pub(crate) fn free<T>(owned: T) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(owned)));
 }
@@ -37,7 +42,7 @@ pub(crate) fn output<'a, T: Default>(
     Ok(required(slot, name)?.write(T::default()))
 }
 
-/// Zeroes an answer and the `out` that explains it, each even if the other is null.
+/// Zeroes a short answer and the `out` that explains it. Each is zeroed even if the other is null.
 pub(crate) fn outputs<'a, A: Default, T: Default>(
     answer: Option<&'a mut MaybeUninit<A>>,
     name: &str,

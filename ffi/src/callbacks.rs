@@ -14,7 +14,7 @@ use crate::result::{Error, Result, kumiki_result};
 /// A timeout that never passes.
 pub const KUMIKI_FOREVER: u64 = u64::MAX;
 
-/// What a main thread usually has, so that the host's code behaves as it would there.
+/// The usual stack size of a main thread, so that the host's code has as much stack as it expects.
 pub(crate) const STACK_BYTES: usize = 8 << 20;
 
 /// Frees the user data of a handler, an interceptor or a check. It may be called on any thread.
@@ -24,9 +24,10 @@ pub type kumiki_free_callback = Option<extern "C" fn(user_data: *mut c_void)>;
 /// free functions that follow them have returned. If one is still running after `timeout_ms`,
 /// which may be `KUMIKI_FOREVER`, the result is `KUMIKI_RESULT_TIMEOUT`.
 ///
-/// A callback can outlive its time limit and every handle. So before a host exits, or shuts down
-/// the interpreter that its callbacks need, it frees its handles and then calls this. Inside such
-/// a callback it is `KUMIKI_RESULT_REFUSED`, since it would wait for itself.
+/// Free your handles and then call this before you exit, or before you shut down the interpreter
+/// that your callbacks need, because a callback can outlive its time limit and every handle. Inside
+/// such a callback the result is `KUMIKI_RESULT_REFUSED`, because the callback would wait for
+/// itself.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_wait_for_callbacks(timeout_ms: u64) -> kumiki_result {
@@ -40,7 +41,7 @@ pub extern "C" fn kumiki_wait_for_callbacks(timeout_ms: u64) -> kumiki_result {
             0 => Ok(()),
             running => Err(Error::new(
                 kumiki_result::Timeout,
-                format_args!("callbacks that are still running: {running}"),
+                format_args!("the time limit passed with {running} of the callbacks still running"),
             )),
         }
     })
@@ -60,7 +61,8 @@ thread_local! {
 
 fn census() -> MutexGuard<'static, Census> {
     let mut census = CENSUS.lock().unwrap_or_else(PoisonError::into_inner);
-    // A forked child inherits the count, but none of the threads that would lower it.
+    // The count is reset in a forked child, because the child inherits none of the threads that
+    // would lower it.
     let process = process::id();
     if census.process != process {
         *census = Census { process, running: 0 };
@@ -77,8 +79,8 @@ impl Running {
         Self(())
     }
 
-    /// Runs `callback` on a thread that exists only for it. Whatever it owns is dropped before it
-    /// counts as ended, since that can run the host's free function.
+    /// Runs `callback` on a thread that exists only for it. The callback counts as running until
+    /// all that it owns has been dropped, because dropping that can run the host's free function.
     pub(crate) fn run<T>(self, callback: impl FnOnce() -> T) -> T {
         IS_CALLBACK_THREAD.set(true);
         callback()
@@ -93,15 +95,16 @@ impl Drop for Running {
     }
 }
 
-/// Runs `callback` on a new thread. Tokio's blocking pool would not do: a runtime waits for that
-/// pool when it shuts down, so a callback that hangs would hold up a call past its time limit.
+/// Runs `callback` on a new thread. Tokio's blocking pool is not used, because a runtime waits for
+/// that pool when it shuts down, and a callback that hangs would then hold up a call past its time
+/// limit.
 pub(crate) async fn on_own_thread<T: Send + 'static>(
     callback: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<T> {
     let ((sender, answer), running) = (oneshot::channel(), Running::new());
     let thread = thread::Builder::new().name("kumiki-callback".into()).stack_size(STACK_BYTES);
     thread.spawn(move || drop(sender.send(running.run(callback))))?;
-    answer.await.map_err(|_| io::Error::other("its thread ended without an answer"))
+    answer.await.map_err(|_| io::Error::other("the callback's thread ended without an answer"))
 }
 
 /// A host's pointer, which the library only hands back.
@@ -123,12 +126,12 @@ impl Drop for UserData {
     }
 }
 
-/// Where a callback leaves its answer. It returns none, so that one which ends in an exception
-/// cannot seem to have agreed.
+/// Where a callback leaves its answer. Callbacks have no return value, so that a callback which
+/// ends in an exception cannot seem to have agreed.
 #[derive(Debug)]
 pub(crate) struct AnswerSlot<T> {
     answer: OnceLock<T>,
-    /// Why an answer was not taken, for the caller of a callback that then gives no other.
+    /// Why an answer was unusable. This is reported if the callback gives no other answer.
     mistake: Mutex<Option<String>>,
 }
 

@@ -23,9 +23,10 @@ pub enum kumiki_consistency {
     Inconsistent = 2,
 }
 
-/// Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?, repeating?}`.
-/// `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`. The verdict is about
-/// dimensions only, so read `values` in `out` as well. With `piGroups`, no equation is needed.
+/// Checks `{equation or text, values?, variables?, unknowns?, symbols?, units?, piGroups?,
+/// repeating?}`. `out` is `{verdict, values?, sides, inferred, diagnostics, piGroups?, ...}`.
+/// `verdict` is about dimensions only, so read `values` in `out` as well. With `piGroups`, no
+/// equation is needed.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_dimension_check(
@@ -58,7 +59,7 @@ pub extern "C" fn kumiki_dimension_of(
     })
 }
 
-/// Converts `value` from the unit `from` to the unit `to`, as from `mph` to `ft/s`. `out` is
+/// Converts `value` from the unit `from` to the unit `to`, such as from `mph` to `ft/s`. `out` is
 /// `{value, warnings}`, with a warning wherever a spelling had another plausible reading. Units of
 /// different dimensions are `KUMIKI_RESULT_INVALID_INPUT`.
 #[must_use]

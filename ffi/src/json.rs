@@ -20,7 +20,7 @@ pub extern "C" fn kumiki_json_quote(
 }
 
 /// Picks a value out of `json` by an RFC 6901 pointer, such as `/checks/0/name`. A string comes
-/// without quotes or escapes, and any other value as JSON. A missing one is
+/// without quotes or escapes, and any other value as JSON. A missing value is
 /// `KUMIKI_RESULT_NOT_FOUND`.
 #[must_use]
 #[unsafe(no_mangle)]
@@ -59,7 +59,8 @@ impl<'a> kumiki_text<'a> {
         Ok(value)
     }
 
-    /// Serde would also read a struct from a list, taking its items for the members in order.
+    /// A JSON object. Anything else is refused first, because serde would also read a struct from a
+    /// list of its members' values.
     pub(crate) fn object<T: Deserialize<'a>>(self, name: &str) -> Result<T> {
         if !self.json_source(name)?.trim_start().starts_with('{') {
             return Err(Error::invalid(format_args!("`{name}` must be a JSON object")));
@@ -77,9 +78,25 @@ impl<'a> kumiki_text<'a> {
         }
     }
 
-    /// Hosts pass on files as editors saved them, with a byte order mark.
+    /// The text without a byte order mark, which is there when a host passes on a file as an editor
+    /// saved it.
     fn json_source(self, name: &str) -> Result<&'a str> {
         Ok(self.str(name)?.trim_start_matches('\u{FEFF}'))
+    }
+}
+
+/// A path in a JSON argument. An empty path is refused, as it is by [`kumiki_text::path`].
+#[cfg(any(feature = "catalog", feature = "gate"))]
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct JsonPath(pub(crate) std::path::PathBuf);
+
+#[cfg(any(feature = "catalog", feature = "gate"))]
+impl TryFrom<String> for JsonPath {
+    type Error = &'static str;
+
+    fn try_from(path: String) -> Result<Self, Self::Error> {
+        if path.is_empty() { Err("the path is empty") } else { Ok(Self(path.into())) }
     }
 }
 

@@ -1,11 +1,11 @@
 #![doc = include_str!("../README.md")]
 // Rust counts exporting a symbol as unsafe, and types are spelt as C spells them.
 #![allow(unsafe_code, non_camel_case_types)]
-// For MinGW, Clippy does not see that a `const` initialiser is one.
+// On MinGW, Clippy asks for a `const` initialiser even where there already is one.
 #![cfg_attr(windows, allow(clippy::missing_const_for_thread_local))]
 
-// The header follows this order, and the blank lines keep rustfmt from changing it. It also says
-// which features an item needs, by the conditions on these modules.
+// The header lists the modules in this order, and the blank lines keep rustfmt from sorting them.
+// The conditions on the modules become the header's notes on which features an item needs.
 mod version;
 
 mod result;

@@ -16,7 +16,7 @@ use crate::text::{kumiki_string, kumiki_text};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_value {
-    /// No value: what a failed call leaves.
+    /// No value. A failed call leaves this.
     #[default]
     Unset = 0,
     /// True.
@@ -68,7 +68,7 @@ pub enum kumiki_tables {
 pub enum kumiki_expression {
     /// The search found no proof either way within its budget, or the call failed.
     #[default]
-    Undetermined = 0,
+    Undecided = 0,
     /// A term was found and checked.
     Found = 1,
     /// There is provably no term.
@@ -228,26 +228,26 @@ pub extern "C" fn kumiki_logic_completeness(
     })
 }
 
-/// Finds a term for the table or formula `express` in
-/// `{operators?, constants?, tables?, express, budget?}`. `out` is `{complete, witness, expression}`,
-/// where `expression` holds the term, or the proof that there is none.
+/// Finds a term for the table or formula `express` in `{operators?, constants?, tables?, express,
+/// budget?}`. `out` is `{complete, witness, expression}`, where `expression` holds the term, or the
+/// proof that there is none.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_logic_express(
     request: kumiki_text<'_>,
-    outcome: Option<&mut MaybeUninit<kumiki_expression>>,
+    expression: Option<&mut MaybeUninit<kumiki_expression>>,
     out: Option<&mut MaybeUninit<kumiki_string>>,
 ) -> kumiki_result {
     entry(|| {
-        let (outcome, out) = outputs(outcome, "outcome", out)?;
+        let (expression, out) = outputs(expression, "expression", out)?;
         let answer = request.object::<Question>("request")?.answer()?;
         let short = match answer.expression {
             Some(Expression::Found { .. }) => kumiki_expression::Found,
             Some(Expression::Impossible(_)) => kumiki_expression::Impossible,
-            Some(Expression::Undecided) => kumiki_expression::Undetermined,
+            Some(Expression::Undecided) => kumiki_expression::Undecided,
             None => return Err(Error::invalid("`request` has no `express`")),
         };
-        (*out, *outcome) = (to_json(&answer)?, short);
+        (*out, *expression) = (to_json(&answer)?, short);
         Ok(())
     })
 }

@@ -1,10 +1,10 @@
-//! The little that differs between operating systems. Paths do not: they are UTF-8 everywhere.
+//! Blocking `SIGPIPE`, which only Unix has.
 
 /// Makes this thread's writes to a closed pipe or socket fail, without ending the process. Threads
-/// that it starts afterwards inherit that.
+/// that this thread starts afterwards inherit the setting.
 ///
-/// A C program, unlike a Rust one, dies of writing to a client that has left. Blocking the signal
-/// on one thread leaves the host's own disposition untouched.
+/// `SIGPIPE` ends a C program that writes to a client that has left. The signal is blocked on one
+/// thread only, so that the host's own handling of it does not change.
 #[cfg(unix)]
 pub(crate) fn block_sigpipe() {
     let mut signals = std::mem::MaybeUninit::uninit();
@@ -16,6 +16,6 @@ pub(crate) fn block_sigpipe() {
     }
 }
 
-/// There is no such signal here, and the write simply fails.
+/// Other systems have no such signal, and the write fails with an error.
 #[cfg(not(unix))]
 pub(crate) fn block_sigpipe() {}

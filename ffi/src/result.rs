@@ -4,9 +4,13 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::fmt::Display;
 
+#[cfg(feature = "gate")]
+use kumiki::agent_connector::gate::OutcomeKind;
 #[cfg(feature = "catalog")]
 use kumiki::catalog::{Code, Failure};
 use kumiki::{audit, d8_logic, dimension};
+#[cfg(feature = "gate")]
+use serde_json::{Value, json};
 
 /// Whether a call did its job. Compare it with `KUMIKI_RESULT_OK`: no code is zero.
 ///
@@ -14,7 +18,7 @@ use kumiki::{audit, d8_logic, dimension};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_result {
-    /// The call did its job. Its answer, in the out-parameters, may still be bad news.
+    /// The call did its job. Its answer, in the out-parameters, may still be a rejection or a no.
     Ok = 1000,
     /// A required pointer is null.
     NullArgument = 1001,
@@ -24,7 +28,7 @@ pub enum kumiki_result {
     InvalidInput = 1003,
     /// The builder has been built, the callback has answered, or the run has ended.
     AlreadyUsed = 1004,
-    /// There is no such log, log entry or catalog entry.
+    /// The thing that was asked for does not exist, such as a log, a log entry or a catalog entry.
     NotFound = 1005,
     /// The action was denied or was not safe, and was not done.
     Refused = 1006,
@@ -32,7 +36,8 @@ pub enum kumiki_result {
     Unverified = 1007,
     /// A log is not as it was written.
     Damaged = 1008,
-    /// An append may or may not have happened. After any other error it has not.
+    /// A write to a log failed, and its entries may or may not be in the log. Read the log before
+    /// you append them again. After any other failed write, they are not in the log.
     OutcomeUnknown = 1009,
     /// A time limit passed.
     Timeout = 1010,
@@ -52,23 +57,42 @@ pub enum kumiki_result {
 
 thread_local! {
     static LAST_ERROR: RefCell<Option<CString>> = const { RefCell::new(None) };
+    #[cfg(feature = "gate")]
+    static LAST_UNSIGNED_RUN: RefCell<Option<Box<UnsignedRun>>> = const { RefCell::new(None) };
 }
 
-/// The message of this thread's latest call that returned a `kumiki_result`, or an empty string
-/// if that call succeeded. The library owns it, and it lasts until the thread's next such call.
+/// The message of this thread's latest call that returned a `kumiki_result`, or an empty string if
+/// that call succeeded. The library owns the string, which lasts until the thread's next such call.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_last_error() -> *const c_char {
     let message = LAST_ERROR.try_with(|last| last.borrow().as_ref().map(|text| text.as_ptr()));
     message.ok().flatten().unwrap_or(c"".as_ptr())
 }
 
-/// Keeps the message for [`kumiki_last_error`], and gives the code.
+/// Keeps the message for [`kumiki_last_error`], and returns the code.
 pub(crate) fn report(outcome: Result<()>) -> kumiki_result {
     let error = outcome.err();
     let message = error.as_ref().and_then(|e| CString::new(e.message.replace('\0', "\\0")).ok());
     // A host may call from its own exit handlers, when this thread's storage is already gone.
     let _ = LAST_ERROR.try_with(|last| last.replace(message));
+    #[cfg(feature = "gate")]
+    let _ = LAST_UNSIGNED_RUN
+        .try_with(|last| last.replace(error.as_ref().and_then(|e| e.unsigned_run.clone())));
     error.map_or(kumiki_result::Ok, |error| error.code)
+}
+
+/// A run that ended, but whose receipt could not be signed.
+#[cfg(feature = "gate")]
+#[derive(Clone, Debug)]
+pub(crate) struct UnsignedRun {
+    pub(crate) kind: OutcomeKind,
+    pub(crate) report: Value,
+}
+
+/// The run that this thread's latest call failed to sign, if there is one.
+#[cfg(feature = "gate")]
+pub(crate) fn take_unsigned_run() -> Option<Box<UnsignedRun>> {
+    LAST_UNSIGNED_RUN.try_with(RefCell::take).ok().flatten()
 }
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -77,11 +101,18 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 pub(crate) struct Error {
     pub(crate) code: kumiki_result,
     pub(crate) message: String,
+    #[cfg(feature = "gate")]
+    unsigned_run: Option<Box<UnsignedRun>>,
 }
 
 impl Error {
     pub(crate) fn new(code: kumiki_result, message: impl Display) -> Self {
-        Self { code, message: message.to_string() }
+        Self {
+            code,
+            message: message.to_string(),
+            #[cfg(feature = "gate")]
+            unsigned_run: None,
+        }
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
@@ -133,6 +164,33 @@ impl From<kumiki::Error> for Error {
         let kinds = [
             (error.is_outcome_unknown(), kumiki_result::OutcomeUnknown),
             (error.is_invalid_input(), kumiki_result::InvalidInput),
+            (error.is_refused(), kumiki_result::Refused),
+        ];
+        let mut converted = Self::classify(&error, &kinds);
+        if let Some(outcome) = error.unsigned_outcome() {
+            let (run_id, kind) = (&outcome.verdict().run_id, outcome.verdict().outcome);
+            converted.message = format!(
+                "run {run_id} ended as {kind}, but has no receipt: {error}; \
+                 fix the cause, and then sign the run with kumiki_gate_reopen"
+            );
+            converted.unsigned_run =
+                Some(Box::new(UnsignedRun { kind, report: json!(outcome.report()) }));
+        }
+        converted
+    }
+}
+
+#[cfg(feature = "gate")]
+impl Error {
+    /// Converts the error of a call that works on the gate's log and not on a run. Such a call
+    /// gives the same codes as it would for any other log.
+    pub(crate) fn from_gate_log(error: kumiki::Error) -> Self {
+        let kinds = [
+            (error.is_outcome_unknown(), kumiki_result::OutcomeUnknown),
+            (error.is_invalid_input(), kumiki_result::InvalidInput),
+            (error.is_not_found(), kumiki_result::NotFound),
+            (error.is_damaged(), kumiki_result::Damaged),
+            (error.is_unverified(), kumiki_result::Unverified),
             (error.is_refused(), kumiki_result::Refused),
         ];
         Self::classify(error, &kinds)

@@ -13,9 +13,9 @@ pub const KUMIKI_MAX_TEXT_BYTES: usize = 64 * 1024 * 1024;
 
 /// Borrowed UTF-8 text. The library copies whatever it keeps.
 ///
-/// Text from the host needs no NUL at its end. Where it is optional, `KUMIKI_NONE` leaves it out,
-/// and empty text does not. Text passed to a callback has a NUL after its `len` bytes, and lasts
-/// until the callback returns.
+/// Text from the host needs no NUL at its end. Pass `KUMIKI_NONE` to leave out an optional
+/// argument; empty text counts as given. Text passed to a callback has a NUL after its `len` bytes,
+/// and lasts until the callback returns.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct kumiki_text<'a> {
@@ -32,7 +32,7 @@ pub struct kumiki_text<'a> {
 #[repr(transparent)]
 pub struct kumiki_string(*const c_char);
 
-/// Borrows a C string as text. Null gives null text.
+/// Borrows a C string as text. A null pointer gives `KUMIKI_NONE`.
 ///
 /// # Safety
 ///
@@ -53,7 +53,7 @@ pub extern "C" fn kumiki_string_free(string: kumiki_string) {
 }
 
 impl<'a> kumiki_text<'a> {
-    /// `name` is the argument's, for messages.
+    /// The text's bytes. `name` is the argument's name, for error messages.
     pub(crate) fn bytes(self, name: &str) -> Result<&'a [u8]> {
         if self.data.is_null() {
             return Err(Error::null(name));
@@ -77,7 +77,8 @@ impl<'a> kumiki_text<'a> {
 
     pub(crate) fn path(self, name: &str) -> Result<&'a Path> {
         match self.str(name)? {
-            // It would stand for the current directory, and is more likely an unset variable.
+            // An empty path is refused, because it would mean the current directory but more likely
+            // comes from an unset variable.
             "" => Err(Error::invalid(format_args!("`{name}` is an empty path"))),
             path if path.contains('\0') => Err(Error::invalid(format_args!(
                 "`{name}` holds a NUL; its length must not count the one that ends a C string"

@@ -17,8 +17,9 @@ pub extern "C" fn kumiki_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// Whether the library that is loaded was built with the feature `name`, such as `postgres`. It
-/// exports a function only if it has the features that this header gives for that function.
+/// Whether the library that is loaded was built with the feature `name`, such as `postgres`. The
+/// library exports a function only if it was built with the features that this header lists for
+/// that function.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_has_feature(name: kumiki_text<'_>) -> bool {
     let features = [

@@ -16,21 +16,22 @@ use crate::text::{Lent, kumiki_text};
 /// How far an event callback may fall behind before the agent's output waits for it.
 const BACKLOG: usize = 1024;
 
-/// Is told of one event, as a JSON object with a `type`.
+/// Receives one event, as a JSON object with a `type`.
 ///
-/// It runs on the thread that made the call, in order, and never after that call returns. It may
-/// block, and may call the library. The work goes on meanwhile, up to 1,024 events ahead.
+/// The callback runs on the thread that made the call, gets the events in order, and is never
+/// called after that call returns. It may block, and may call the library. The work goes on
+/// meanwhile, until 1,024 events are waiting.
 pub type kumiki_event_callback =
     Option<extern "C" fn(user_data: *mut c_void, event: kumiki_text<'_>)>;
 
-/// The events of one run or invocation. Whichever thread emits one, it reaches the callback of the
-/// call that is working on that run. Clones share the connection.
+/// The events of one run or invocation. An event from any thread reaches the callback of the call
+/// that is working on that run. Clones share the connection.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Events(Arc<Mutex<Option<SyncSender<String>>>>);
 
 impl Events {
     pub(crate) fn emit(&self, event: &impl Serialize) {
-        // The lock is not held while a full backlog makes this wait.
+        // The sender is cloned so that the lock is not held while a full backlog blocks the send.
         let sender = self.sender().clone();
         if let Some(sender) = sender
             && let Ok(json) = serde_json::to_string(event)
@@ -39,8 +40,9 @@ impl Events {
         }
     }
 
-    /// Runs `work` on a thread of its own, while this thread passes the events to `callback`. So
-    /// the callback is outside any runtime, and may block or call the library while timeouts fire.
+    /// Runs `work` on a thread of its own, while this thread passes the events to `callback`. The
+    /// callback is thus outside any runtime, so it may block or call the library without delaying
+    /// timeouts.
     pub(crate) fn relay<T: Send>(
         &self,
         callback: kumiki_event_callback,

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use kumiki::AuditJournal;
@@ -16,7 +15,7 @@ use super::invoke::read_mode;
 use super::kill_switch::kumiki_kill_switch;
 use crate::audit::kumiki_log;
 use crate::boundary::{entry, free, output, outputs, required};
-use crate::json::to_json;
+use crate::json::{JsonPath, to_json};
 use crate::result::{Error, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
@@ -28,12 +27,12 @@ pub struct kumiki_executor(ActionExecutorBuilder);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_execution {
-    /// No status: what a failed call leaves.
+    /// No status. A failed call leaves this.
     #[default]
     Unset = 0,
     /// The command ran, and exited with 0.
     Succeeded = 1,
-    /// The command could not be started, or ended in any other way by itself.
+    /// The command could not be started, exited with another code, or was ended by a signal.
     Failed = 2,
     /// The command ran too long, and was stopped.
     TimedOut = 3,
@@ -43,7 +42,7 @@ pub enum kumiki_execution {
     Blocked = 5,
     /// The line has an open quote, or something that only a shell could run.
     Unparsable = 6,
-    /// The policy allows the command, which was not started, as asked.
+    /// The policy allows the command, but it was not started because this is a dry run.
     DryRun = 7,
     /// The line holds no command.
     Blank = 8,
@@ -54,7 +53,7 @@ pub enum kumiki_execution {
 struct ExecutorOptions {
     policy: Policy,
     timeout_ms: Option<u64>,
-    dir: Option<PathBuf>,
+    dir: Option<JsonPath>,
     env: BTreeMap<String, String>,
     env_allow: Option<Vec<String>>,
     journal_started: bool,
@@ -66,7 +65,7 @@ impl ExecutorOptions {
         let mut b =
             ActionExecutor::builder().policy(self.policy).journal_started(self.journal_started);
         b = self.timeout_ms.map(Duration::from_millis).into_iter().fold(b, B::timeout);
-        b = self.dir.into_iter().fold(b, B::dir);
+        b = self.dir.into_iter().fold(b, |b, dir| b.dir(dir.0));
         b = self.env_allow.into_iter().fold(b, B::env_allow);
         self.env.into_iter().fold(b, |b, (name, value)| b.env(name, value))
     }
@@ -75,7 +74,7 @@ impl ExecutorOptions {
 /// Makes an executor. The optional `options` are `{policy?, timeoutMs?, dir?, env?, envAllow?,
 /// journalStarted?}`, where `policy` is `{allowOnly?, block?, warn?, warnOnly?}`.
 ///
-/// Each line is recorded in the optional `log`, and obeys the optional `kill_switch`.
+/// The executor records each line in the optional `log`, and obeys the optional `kill_switch`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_executor_new(

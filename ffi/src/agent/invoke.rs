@@ -20,14 +20,15 @@ use crate::json::{to_json, write_json, write_text};
 use crate::result::{Error, Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
-/// An agent and its standing options. It can be invoked, or given to a gate, any number of times.
+/// An agent with the options that apply to all its turns. It can be invoked, or given to a gate,
+/// any number of times.
 pub struct kumiki_agent {
     agent: Arc<dyn Agent>,
     pub(crate) invocation: Invocation,
 }
 
 impl kumiki_agent {
-    /// The standing invocation with the optional arguments of one turn.
+    /// The agent's invocation, with the optional arguments of one turn added.
     pub(crate) fn for_turn(
         &self,
         prompt: kumiki_text<'_>,
@@ -51,7 +52,7 @@ impl fmt::Debug for kumiki_agent {
     }
 }
 
-/// Whether to start the agent. Zero is an error, so that each call says which it means.
+/// Whether to start the agent or command. Zero is an error, so that each call has to choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_mode {
@@ -65,7 +66,7 @@ pub enum kumiki_mode {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_status {
-    /// No status: what a failed call leaves.
+    /// No status. A failed call leaves this.
     #[default]
     Unset = 0,
     /// The turn ended normally. This says nothing about whether the work was done.
@@ -78,7 +79,7 @@ pub enum kumiki_status {
     Aborted = 4,
     /// The program could not be started.
     NotStarted = 5,
-    /// Nothing was started, as asked.
+    /// Nothing was started, because this is a dry run.
     DryRun = 6,
 }
 
@@ -205,9 +206,11 @@ pub extern "C" fn kumiki_agent_quote(
     })
 }
 
-/// How exactly the agent can honour its `mcpServers` and `permissions`, with the optional `options`
-/// on top of its own. `out` is `{fit, losses}`. It starts nothing. A loss that would let the agent
-/// do more than was asked stops a turn unless its name is in `acceptLosses`.
+/// Reports how closely the agent can follow its `mcpServers` and `permissions`, and starts nothing.
+/// The optional `options` are applied on top of the agent's own. `out` is `{fit, losses}`.
+///
+/// A turn does not start if a loss would let the agent do more than was asked, unless
+/// `acceptLosses` names that loss.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_agent_translation(
@@ -226,8 +229,8 @@ pub extern "C" fn kumiki_agent_translation(
 /// Runs one turn in the `kumiki_mode` `mode`, and waits for it. `out` is
 /// `{status, text, sessionId, exitCode, error, ...}`. A turn that fails is not an error.
 ///
-/// `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` go on top of the
-/// agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
+/// `prompt`, `options`, `kill_switch` and `on_event` are optional. `options` are applied on top of
+/// the agent's own, and are `{args?, model?, resume?, dir?, program?, env?, envAllow?, timeoutMs?,
 /// stallTimeoutMs?, promptVia?, outputFormat?, captureLimit?, journalPrompt?, mcpServers?,
 /// permissions?, acceptLosses?}`. With servers or permissions, `out` also has a `translation`.
 #[must_use]

@@ -9,8 +9,8 @@ use crate::json::write_text;
 use crate::result::{Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Stops every invocation and gate that was given it. Pull it from any thread or callback, but
-/// not from a signal handler.
+/// Pauses or stops every invocation, executor and gate that was given the switch. Pull it from any
+/// thread or callback, but not from a signal handler.
 #[derive(Debug)]
 pub struct kumiki_kill_switch(pub(crate) KillSwitch);
 
@@ -18,16 +18,16 @@ pub struct kumiki_kill_switch(pub(crate) KillSwitch);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_kill_level {
-    /// No level: what a failed call leaves.
+    /// No level. A failed call leaves this.
     #[default]
     Unset = 0,
     /// Everything may run.
     Running = 1,
     /// New actions wait, and running ones go on.
     Paused = 2,
-    /// Running and new actions end, until a reset.
+    /// Running actions end, and new ones are refused until a reset.
     Aborted = 3,
-    /// Running and new actions end, for good.
+    /// Running actions end, and new ones are refused permanently.
     Halted = 4,
 }
 
@@ -80,8 +80,8 @@ pub extern "C" fn kumiki_kill_switch_resume(
     entry(|| switch(kill_switch).map(KillSwitch::resume))
 }
 
-/// Ends running actions, and refuses new ones until a reset. An unusable `reason` is an error,
-/// but the switch is pulled all the same.
+/// Ends running actions, and refuses new ones until a reset. An unusable `reason` is an error, but
+/// the switch is still pulled.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_kill_switch_abort(
     kill_switch: Option<&kumiki_kill_switch>,
@@ -90,7 +90,7 @@ pub extern "C" fn kumiki_kill_switch_abort(
     entry(|| pull(switch(kill_switch)?, KillSwitch::abort, reason))
 }
 
-/// As `kumiki_kill_switch_abort`, but for good.
+/// As `kumiki_kill_switch_abort`, but a reset does not undo it.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_kill_switch_halt(
     kill_switch: Option<&kumiki_kill_switch>,
@@ -142,7 +142,8 @@ fn switch(kill_switch: Option<&kumiki_kill_switch>) -> Result<&KillSwitch> {
     Ok(&required(kill_switch, "kill_switch")?.0)
 }
 
-/// A slip in the wording must not keep an agent running.
+/// Pulls the switch even if `reason` is unusable, because a mistake in that text must not keep an
+/// agent running.
 fn pull(switch: &KillSwitch, stop: fn(&KillSwitch, String), reason: kumiki_text<'_>) -> Result<()> {
     let reason = reason.str("reason");
     stop(switch, reason.as_deref().unwrap_or("stopped by the host").to_owned());

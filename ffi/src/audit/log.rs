@@ -12,7 +12,8 @@ use crate::json::{to_json, write_json};
 use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
-/// An audit log that is open for appending. Threads that share one also share its writes to disk.
+/// An audit log that is open for appending. Appends from several threads are written to disk
+/// together.
 #[derive(Debug)]
 pub struct kumiki_log(pub(crate) Log);
 
@@ -67,8 +68,8 @@ pub extern "C" fn kumiki_log_append(
     })
 }
 
-/// Appends a list of events with one write to disk. If one is unusable, none is written. `out` is
-/// a list of `{seq, hash}`.
+/// Appends a list of events with one write to disk. If any event is unusable, none is written.
+/// `out` is a list of `{seq, hash}`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_log_append_batch(
@@ -104,9 +105,9 @@ pub extern "C" fn kumiki_log_read(
 /// Checks every entry and link of the log in `dir`, without changing it. `out` is
 /// `{valid, entries, brokenAt, reason, message, file, line}`.
 ///
-/// A chain alone cannot show that it was cut short or written anew. For that, give both of the
-/// optional `checkpoint` and the verifier `key` that must have signed it. For a
-/// pruned log without a checkpoint, or for a policy, see `kumiki_reader_verify`.
+/// To detect a log that was cut short or rewritten, give both the optional `checkpoint` and the
+/// verifier `key` that must have signed it, because the chain alone cannot show that. Use
+/// `kumiki_reader_verify` for a policy, or for a pruned log without a checkpoint.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_log_verify(

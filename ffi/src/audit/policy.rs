@@ -29,8 +29,8 @@ fn narrow(mut policy: Policy, options: kumiki_text<'_>) -> Result<Box<kumiki_pol
     Ok(Box::new(kumiki_policy(origin.into_iter().fold(policy, Policy::origin))))
 }
 
-/// Reads the text of a C2SP tlog-policy. The optional `options` are `{key?, origin?}`: the one
-/// verifier key to trust, and the one log to accept.
+/// Reads the text of a C2SP tlog-policy. The optional `options` are `{key?, origin?}`: the only
+/// verifier key to trust, and the origin of the only log to accept.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_policy_parse(

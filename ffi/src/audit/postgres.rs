@@ -32,8 +32,8 @@ fn connect(url: kumiki_text<'_>, options: kumiki_text<'_>) -> Result<PostgresSto
     if options.ignore_environment {
         b = b.environment(|_| None);
     }
-    // The store's own thread writes to a server that may have left, and takes its signal mask from
-    // the thread that opens the store.
+    // The store is opened on a thread that blocks `SIGPIPE`, because the store's own thread
+    // inherits that signal mask and may write to a server that has left.
     let open = || {
         block_sigpipe();
         b.open(url)

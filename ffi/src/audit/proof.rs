@@ -36,7 +36,7 @@ pub extern "C" fn kumiki_signer_open(
     })
 }
 
-/// Reads a key from the text of its file, such as a secret store holds.
+/// Reads a key from the text of its file, for a host that keeps the key in a secret store.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_signer_parse(
@@ -152,8 +152,8 @@ pub extern "C" fn kumiki_proof_verify(
     })
 }
 
-/// Checks that a proof from `kumiki_log_prove_consistency` extends the older `checkpoint`. `out`
-/// is the text of the newer one, to keep in its place.
+/// Checks that a proof from `kumiki_log_prove_consistency` extends the older `checkpoint`. `out` is
+/// the text of the newer checkpoint, which you keep in place of the older one.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_proof_verify_consistency(

@@ -44,7 +44,7 @@ pub extern "C" fn kumiki_log_reader(
     })
 }
 
-/// Makes a reader of a pruned log and its `archive` as one log. Nothing is copied.
+/// Makes a reader that shows a pruned log and its `archive` as one log. Nothing is copied.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_reader_with_archive(
@@ -113,8 +113,9 @@ pub extern "C" fn kumiki_reader_verify(
     })
 }
 
-/// The origin of the checkpoints that the signer of the verifier `key` makes of this log. A witness
-/// has to be told it, and a policy can demand it. A log has none until its first entry.
+/// The origin, or name, that this log has in checkpoints which the verifier `key` verifies. A
+/// witness must be given the origin, and a policy can demand it. A log has no origin until its
+/// first entry.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_reader_origin(
@@ -134,7 +135,8 @@ pub(super) fn read_page(
     query: kumiki_text<'_>,
     limit: usize,
 ) -> Result<Vec<Entry>> {
-    // A host that takes zero for "no limit" would take the log for empty.
+    // Zero is refused, because a host that means "no limit" by it would conclude that the log is
+    // empty.
     if limit == 0 {
         return Err(Error::invalid("`limit` must be at least 1"));
     }

@@ -10,11 +10,12 @@ use crate::json::write_json;
 use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Drops entries before number `before` for good, and signs where the log now starts. `out` is
-/// `{start, dropped}`. Files go as whole segments, so `start` may be less than `before`.
+/// Permanently drops the entries before number `before`, and signs where the log now starts. `out`
+/// is `{start, dropped}`. A log in files is pruned by whole segments, so `start` may be less than
+/// `before`.
 ///
 /// The entries are first copied to the optional `archive`. The optional `previous_key` is the
-/// verifier key that signed the present start, if that was not this signer's.
+/// verifier key that signed the present start, if another signer signed it.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_log_prune(
@@ -39,8 +40,9 @@ pub extern "C" fn kumiki_log_prune(
     })
 }
 
-/// Appends the entries of `source` that `log` lacks, byte for byte, as when moving between files
-/// and PostgreSQL. `copied` is their number. It can be repeated, to resume or to mirror.
+/// Appends the entries of `source` that `log` lacks, byte for byte, for example to move a log
+/// between files and PostgreSQL. `copied` is the number of entries appended. Repeat the call to
+/// resume a copy, or to keep a mirror current.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_log_copy_from(

@@ -56,8 +56,8 @@ pub extern "C" fn kumiki_witnesses_free(witnesses: Option<Box<kumiki_witnesses>>
 /// `KUMIKI_RESULT_UNVERIFIED`.
 ///
 /// `out` is `{cosigned, failures}`: the checkpoint's text, and `{witness, message, isDamaged}` for
-/// each witness that did not cosign. `isDamaged` means that it has seen another history of the
-/// log, which needs looking into even though the quorum was met.
+/// each witness that did not cosign. `isDamaged` means that the witness has seen another history of
+/// the log. Investigate that, even though the quorum was met.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_witnesses_checkpoint(

@@ -13,11 +13,12 @@ use crate::json::{write_json, write_text};
 use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Cosigns a log's checkpoint only if it extends the last one. The host brings the HTTP server.
+/// Cosigns a log's checkpoint only if it extends the last checkpoint of that log. The host provides
+/// the HTTP server.
 #[derive(Debug)]
 pub struct kumiki_witness(Witness);
 
-/// A witness owns its signer, while the host keeps its handle to the same key.
+/// Shares one key between a witness, which must own its signer, and the host's handle.
 struct SharedKey(Arc<SignerKey>);
 
 impl Signer for SharedKey {
@@ -30,8 +31,8 @@ impl Signer for SharedKey {
     }
 }
 
-/// Opens the witness whose state is in `dir`, which is created if need be. `logs` says whom it
-/// serves: an object with a list of verifier keys under each log's origin.
+/// Opens the witness whose state is in `dir`, which is created if need be. `logs` names the logs
+/// that the witness serves. It is an object with a list of verifier keys under each log's origin.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_witness_open(
@@ -80,7 +81,8 @@ pub extern "C" fn kumiki_witness_add_checkpoint(
 ) -> kumiki_result {
     entry(|| {
         write_json(output(out, "out")?, || {
-            // The bytes are a stranger's, so text that is not UTF-8 gets a response as well.
+            // The request is read as bytes, so that a client that sends invalid UTF-8 gets a
+            // response too.
             let response =
                 required(witness, "witness")?.0.add_checkpoint(request.bytes("request")?);
             Ok(json!({

@@ -34,14 +34,15 @@ pub(crate) struct Parts {
 }
 
 impl Parts {
-    /// Does all but build the catalog: starts the mounted servers, and connects the callbacks. They
-    /// work for as long as the second result is kept.
+    /// Starts the mounted servers and connects the callbacks, but does not build the catalog. The
+    /// servers and callbacks work for as long as the returned `Shared` is kept.
     pub(crate) fn start(self) -> Result<(CatalogBuilder, Arc<Shared>)> {
         let Self { mut builder, mounts, interceptors, link, handlers } = self;
         let (catalog, runtime) = (OnceLock::new(), background_runtime()?);
         let mut shared = Shared { catalog, mounts: Vec::new(), runtime, handlers, interceptors };
         for mounts in mounts {
-            // On a worker, since starting a server writes to it.
+            // Start the servers on a worker, which blocks `SIGPIPE`, because starting a server
+            // writes to it.
             let started = shared.runtime.block_on(shared.runtime.spawn(mounts.start()));
             let mounts = started.map_err(Error::failed)?.map_err(Error::invalid)?;
             builder = builder.mounts(&mounts);
@@ -69,7 +70,8 @@ impl kumiki_catalog_builder {
     pub(super) fn change(&self, change: impl FnOnce(Parts) -> Parts) -> Result<()> {
         let mut slot = self.parts();
         let Some(parts) = slot.take() else {
-            // Dropping `change` can run the host's free function, which may call this builder.
+            // Unlock first, because dropping `change` can run the host's free function, which may
+            // call this builder.
             drop(slot);
             return Err(already_built());
         };
@@ -113,7 +115,7 @@ impl CatalogOptions {
     }
 }
 
-/// Starts a catalog. The optional `options` are `{builtins?, allow?, timeoutMs?,
+/// Makes a builder for a catalog. The optional `options` are `{builtins?, allow?, timeoutMs?,
 /// handlerTimeoutsMs?, maxInputBytes?, maxResultBytes?, maxInFlight?, cachedSpecs?}`.
 #[must_use]
 #[unsafe(no_mangle)]
@@ -142,7 +144,7 @@ pub extern "C" fn kumiki_catalog_builder_free(builder: Option<Box<kumiki_catalog
     free(builder);
 }
 
-/// Adds a spec given as JSON. `label` is what lists and the load report call it, and must be
+/// Adds a spec given as JSON. `label` names the spec in lists and in the load report, and must be
 /// unique. A faulty spec is left out of the catalog: see `kumiki_catalog_report`.
 #[must_use]
 #[unsafe(no_mangle)]
@@ -174,9 +176,9 @@ pub extern "C" fn kumiki_catalog_builder_directory(
 /// Registers `callback` for the specs whose `handler` is `key`.
 ///
 /// The library owns `user_data` from here on, even if this fails. It calls the optional
-/// `free_user_data` exactly once, when the catalog and its servers have been freed and none of
-/// its handlers is running. That is on the thread that frees the last of them or, if a handler
-/// has outlived its timeout, on that handler's thread.
+/// `free_user_data` exactly once, when the catalog and its servers have been freed and none of its
+/// handlers is running. That call is made on the thread that frees the last of those handles or, if
+/// a handler has outlived its timeout, on that handler's thread.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_builder_handler(
@@ -227,8 +229,8 @@ pub extern "C" fn kumiki_catalog_builder_audit(
 }
 
 /// Starts the mounted servers, reads the specs and makes the catalog. A repeated key or label, or a
-/// directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Either way the
-/// builder can then only be freed.
+/// directory or file of mounts that cannot be read, is `KUMIKI_RESULT_INVALID_INPUT`. Whether or
+/// not the call succeeds, the builder can then only be freed.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_builder_build(

@@ -21,8 +21,9 @@ use crate::text::{kumiki_string, kumiki_text};
 #[derive(Debug)]
 pub struct kumiki_catalog(pub(crate) Arc<Shared>);
 
-/// Held by the host's handle, by each server and by each running callback, but never by a task
-/// of the runtime. So it is dropped on a thread that may block, and at a time the host can know.
+/// What a catalog keeps alive. The host's handle, each server and each running callback hold it. A
+/// task of the runtime must never hold it, so that it is dropped on a thread that may block, and at
+/// a time that the host can predict.
 #[derive(Debug)]
 pub(crate) struct Shared {
     /// Empty for a catalog that is served to an agent, since the call that serves it builds it.
@@ -59,7 +60,7 @@ impl SharedLink {
         self.0.get_or_init(|| Arc::downgrade(shared));
     }
 
-    /// Holding the catalog keeps the user data alive, however late a callback returns.
+    /// Takes hold of the catalog, which keeps the user data alive however late a callback returns.
     pub(super) fn hold(&self) -> Result<Arc<Shared>, Failure> {
         let shared = self.0.get().and_then(Weak::upgrade);
         shared.ok_or_else(|| Failure::new(Code::Cancelled, "the catalog was freed"))
@@ -86,7 +87,7 @@ pub extern "C" fn kumiki_catalog_free(catalog: Option<Box<kumiki_catalog>>) {
 }
 
 /// What the latest load found: `{entries, added, changed, removed, problems, ignored}`. Each
-/// problem is a spec that was left out.
+/// problem is a spec or a mount that was left out.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_report(
@@ -146,7 +147,8 @@ pub extern "C" fn kumiki_catalog_execute(
         write_json(output(out, "out")?, || {
             let shared = &required(catalog, "catalog")?.0;
             let (name, inputs): (_, &RawValue) = (name.str("name")?, inputs.json("inputs")?);
-            // On this thread, which is how the catalog knows a call that a handler makes.
+            // The call runs on this thread, because the catalog recognises a handler's own calls by
+            // their thread.
             Ok(shared.runtime.block_on(shared.catalog()?.execute_json(name, inputs.get()))?)
         })
     })

@@ -14,7 +14,7 @@ use crate::json::write_text;
 use crate::result::{Error, Result, kumiki_result};
 use crate::text::{Lent, kumiki_string, kumiki_text};
 
-/// One call to a handler. It is lent to the handler until that returns, and is never freed.
+/// One call to a handler. The handler borrows it until the handler returns, and must not free it.
 #[derive(Debug)]
 pub struct kumiki_call {
     call: Call,
@@ -49,8 +49,8 @@ pub(super) fn run(
     inputs: &Value,
     call: Call,
 ) -> Result<Value, Failure> {
-    // It counts as running before it takes hold of the catalog. So once the host has freed the
-    // catalog and seen that nothing runs, no handler can begin.
+    // The handler counts as running before it takes hold of the catalog. Otherwise it could begin
+    // after the host has freed the catalog and seen that nothing is running.
     Running::new().run(|| {
         let (name, inputs) = (Lent::new(call.spec().name()), Lent::new(inputs.to_string()));
         let catalog = kumiki_catalog(link.hold()?);
@@ -61,8 +61,8 @@ pub(super) fn run(
     })
 }
 
-/// Answers with the JSON value `result`, which is sent when the handler returns. The first answer
-/// stands. If this fails and no other answer follows, the caller is told why.
+/// Answers with the JSON value `result`, which is sent when the handler returns. Only the first
+/// answer counts. If this fails and no other answer follows, the caller is told why.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_call_reply(
     call: Option<&kumiki_call>,
@@ -100,16 +100,15 @@ pub extern "C" fn kumiki_call_fail(
     })
 }
 
-/// Whether the call has timed out or been cancelled, so that nobody waits for its answer. A
-/// thread cannot be stopped from outside, so a slow handler should ask now and then. Null gives
-/// true.
+/// Whether the call has timed out or been cancelled, so that nobody waits for its answer. A slow
+/// handler should poll this, because its thread cannot be stopped from outside. Null gives true.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_call_is_cancelled(call: Option<&kumiki_call>) -> bool {
     call.is_none_or(|call| call.call.is_cancelled())
 }
 
-/// The name under which the call's bearer token was given to `kumiki_server_http`. A call that came
-/// with no token is `KUMIKI_RESULT_NOT_FOUND`.
+/// The name under which the call's bearer token was given to `kumiki_server_http`. If the call came
+/// with no token, the result is `KUMIKI_RESULT_NOT_FOUND`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_call_caller(

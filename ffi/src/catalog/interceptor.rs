@@ -12,7 +12,8 @@ use crate::callbacks::{AnswerSlot, UserData, kumiki_free_callback, on_own_thread
 use crate::result::{Result, kumiki_result};
 use crate::text::{Lent, kumiki_text};
 
-/// One question to an interceptor. It is lent until that returns, and is never freed.
+/// One stage of a call, for an interceptor to answer. The interceptor borrows it until the
+/// interceptor returns, and must not free it.
 #[derive(Debug)]
 pub struct kumiki_interception(AnswerSlot<Result<(), Failure>>);
 
@@ -20,11 +21,11 @@ pub struct kumiki_interception(AnswerSlot<Result<(), Failure>>);
 /// `kumiki_interception_refuse`. Returning without an answer fails the call, at any stage.
 ///
 /// `event` is `{stage, id, name, caller, ran, inputs?, result?, error?}`, where `id` pairs the
-/// stages of one call. The stage `before` has `inputs`, which are not yet validated. If that
-/// proceeded, `after` follows with `result` or `error`. A call that was stopped before this
-/// interceptor's turn has only `refused`, with `inputs` and `error`.
+/// stages of one call. The stage `before` has `inputs`, which are not yet validated. If the
+/// interceptor let that stage proceed, `after` follows with `result` or `error`. A call that was
+/// stopped before this interceptor's turn has only `refused`, with `inputs` and `error`.
 ///
-/// Each stage has a thread of its own, and the catalog's time limit.
+/// Each stage runs on a thread of its own, and must end within the catalog's time limit.
 pub type kumiki_interceptor_callback = Option<
     extern "C" fn(
         user_data: *mut c_void,
@@ -39,8 +40,9 @@ pub(crate) struct HostInterceptor {
     user_data: UserData,
 }
 
-/// Adds an interceptor, after those added so far, the audit log among them. `user_data` is owned
-/// as by `kumiki_catalog_builder_handler`.
+/// Adds an interceptor after those that were added so far, including any from
+/// `kumiki_catalog_builder_audit`. The library owns `user_data`, as it does for
+/// `kumiki_catalog_builder_handler`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_catalog_builder_interceptor(
@@ -62,7 +64,7 @@ pub extern "C" fn kumiki_catalog_builder_interceptor(
     })
 }
 
-/// Lets the call go on as it is. The first answer stands.
+/// Lets the call go on as it is. Only the first answer counts.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_interception_proceed(
     interception: Option<&kumiki_interception>,

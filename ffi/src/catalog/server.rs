@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use kumiki::catalog::mcp::{HttpBuilder, Server, Tools};
 use kumiki::catalog::{self, CancellationToken};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use tokio::sync::watch;
 
 use super::handle::{Shared, kumiki_catalog};
@@ -66,13 +66,14 @@ impl kumiki_server {
 
 impl Drop for kumiki_server {
     fn drop(&mut self) {
-        // Calls in flight must reach the audit log before the runtime can go.
+        // Stop first, so that the calls in flight reach the audit log before the runtime is
+        // dropped.
         let _ = self.stop();
     }
 }
 
-/// Serves one client on standard input and output, until the input ends. From here on, nothing
-/// else in the process may use either.
+/// Serves one client on standard input and output, until the input ends. From here on, nothing else
+/// in the process may use those two streams.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_server_stdio(
@@ -121,16 +122,29 @@ struct HttpOptions {
     address: Option<SocketAddr>,
     allow_hosts: Vec<String>,
     allow_origins: Vec<String>,
+    #[serde(deserialize_with = "at_least_one_token")]
     bearer_tokens: BTreeMap<String, String>,
     expose: Vec<String>,
     envelope: Option<bool>,
     page_bytes: Option<usize>,
 }
 
+/// Refuses an empty object and null, because a host whose list of tokens came out empty would
+/// otherwise serve everyone.
+fn at_least_one_token<'de, D: Deserializer<'de>>(
+    json: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let tokens = BTreeMap::deserialize(json)?;
+    if tokens.is_empty() {
+        return Err(de::Error::custom("there is no token; leave it out to let in every caller"));
+    }
+    Ok(tokens)
+}
+
 /// Serves streamable HTTP, with no TLS. The optional `options` are `{address?, allowHosts?,
 /// allowOrigins?, bearerTokens?}` and those of `kumiki_server_stdio_with`. The default address is a
-/// free port of 127.0.0.1. `bearerTokens` has each caller's token under its name; without any,
-/// whoever can connect can call.
+/// free port of 127.0.0.1. `bearerTokens` maps each caller's name to its token, and must not be
+/// empty. If it is left out, anyone who can connect can call.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_server_http(

@@ -15,19 +15,19 @@ use crate::callbacks::{AnswerSlot, UserData, kumiki_free_callback, on_own_thread
 use crate::result::{Result, kumiki_result};
 use crate::text::{Lent, kumiki_text};
 
-/// One run of a check. It is lent to the callback until that returns, and is never freed.
+/// One run of a check. The callback borrows it until the callback returns, and must not free it.
 #[derive(Debug)]
 pub struct kumiki_check {
     finding: AnswerSlot<Finding>,
     is_cancelled: Arc<AtomicBool>,
 }
 
-/// Judges the tree in the directory `root`, which is this call's own and is then thrown away. It
-/// answers with `kumiki_check_pass`, `kumiki_check_fail` or `kumiki_check_undecided`. Returning
-/// without an answer leaves the check undecided.
+/// Judges the tree in the directory `root`, which is a fresh copy that is deleted afterwards. The
+/// callback answers with `kumiki_check_pass`, `kumiki_check_fail` or `kumiki_check_undecided`.
+/// Returning without an answer leaves the check undecided.
 ///
-/// It runs in the host, unconfined, on a thread of its own: for the baseline, and for each attempt.
-/// It may block, and may call the library.
+/// The callback runs for the baseline and for each attempt. It runs in the host, unconfined, on a
+/// thread of its own. It may block, and may call the library.
 pub type kumiki_check_callback =
     Option<extern "C" fn(user_data: *mut c_void, check: &kumiki_check, root: kumiki_text<'_>)>;
 
@@ -69,7 +69,7 @@ pub extern "C" fn kumiki_contract_add_check(
     })
 }
 
-/// Answers that the tree is good. The first answer stands.
+/// Answers that the tree is good. Only the first answer counts.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_check_pass(check: Option<&kumiki_check>) -> kumiki_result {
     answer(check, || Ok(Finding::pass()))
@@ -84,7 +84,7 @@ pub extern "C" fn kumiki_check_fail(
     answer(check, || output.str("output").map(Finding::fail))
 }
 
-/// Answers that the check could not tell, which is never held against the agent.
+/// Answers that the check could not decide. The agent's work is never rejected for that.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_check_undecided(
     check: Option<&kumiki_check>,
@@ -94,7 +94,7 @@ pub extern "C" fn kumiki_check_undecided(
 }
 
 /// Whether the check has timed out or its run was aborted, so that nobody waits for its answer and
-/// its tree may be gone. A slow check should ask now and then. Null gives true.
+/// its tree may be gone. A slow check should poll this. Null gives true.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_check_is_cancelled(check: Option<&kumiki_check>) -> bool {
     check.is_none_or(|check| check.is_cancelled.load(Ordering::Relaxed))
@@ -114,7 +114,7 @@ struct HostCheck {
 impl Check for HostCheck {
     async fn judge(&self, root: &Path) -> Finding {
         let Some(root) = root.to_str().map(Lent::new) else {
-            return Finding::undecided("the path of its tree is not UTF-8");
+            return Finding::undecided("the path of the check's tree is not UTF-8");
         };
         let cancel = CancelOnDrop(Arc::default());
         let check = kumiki_check { finding: AnswerSlot::new(), is_cancelled: cancel.0.clone() };
@@ -123,13 +123,13 @@ impl Check for HostCheck {
             (host.callback)(host.user_data.pointer, &check, root.text());
             check.finding.take("callback").unwrap_or_else(Finding::undecided)
         });
-        finding
-            .await
-            .unwrap_or_else(|cause| Finding::undecided(format!("it could not run: {cause}")))
+        finding.await.unwrap_or_else(|cause| {
+            Finding::undecided(format!("the callback could not run: {cause}"))
+        })
     }
 }
 
-/// The gate drops a check's future when it stops waiting.
+/// Marks a check as cancelled when the gate stops waiting for it and drops its future.
 struct CancelOnDrop(Arc<AtomicBool>);
 
 impl Drop for CancelOnDrop {

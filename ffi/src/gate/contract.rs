@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::boundary::{entry, free, output, required};
 use crate::json::{write_json, write_text};
-use crate::result::kumiki_result;
+use crate::result::{Error, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
 /// A task, the files that may change for it, and the checks that decide.
@@ -31,7 +31,8 @@ impl kumiki_contract {
     }
 }
 
-/// Reads and validates `{task, writable, checks, ...}`.
+/// Reads and validates `{task, writable, checks, ...}`. The text may have comments and trailing
+/// commas.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_contract_parse(
@@ -60,8 +61,8 @@ pub extern "C" fn kumiki_contract_load(
 }
 
 /// Reads a contract that is not complete yet, such as one whose checks will all come from
-/// `kumiki_contract_add_check`, or the settings for a job with a plan. It is validated when a run
-/// begins. Unlike `kumiki_contract_parse`, this takes no comments.
+/// `kumiki_contract_add_check`, or the settings for a Plan-Execute-Verify job that has a plan. The
+/// text may have comments and trailing commas. The contract is validated when a run begins.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_contract_draft(
@@ -70,7 +71,11 @@ pub extern "C" fn kumiki_contract_draft(
 ) -> kumiki_result {
     entry(|| {
         let out = output(out, "out")?;
-        *out = Some(Box::new(kumiki_contract::new(json.object("json")?)));
+        let mut json = json.bytes("json")?.to_vec();
+        json_strip_comments::strip_slice(&mut json).map_err(|_| {
+            Error::invalid("cannot read `json`: a `/` outside a string starts no comment")
+        })?;
+        *out = Some(Box::new(kumiki_contract::new(kumiki_text::from(&json).object("json")?)));
         Ok(())
     })
 }
@@ -84,7 +89,7 @@ struct DetectOptions {
 
 /// Works out a contract for `task` from the project in `workspace`: its test commands, and which
 /// files are tests. The optional `options` are `{mustTurn?, allowPassingBaseline?}`. For any other
-/// change, edit what `kumiki_contract_json` gives, and parse that.
+/// change, edit what `kumiki_contract_to_json` gives, and parse that.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_contract_detect(
@@ -110,7 +115,7 @@ pub extern "C" fn kumiki_contract_detect(
 /// a contract with one cannot be parsed back.
 #[must_use]
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_contract_json(
+pub extern "C" fn kumiki_contract_to_json(
     contract: Option<&kumiki_contract>,
     out: Option<&mut MaybeUninit<kumiki_string>>,
 ) -> kumiki_result {

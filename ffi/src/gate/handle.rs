@@ -58,7 +58,7 @@ impl kumiki_gate {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum kumiki_outcome {
-    /// Nothing is known about the work, good or bad. A failed call leaves this too.
+    /// The run did not find out whether the work is good. A failed call leaves this too.
     #[default]
     NoVerdict = 0,
     /// The contract's checks passed on exactly the judged bytes.
@@ -91,9 +91,10 @@ struct GateOptions {
 /// Opens a gate for `workspace` that keeps its runs and log in `state`, outside the workspace.
 /// Its runs obey the optional `kill_switch`.
 ///
-/// The optional `options` are `{signer?, secrets?, recheck?}`: a key file to use in place of one
-/// kept in `state`, paths that confined agents and checks can neither read nor write, and whether a
-/// release first judges the change again if the workspace has moved.
+/// The optional `options` are `{signer?, secrets?, recheck?}`. `signer` is a key file to use in
+/// place of the key in `state`. `secrets` lists paths that confined agents and checks can neither
+/// read nor write. With `recheck`, a release first judges the change again if the workspace has
+/// changed since the run began.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_open(
@@ -145,8 +146,8 @@ pub(super) fn describe(
     Ok((verdict.outcome.into(), to_json(&report)?))
 }
 
-/// Verifies a run again, and gives its acceptance. C has no type that proves an
-/// acceptance, so any other outcome is refused here. `action` is for that message.
+/// Verifies a run again, and gives its acceptance. Any other outcome is refused here, because C has
+/// no type that proves an acceptance. `action` is the verb for that error's message.
 pub(super) async fn reopen_accepted(
     supervisor: &Supervisor,
     run_id: &str,

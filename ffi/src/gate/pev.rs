@@ -18,35 +18,38 @@ use crate::text::{kumiki_string, kumiki_text};
 
 /// One task for the executor of Plan-Execute-Verify, as the earlier phases left it.
 #[derive(Debug)]
-pub struct kumiki_job(Job);
+pub struct kumiki_pev_job(Job);
 
 /// Reads the `.pev-artifacts/` and the team conventions of the directory `project`.
 #[must_use]
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_job_load(
+pub extern "C" fn kumiki_pev_job_load(
     project: kumiki_text<'_>,
-    out: Option<&mut MaybeUninit<Option<Box<kumiki_job>>>>,
+    out: Option<&mut MaybeUninit<Option<Box<kumiki_pev_job>>>>,
 ) -> kumiki_result {
     entry(|| {
         let out = output(out, "out")?;
-        *out = Some(Box::new(kumiki_job(Job::load(project.path("project")?)?)));
+        *out = Some(Box::new(kumiki_pev_job(Job::load(project.path("project")?)?)));
         Ok(())
     })
 }
 
 /// Frees a job.
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_job_free(job: Option<Box<kumiki_job>>) {
+pub extern "C" fn kumiki_pev_job_free(job: Option<Box<kumiki_pev_job>>) {
     free(job);
 }
 
-/// What a host needs before it runs the job. `out` is `{workspace, triage, plan, questions}`: the
-/// directory to open the gate on; `{decision, reasoning, taskId}`; null or `{files, verification,
-/// criteria}`, with each proposed check as `{name, command}`; and the questions still to answer.
+/// Describes the job, for a host that is about to run it. `out` is `{workspace, triage, plan,
+/// questions}`.
+///
+/// `workspace` is the directory to open the gate on. `triage` is `{decision, reasoning, taskId}`.
+/// `plan` is null or `{files, verification, criteria}`, where `verification` has each proposed
+/// check as `{name, command}`. `questions` lists the questions that still need an answer.
 #[must_use]
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_job_describe(
-    job: Option<&kumiki_job>,
+pub extern "C" fn kumiki_pev_job_describe(
+    job: Option<&kumiki_pev_job>,
     out: Option<&mut MaybeUninit<kumiki_string>>,
 ) -> kumiki_result {
     entry(|| {
@@ -91,7 +94,8 @@ struct JobOptions {
 
 impl JobOptions {
     fn settle(&self, job: &Job) -> Result<Job> {
-        // A mistyped approval would otherwise leave a check out without a word.
+        // An unknown command is refused, because a mistyped approval would otherwise silently leave
+        // out a check.
         let proposed = job.plan().map_or(&[][..], |plan| &plan.verification);
         let is_proposed = |command: &String| proposed.iter().any(|step| step.command == *command);
         if let Some(command) = self.approve.iter().find(|command| !is_proposed(command)) {
@@ -123,20 +127,21 @@ impl JobOptions {
     }
 }
 
-/// Takes an engine through `gate`, writes the artifacts for the later phases, and answers as
-/// `kumiki_gate_run` does. An accepted change still has to be released.
+/// Runs the job in `gate`, with Claude Code or Codex as the agent, writes the artifacts for the
+/// later phases, and answers as `kumiki_gate_run` does. An accepted change still has to be
+/// released.
 ///
-/// Without a plan, `contract` must be complete. With one it is optional, may come from
+/// Without a plan, `contract` must be complete. With a plan, `contract` is optional, may come from
 /// `kumiki_contract_draft`, and adds settings, a task and checks.
 ///
 /// The optional `options` are `{approve?, answers?, useDefaults?, engine?, defaultEngine?,
-/// allowClaude?}`. `approve` lists, word for word, the plan's commands that may run; no other does.
-/// The optional `claude` and `codex` replace how each engine is started.
+/// allowClaude?}`. `approve` lists, word for word, the plan's commands that may run. No other
+/// command of the plan runs. The optional `claude` and `codex` replace how each engine is started.
 #[must_use]
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_gate_run_job(
+pub extern "C" fn kumiki_gate_run_pev(
     gate: Option<&kumiki_gate>,
-    job: Option<&kumiki_job>,
+    job: Option<&kumiki_pev_job>,
     contract: Option<&kumiki_contract>,
     options: kumiki_text<'_>,
     claude: Option<&kumiki_agent>,

@@ -15,8 +15,8 @@ use crate::json::{to_json, write_json};
 use crate::result::{Error, Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Checks a receipt's text against a verifier `key` that you trust, and that the optional
-/// directory `tree` holds exactly what was judged. It starts no process.
+/// Checks a receipt's text against a verifier `key` that you trust. If the optional directory
+/// `tree` is given, it must hold exactly what was judged. It starts no process.
 ///
 /// A receipt that verifies may record a rejection, so look at `outcome`. `out` is the signed
 /// verdict, `{runId, outcome, reason, contractHash, ...}`, with `checkpoint` and `truthValue`.
@@ -91,9 +91,10 @@ pub extern "C" fn kumiki_policy_verify_receipt_file(
     })
 }
 
-/// Replaces a run's receipt with one that a quorum of `witnesses` has cosigned. `out` is
-/// `{receipt, failures}`: its path, and the others as for `kumiki_witnesses_checkpoint`. Without a
-/// quorum the result is `KUMIKI_RESULT_UNVERIFIED`, and the receipt stays as it was.
+/// Replaces a run's receipt with one that a quorum of `witnesses` has cosigned. `out` is `{receipt,
+/// failures}`: the receipt's path, and the witnesses that did not cosign, as for
+/// `kumiki_witnesses_checkpoint`. Without a quorum the result is `KUMIKI_RESULT_UNVERIFIED`, and
+/// the receipt stays as it was.
 #[cfg(feature = "witness")]
 #[must_use]
 #[unsafe(no_mangle)]
@@ -110,7 +111,7 @@ pub extern "C" fn kumiki_gate_witness(
             block_on(async || {
                 let run = supervisor.reopen(run_id).await?;
                 let failures = supervisor.witness(&run.outcome, witnesses).await;
-                let failures = describe_failures(&failures.map_err(unverified)?);
+                let failures = describe_failures(&failures.map_err(Error::from_gate_log)?);
                 let receipt = run.receipt.as_ref().map(|path| path.to_string_lossy());
                 Ok(json!({"receipt": receipt, "failures": failures}))
             })
@@ -119,8 +120,9 @@ pub extern "C" fn kumiki_gate_witness(
 }
 
 /// Verifies a run again, and signs an in-toto statement that its patch passed its checks. `out` is
-/// a DSSE envelope, for tools such as `cosign`. A run that was not accepted is
-/// `KUMIKI_RESULT_REFUSED`, because those tools say "Verified OK" of a failure too.
+/// a DSSE envelope, for tools such as `cosign`. If the run was not accepted, the result is
+/// `KUMIKI_RESULT_REFUSED`, because those tools check only the signature and would print "Verified
+/// OK" for a failed run too.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_attest(
@@ -171,7 +173,8 @@ fn conclude(
     Ok((receipt.outcome().into(), to_json(&verdict)?))
 }
 
-/// Here a refusal can only mean that something does not verify.
+/// Converts an error from verifying a receipt, where a refusal always means that something does not
+/// verify.
 fn unverified(error: kumiki::Error) -> Error {
     if error.is_refused() { Error::new(kumiki_result::Unverified, error) } else { error.into() }
 }

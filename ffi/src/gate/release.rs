@@ -1,9 +1,10 @@
-//! The ways out of the gate: to the workspace, and to a branch.
+//! Releasing an accepted change to the workspace or to a branch.
 
 use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use kumiki::agent_connector::gate::{Recovery, Released};
 use serde_json::{Value, json};
 
 use super::handle::{kumiki_gate, reopen_accepted};
@@ -14,13 +15,15 @@ use crate::platform::block_sigpipe;
 use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Verifies a run again, and writes its judged bytes to the workspace. It is
-/// `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if one of the same files has changed
-/// since the run began. Repeating a release is harmless.
+/// Verifies a run again, and writes its judged bytes to the workspace. The result is
+/// `KUMIKI_RESULT_REFUSED` if the run was not accepted, or if a file that the change touches has
+/// changed since the run began. Repeating a release is harmless.
 ///
-/// `out` is `{written}`, and has more only if there is something to tell the user: `warnings` with
-/// `isJudgedTree`, `rescued` and `keptIn`, as when other files have changed; `recovery`, as from
-/// `kumiki_gate_recover`; and `recheckedBy`, the id of the run that judged the change again.
+/// `out` is `{written}`, with more members only when there is something to tell the user. It has
+/// `warnings`, `isJudgedTree`, `rescued` and `keptIn` if there is a warning or a rescued file, for
+/// example because other files have changed. It has `recovery`, as from `kumiki_gate_recover`, if
+/// an interrupted release was recovered first. It has `recheckedBy`, a run's id, if that run judged
+/// the change again.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_release(
@@ -33,34 +36,47 @@ pub extern "C" fn kumiki_gate_release(
             let (gate, run_id) = (required(gate, "gate")?, run_id.str("run_id")?);
             let recovery = Arc::new(OnceLock::new());
             let heard = recovery.clone();
-            let supervisor = gate.0.with_recovery(move |recovery| drop(heard.set(json!(recovery))));
-            block_on(async || {
+            let supervisor = gate.0.with_recovery(move |it| drop(heard.set(it.clone())));
+            let released = block_on(async || {
                 let accepted = reopen_accepted(&supervisor, run_id, "release").await?;
-                let released = supervisor.release(&accepted).await?;
-                let mut reply = json!({"written": paths(&released.written)});
-                if let Some(recovery) = recovery.get() {
-                    reply["recovery"] = recovery.clone();
+                Ok(supervisor.release(&accepted).await?)
+            });
+            match (released, recovery.get()) {
+                (Ok(released), recovery) => Ok(describe_release(&released, recovery)),
+                // The user is told of a recovery even if the release then fails, because a recovery
+                // can change the workspace and is reported only once.
+                (Err(mut error), Some(recovery)) => {
+                    error.message = format!("{}; before that, {recovery}", error.message);
+                    Err(error)
                 }
-                if let Some(run_id) = &released.rechecked_by {
-                    reply["recheckedBy"] = json!(run_id);
-                }
-                if !released.warnings.is_empty() || !released.rescued.is_empty() {
-                    reply["isJudgedTree"] = json!(released.is_judged_tree);
-                    reply["warnings"] = json!(released.warnings);
-                    reply["rescued"] = paths(&released.rescued);
-                    reply["keptIn"] = json!(released.kept_in.as_deref().map(Path::to_string_lossy));
-                }
-                Ok(reply)
-            })
+                (Err(error), None) => Err(error),
+            }
         })
     })
+}
+
+fn describe_release(released: &Released, recovery: Option<&Recovery>) -> Value {
+    let mut reply = json!({"written": paths(&released.written)});
+    if let Some(recovery) = recovery {
+        reply["recovery"] = json!(recovery);
+    }
+    if let Some(run_id) = &released.rechecked_by {
+        reply["recheckedBy"] = json!(run_id);
+    }
+    if !released.warnings.is_empty() || !released.rescued.is_empty() {
+        reply["isJudgedTree"] = json!(released.is_judged_tree);
+        reply["warnings"] = json!(released.warnings);
+        reply["rescued"] = paths(&released.rescued);
+        reply["keptIn"] = json!(released.kept_in.as_deref().map(Path::to_string_lossy));
+    }
+    reply
 }
 
 /// Verifies a run again, and commits its change on the new git branch `name`. The workspace's
 /// files, index and `HEAD` stay as they are. `out` is `{name, commit, uncommittedWork, base}`.
 ///
-/// It is `KUMIKI_RESULT_REFUSED` if the run was not accepted, and fails as
-/// `kumiki_gate_check_branch` does.
+/// The result is `KUMIKI_RESULT_REFUSED` if the run was not accepted. The call also fails wherever
+/// `kumiki_gate_check_branch` would.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_release_to_branch(
@@ -83,9 +99,9 @@ pub extern "C" fn kumiki_gate_release_to_branch(
     })
 }
 
-/// Finds out, before an agent is paid for, whether the branch `name` could be made. A name that is
-/// taken is `KUMIKI_RESULT_REFUSED`. One that git does not allow, or a workspace outside git, is
-/// `KUMIKI_RESULT_INVALID_INPUT`.
+/// Checks whether the branch `name` could be made, so that a bad name is found before an agent
+/// starts. If the name is taken, the result is `KUMIKI_RESULT_REFUSED`. If git does not allow the
+/// name, or the workspace is outside git, the result is `KUMIKI_RESULT_INVALID_INPUT`.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_check_branch(

@@ -12,17 +12,19 @@ use super::handle::{describe, kumiki_gate, kumiki_outcome, reopen_accepted};
 use crate::agent::call_thread::block_on;
 use crate::agent::{kumiki_agent, kumiki_event_callback, read_mode};
 use crate::boundary::{entry, outputs, required};
-use crate::result::{Error, Result, kumiki_result};
+use crate::json::to_json;
+use crate::result::{Error, Result, kumiki_result, take_unsigned_run};
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Lets `agent` make attempts on a private copy until the run has an outcome, and signs that. The
-/// workspace is not changed. `mode` is a `kumiki_mode`; a dry run has no verdict. The optional
-/// `on_progress` is told of each step, and of any recovery, as `{type: "recovered", message,
-/// recovery}`.
+/// Lets `agent` make attempts on a private copy until the run has an outcome, and signs the
+/// verdict. The workspace is not changed. `mode` is a `kumiki_mode`; a dry run has no verdict. The
+/// optional `on_progress` receives an event for each step. If an interrupted release is recovered
+/// first, it also receives `{type: "recovered", message, recovery}`.
 ///
 /// `KUMIKI_RESULT_OK` says only that there is an `outcome`. `out` is `{runId, outcome, reason,
 /// attempts, changed, setAside, patch, receipt, auditDir, verifierKey, truthValue, ...}`, where
-/// `patch` and `receipt` are paths of files.
+/// `patch` and `receipt` are paths of files. If only the signing fails, the call fails and
+/// `kumiki_last_unsigned_outcome` gives the outcome.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_run(
@@ -41,11 +43,12 @@ pub extern "C" fn kumiki_gate_run(
         let contract = required(contract, "contract")?.get();
         let agent = &required(agent, "agent")?.invocation;
         (*outcome, *out) = gate.run(on_progress, user_data, async |supervisor| {
-            let unsigned = match mode {
-                Mode::Execute => supervisor.gate().run(&contract, agent).await?,
-                Mode::DryRun => supervisor.gate().dry_run(&contract, agent).await?,
-            };
-            Ok(supervisor.sign(unsigned).await?)
+            Ok(match mode {
+                Mode::Execute => supervisor.run(&contract, agent).await?,
+                Mode::DryRun => {
+                    supervisor.sign(supervisor.gate().dry_run(&contract, agent).await?).await?
+                }
+            })
         })?;
         Ok(())
     })
@@ -113,8 +116,8 @@ pub extern "C" fn kumiki_gate_preflight(
 }
 
 /// Judges the change of an accepted run on the workspace as it is now, in a new run with no agent,
-/// and answers as `kumiki_gate_run` does. The gate's `recheck` does this by itself, but cannot for
-/// a contract with a callback, which is not stored.
+/// and answers as `kumiki_gate_run` does. With the gate's option `recheck`, a release does this by
+/// itself, except for a contract that has a callback, because a callback cannot be stored.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_judge_again(
@@ -138,7 +141,8 @@ pub extern "C" fn kumiki_gate_judge_again(
     })
 }
 
-/// Verifies an earlier run, perhaps by another process, and answers as `kumiki_gate_run` did.
+/// Verifies an earlier run, which another process may have made, and answers as `kumiki_gate_run`
+/// does. If the run has a verdict but no receipt, the receipt is signed now.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_reopen(
@@ -152,6 +156,31 @@ pub extern "C" fn kumiki_gate_reopen(
         let (supervisor, run_id) = (&required(gate, "gate")?.0, run_id.str("run_id")?);
         let supervised = block_on(async || Ok(supervisor.reopen(run_id).await?))?;
         (*outcome, *out) = describe(supervisor, &supervised)?;
+        Ok(())
+    })
+}
+
+/// Gives the outcome of a run that ended but could not be signed. Call it directly after the call
+/// that failed, on the same thread. If that call did not fail in this way, the result is
+/// `KUMIKI_RESULT_NOT_FOUND`. Read `kumiki_last_error` first, because this call replaces the
+/// message.
+///
+/// `out` is as for `kumiki_gate_run`, without `receipt`, `auditDir`, `verifierKey` and
+/// `truthValue`. The agent's work is not lost: fix the cause of the error, and then pass `runId` to
+/// `kumiki_gate_reopen`, which signs the run.
+#[must_use]
+#[unsafe(no_mangle)]
+pub extern "C" fn kumiki_last_unsigned_outcome(
+    outcome: Option<&mut MaybeUninit<kumiki_outcome>>,
+    out: Option<&mut MaybeUninit<kumiki_string>>,
+) -> kumiki_result {
+    entry(|| {
+        let (outcome, out) = outputs(outcome, "outcome", out)?;
+        let Some(run) = take_unsigned_run() else {
+            let why = "this thread's latest call did not fail to sign a run";
+            return Err(Error::new(kumiki_result::NotFound, why));
+        };
+        (*out, *outcome) = (to_json(&run.report)?, run.kind.into());
         Ok(())
     })
 }

@@ -13,15 +13,16 @@ use super::contract::kumiki_contract;
 use super::handle::{describe, kumiki_gate, kumiki_outcome};
 use crate::agent::call_thread::{Events, new_runtime};
 use crate::agent::{kumiki_agent, kumiki_event_callback};
-use crate::boundary::{entry, free, output, outputs, required};
+use crate::boundary::{catch_panic, entry, free, output, outputs, required};
 use crate::json::write_text;
 use crate::result::{Error, Result, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
 /// A run that the host takes one step at a time. It is open until it has an outcome.
 ///
-/// While a step is being taken, other calls that need the open run are `KUMIKI_RESULT_REFUSED`.
-/// Once it has ended, they are `KUMIKI_RESULT_ALREADY_USED`.
+/// While a step is being taken, other calls that need the open run return `KUMIKI_RESULT_REFUSED`.
+/// Once the run has ended, they return `KUMIKI_RESULT_ALREADY_USED`. Once it has ended, they are
+/// `KUMIKI_RESULT_ALREADY_USED`.
 #[derive(Debug)]
 pub struct kumiki_run {
     id: String,
@@ -86,8 +87,11 @@ impl kumiki_run {
             }
         };
         drop(state);
-        let next = self.events.relay(on_progress, user_data, || {
-            Ok(State::after(runtime.block_on(step(run))?, runtime))
+        // A panic must end the run too. Otherwise `kumiki_run_is_open` would stay true for ever.
+        let next = catch_panic(|| {
+            self.events.relay(on_progress, user_data, || {
+                Ok(State::after(runtime.block_on(step(run))?, runtime))
+            })
         });
         let result = next.as_ref().map(drop).map_err(Error::clone);
         *self.state() = next.unwrap_or_else(|error| State::Ended(Err(error)));
@@ -103,17 +107,18 @@ impl kumiki_run {
 
 impl Drop for kumiki_run {
     fn drop(&mut self) {
-        // A run that is merely dropped gets no receipt, and clears its trees in the background,
-        // where the host's exit would cut that short. One that has ended refuses this.
+        // An open run is abandoned, because a run that is only dropped gets no receipt, and deletes
+        // its trees in the background, where the host's exit would interrupt that. For a run that
+        // has ended, this call fails and does nothing.
         let _ = self.abandon("the host freed the run before it ended");
     }
 }
 
-/// Begins a run: snapshots the workspace, pins the contract and runs the checks as a baseline. The
-/// optional `on_progress` is told of this step only.
+/// Begins a run: takes a snapshot of the workspace and a copy of the contract, and runs the checks
+/// as a baseline. The optional `on_progress` receives the events of this step only.
 ///
-/// The run may have ended already, as when the baseline passes. So loop on `kumiki_run_is_open`,
-/// and then call `kumiki_run_outcome`.
+/// Loop while `kumiki_run_is_open` is true, and then call `kumiki_run_outcome`. The run may have
+/// ended before the first attempt, for example because the baseline passes.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_prepare(
@@ -147,7 +152,7 @@ pub extern "C" fn kumiki_run_free(run: Option<Box<kumiki_run>>) {
     free(run);
 }
 
-/// Whether the run has yet to end. False says nothing about how it ended. Null gives false.
+/// Whether the run is still open. False says nothing about how it ended. Null gives false.
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_run_is_open(run: Option<&kumiki_run>) -> bool {
     run.is_some_and(|run| !matches!(*run.state(), State::Ended(_)))
@@ -163,8 +168,8 @@ pub extern "C" fn kumiki_run_id(
     entry(|| write_text(output(out, "out")?, || Ok(&required(run, "run")?.id)))
 }
 
-/// The directory of the private copy in which to work. Ask again for each attempt. The gate does
-/// not confine what the host starts there.
+/// The directory of the private copy in which to work. Call this again for each attempt. The gate
+/// does not confine what the host starts there.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_run_dir(
@@ -183,7 +188,7 @@ pub extern "C" fn kumiki_run_dir(
     })
 }
 
-/// The prompt for the next attempt: the task, what may be changed, and how the last one failed.
+/// The prompt for the next attempt: the task, what may be changed, and how the last attempt failed.
 /// A NUL in a check's output, which a C string cannot hold, is written `\0`.
 #[must_use]
 #[unsafe(no_mangle)]
@@ -198,8 +203,9 @@ pub extern "C" fn kumiki_run_prompt(
     })
 }
 
-/// Judges the private copy as it stands, as one attempt. Whatever changed it must have finished.
-/// `KUMIKI_RESULT_OK` says only that it was judged: the run has now ended, or is open for another.
+/// Judges the private copy as it stands, as one attempt. Whatever changed the copy must have
+/// finished. `KUMIKI_RESULT_OK` says only that the attempt was judged. The run has then either
+/// ended, or is open for another attempt.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_run_judge(
@@ -235,8 +241,8 @@ pub extern "C" fn kumiki_run_abandon(
     entry(|| required(run, "run")?.abandon(why.str("why")?))
 }
 
-/// Answers as `kumiki_gate_run` does. It is `KUMIKI_RESULT_REFUSED` while the run is open, and
-/// repeats the error of a step that failed.
+/// Answers as `kumiki_gate_run` does. While the run is open, the result is `KUMIKI_RESULT_REFUSED`.
+/// If a step failed, this call repeats that step's error.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_run_outcome(

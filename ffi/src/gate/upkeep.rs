@@ -12,12 +12,13 @@ use crate::agent::call_thread::block_on;
 use crate::audit::kumiki_log;
 use crate::boundary::{entry, output, required};
 use crate::json::write_json;
-use crate::result::kumiki_result;
+use crate::result::{Error, kumiki_result};
 use crate::text::{kumiki_string, kumiki_text};
 
-/// Tidies up after any host that was killed, as each run and release does first. `out` is
-/// `{recovery}`, which is null unless a release was half-made, and then is `{runId, isComplete,
-/// restored, left, rescued, keptIn}`.
+/// Cleans up after any host that was killed. Each run does this first, and a release to the
+/// workspace first recovers an interrupted release. `out` is `{recovery}`, where `recovery` is
+/// `{runId, isComplete, restored, left, rescued, keptIn}` if a release was interrupted, and
+/// otherwise null.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_recover(
@@ -41,7 +42,8 @@ struct Limits {
 
 /// Removes the directories of the oldest runs, with their patches and receipts, until the rest are
 /// within `retention`, which is `{maxAgeMs?, maxBytes?}`. The log keeps their verdicts. `out` is
-/// `{runs, bytes, inUse}`, where `inUse` lists the runs that were due but are still needed.
+/// `{runs, bytes, inUse}`, where `inUse` lists the runs that were kept only because they are still
+/// in use.
 #[must_use]
 #[unsafe(no_mangle)]
 pub extern "C" fn kumiki_gate_remove_old_runs(
@@ -65,14 +67,15 @@ pub extern "C" fn kumiki_gate_remove_old_runs(
 /// The list of the log's entries about one run, in order. It does not read the whole log.
 #[must_use]
 #[unsafe(no_mangle)]
-pub extern "C" fn kumiki_gate_entries(
+pub extern "C" fn kumiki_gate_entries_of(
     gate: Option<&kumiki_gate>,
     run_id: kumiki_text<'_>,
     out: Option<&mut MaybeUninit<kumiki_string>>,
 ) -> kumiki_result {
     entry(|| {
         write_json(output(out, "out")?, || {
-            Ok(required(gate, "gate")?.0.entries_of(run_id.str("run_id")?)?)
+            let (supervisor, run_id) = (&required(gate, "gate")?.0, run_id.str("run_id")?);
+            supervisor.entries_of(run_id).map_err(Error::from_gate_log)
         })
     })
 }
@@ -90,7 +93,9 @@ pub extern "C" fn kumiki_gate_prune_log(
     entry(|| {
         write_json(output(out, "out")?, || {
             let (supervisor, archive) = (&required(gate, "gate")?.0, archive.map(|log| &log.0));
-            block_on(async || Ok(supervisor.prune_log(before, archive).await?))
+            block_on(async || {
+                supervisor.prune_log(before, archive).await.map_err(Error::from_gate_log)
+            })
         })
     })
 }

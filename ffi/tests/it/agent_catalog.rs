@@ -10,8 +10,8 @@ use crate::mounts::mount;
 use crate::project::*;
 use crate::support::*;
 
-/// A script has no MCP client. So this one leaves its servers in `dir`, and waits while the test
-/// calls for it.
+/// A scripted agent has no MCP client, so this agent writes its servers to `dir` and waits while
+/// the test makes the calls.
 fn waiting_agent(dir: &Path) -> Box<kumiki_agent> {
     let dir = dir.display();
     agent(&json!({"script": [[
@@ -33,7 +33,7 @@ fn call_for_the_agent(dir: &Path, event: &Value) {
     }
 }
 
-/// Its one entry answers with what comes of calling the catalog from inside.
+/// The catalog's only entry calls the catalog from inside, and answers with the result.
 fn served() -> Box<kumiki_catalog_builder> {
     builder("", |call, _| {
         let nested = execute(kumiki_call_catalog(Some(call)).unwrap(), "work", json!({}));

@@ -49,7 +49,7 @@ fn freeing_null_does_nothing_and_keeps_the_message() {
     kumiki_contract_free(None);
     kumiki_gate_free(None);
     kumiki_run_free(None);
-    kumiki_job_free(None);
+    kumiki_pev_job_free(None);
     kumiki_executor_free(None);
     kumiki_reader_free(None);
     kumiki_policy_free(None);

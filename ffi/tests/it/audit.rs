@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use kumiki_ffi::kumiki_result::{InvalidInput, NotFound, NullArgument, Unverified};
+use kumiki_ffi::kumiki_result::{InvalidInput, NotFound, NullArgument, OutcomeUnknown, Unverified};
 use kumiki_ffi::*;
 use serde_json::Value;
 
@@ -102,4 +102,42 @@ fn a_key_is_made_only_when_named_and_can_be_read_from_text() {
     let secret = fs::read_to_string(&file).unwrap();
     let parsed = handle(|out| kumiki_signer_parse((&secret).into(), out)).unwrap();
     assert_eq!(string(|out| kumiki_signer_verifier_key(Some(&parsed), out)), Ok(key));
+}
+
+/// A log with one entry, in which each further entry needs a new segment file.
+fn log_of_tiny_segments(dir: &Path) -> Box<kumiki_log> {
+    let log = handle(|out| kumiki_log_open(path(dir), r#"{"segmentBytes": 1}"#.into(), out));
+    let log = log.unwrap();
+    append(&log);
+    log
+}
+
+#[test]
+fn a_batch_that_is_only_partly_written_has_an_unknown_outcome() {
+    let dir = tempfile::tempdir().unwrap();
+    let log = log_of_tiny_segments(dir.path());
+    let obstacle = dir.path().join("00000000000000000002.jsonl");
+    fs::create_dir(&obstacle).unwrap();
+    let events = format!("[{EVENT}, {EVENT}]");
+    let appended = json(|out| kumiki_log_append_batch(Some(&log), (&events).into(), out));
+    assert_fails(appended, OutcomeUnknown, "may or may not be in the log");
+
+    fs::remove_dir(obstacle).unwrap();
+    assert_eq!(append(&log)["seq"], 2, "the first event of the failed batch is in the log");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_record_in_doubt_has_an_unknown_outcome_through_the_connector_too() {
+    let dir = tempfile::tempdir().unwrap();
+    let log = log_of_tiny_segments(dir.path());
+    let executor = handle(|out| kumiki_executor_new(none(), Some(&log), None, out)).unwrap();
+    // The log finds no next segment here, and then fails to create it.
+    let next = dir.path().join("00000000000000000001.jsonl");
+    std::os::unix::fs::symlink("missing/file", next).unwrap();
+    let executed = judged(|status, out| {
+        let mode = kumiki_mode::DryRun as u32;
+        kumiki_executor_execute(Some(&executor), mode, "true".into(), status, out)
+    });
+    assert_fails(executed, OutcomeUnknown, "may or may not be in the log");
 }

@@ -13,7 +13,7 @@ use crate::project::*;
 use crate::steps::{attempt, outcome, prepare, prompt};
 use crate::support::*;
 
-/// Is given the content of the file `answer`.
+/// A check that is given the content of the file `answer`.
 type Body = dyn Fn(Option<&kumiki_check>, &str) + Send + Sync;
 
 fn add_check(
@@ -82,7 +82,7 @@ fn a_check_that_hangs_holds_up_only_the_host_s_last_wait() {
     let (project, contract) = (Project::new(), draft());
     let (meeting, (seen, sights)) = (Arc::new(Barrier::new(2)), channel());
     let held = meeting.clone();
-    // It reads no file, since its tree may be gone before its thread has started.
+    // This check reads no file, because its tree may be gone before its thread has started.
     extern "C" fn run(body: *mut c_void, check: &kumiki_check, _: kumiki_text<'_>) {
         // SAFETY: this is the box below, which the library has not yet freed.
         let body = unsafe { &*body.cast::<Box<Body>>() };

@@ -14,6 +14,8 @@ fn a_model_that_cannot_be_loaded_leaves_the_builder_usable() {
     let builder = builder("", reply);
     assert_fails(embed(&builder, json!({"name": "a model"})), InvalidInput, "`modelCache`");
     assert_fails(embed(&builder, json!({"folder": "no such folder"})), Failed, "no such folder");
+    let nowhere = json!({"folder": "no such folder", "vectorCache": ""});
+    assert_fails(embed(&builder, nowhere), InvalidInput, "vectorCache: the path is empty");
     let catalog = build(&builder).unwrap();
     assert_fails(answer(kumiki_catalog_wait_for_vectors(Some(&catalog))), Failed, "embed");
 }

@@ -49,4 +49,5 @@ fn options_set_a_time_limit_and_are_checked() {
     assert_eq!(status, kumiki_execution::TimedOut);
     assert_fails(new(r#"{"policy": {"allow": []}}"#), InvalidInput, "allow");
     assert_fails(new(r#"{"journalStarted": true}"#), InvalidInput, "needs a `log`");
+    assert_fails(new(r#"{"dir": ""}"#), InvalidInput, "dir: the path is empty");
 }

@@ -140,7 +140,7 @@ fn a_detected_contract_can_be_written_out_and_read_back() {
     project.write("Cargo.toml", "[package]\nname = \"sums\"\nedition = \"2024\"\n");
     project.write("src/lib.rs", "#[test]\nfn sums() {}\n");
     let detected = detect().unwrap();
-    let written = json(|out| kumiki_contract_json(Some(&detected), out)).unwrap();
+    let written = json(|out| kumiki_contract_to_json(Some(&detected), out)).unwrap();
     assert_eq!((&written["task"], &written["mustTurn"]), (&json!("Fix it."), &json!(["sums"])));
     assert_eq!(written["checks"][0]["command"][1], "test");
     let hash = |contract| string(|out| kumiki_contract_hash(Some(contract), out)).unwrap();

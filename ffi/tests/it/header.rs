@@ -72,12 +72,12 @@ fn the_version_macros_are_the_package_s() {
 }
 
 #[test]
-fn zero_is_never_good_news() {
+fn zero_never_means_success() {
     let zeroes = include_str!("../../include/kumiki.h").lines().map(str::trim);
     let zeroes: Vec<_> = zeroes.filter_map(|line| line.strip_suffix(" = 0,")).collect();
     assert!(zeroes.contains(&"KUMIKI_OUTCOME_NO_VERDICT"));
     for name in zeroes {
-        let undecided = ["_UNSET", "_UNDETERMINED", "_NO_VERDICT"];
+        let undecided = ["_UNSET", "_UNDECIDED", "_UNDETERMINED", "_NO_VERDICT"];
         assert!(undecided.iter().any(|ending| name.ends_with(ending)), "{name} is zero");
     }
 }

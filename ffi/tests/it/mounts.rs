@@ -49,6 +49,7 @@ fn a_mounted_server_s_listed_entry_is_called_with_a_token() {
 #[test]
 fn what_cannot_be_mounted_is_named() {
     assert_fails(mount(&json!({})), InvalidInput, "`files` or `config`");
+    assert_fails(mount(&json!({"files": [""]})), InvalidInput, "files[0]: the path is empty");
     assert_fails(
         mount(&json!({"files": ["no such file.json"]})),
         InvalidInput,
@@ -57,4 +58,13 @@ fn what_cannot_be_mounted_is_named() {
     let config = json!({"mcpServers": {"ghost": {"command": "./no such program"}}});
     let catalog = mount(&json!({"config": config, "waitMs": 120_000})).unwrap();
     assert!(problems(&catalog).to_string().contains("ghost"), "{}", problems(&catalog));
+}
+
+#[test]
+fn an_empty_list_of_tokens_does_not_open_the_server_to_everyone() {
+    let catalog = build(&builder("", reply)).unwrap();
+    let serve =
+        |options: &str| handle(|out| kumiki_server_http(Some(&catalog), options.into(), out));
+    assert_fails(serve(r#"{"bearerTokens": {}}"#), InvalidInput, "bearerTokens: there is no token");
+    assert_fails(serve(r#"{"bearerTokens": null}"#), InvalidInput, "bearerTokens: invalid type");
 }

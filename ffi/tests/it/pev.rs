@@ -11,17 +11,17 @@ const PLAN: &str = "# Plan for: the answer\n## File-level changes\n- [ ] answer 
     ## Verification strategy\n- Tests: `grep -qx 42 answer`\n- Lint: `false`\n";
 const QUESTION: &str = "## 確認質問\n1. **Which answer?**: 選択肢 (a) seven / (b) forty-two\n";
 
-fn load(project: &Project) -> Answer<Box<kumiki_job>> {
-    handle(|out| kumiki_job_load(path(&project.workspace), out))
+fn load(project: &Project) -> Answer<Box<kumiki_pev_job>> {
+    handle(|out| kumiki_pev_job_load(path(&project.workspace), out))
 }
 
 /// Both engines are scripts, so that no real agent can start.
-fn run(project: &Project, job: &kumiki_job, options: Value) -> Answer<(kumiki_outcome, Value)> {
+fn run(project: &Project, job: &kumiki_pev_job, options: Value) -> Answer<(kumiki_outcome, Value)> {
     let [claude, codex] = ["42", "7"].map(|it| agent(&json!({"script": [[writes(it)]]})));
     let (claude, codex, options) = (Some(&*claude), Some(&*codex), options.to_string());
     let (gate, job, options) = (Some(&*project.gate), Some(job), (&options).into());
     judged(|it, out| {
-        kumiki_gate_run_job(gate, job, None, options, claude, codex, None, null_mut(), it, out)
+        kumiki_gate_run_pev(gate, job, None, options, claude, codex, None, null_mut(), it, out)
     })
 }
 
@@ -32,7 +32,7 @@ fn only_the_approved_commands_of_a_plan_judge_the_chosen_engine() {
     assert_fails(load(&project), InvalidInput, "no plan.md");
     project.write(".pev-artifacts/plan.md", PLAN);
     let job = load(&project).unwrap();
-    let described = json(|out| kumiki_job_describe(Some(&job), out)).unwrap();
+    let described = json(|out| kumiki_pev_job_describe(Some(&job), out)).unwrap();
     assert_eq!(described["plan"]["files"], json!(["answer"]));
     let approve = json!([described["plan"]["verification"][0]["command"]]);
 
@@ -57,7 +57,7 @@ fn a_job_waits_for_its_answers() {
     project.write(".pev-artifacts/plan.md", PLAN);
     project.write(".pev-artifacts/clarification.md", QUESTION);
     let job = load(&project).unwrap();
-    let described = json(|out| kumiki_job_describe(Some(&job), out)).unwrap();
+    let described = json(|out| kumiki_pev_job_describe(Some(&job), out)).unwrap();
     assert_eq!(described["questions"][0]["choices"][1]["text"], "forty-two");
 
     let mut options = json!({"approve": ["grep -qx 42 answer"], "engine": "claude"});

@@ -113,7 +113,7 @@ fn the_search_for_a_term_has_three_outcomes() {
     for (request, expected, name) in [
         (r#"{"express": "x -> y"}"#, kumiki_expression::Found, "found"),
         (r#"{"express": "x & BOTH"}"#, kumiki_expression::Impossible, "impossible"),
-        (r#"{"express": "x -> y", "budget": 1}"#, kumiki_expression::Undetermined, "undecided"),
+        (r#"{"express": "x -> y", "budget": 1}"#, kumiki_expression::Undecided, "undecided"),
     ] {
         let (outcome, report) = express(request).unwrap();
         assert_eq!((outcome, report["expression"]["outcome"].as_str()), (expected, Some(name)));

@@ -1,7 +1,7 @@
 use std::fs;
 use std::process::Command;
 
-use kumiki_ffi::kumiki_result::{InvalidInput, Refused};
+use kumiki_ffi::kumiki_result::{Damaged, InvalidInput, Refused};
 use kumiki_ffi::*;
 use serde_json::{Value, json};
 
@@ -66,7 +66,8 @@ fn recovery_closes_the_run_of_a_host_that_died() {
     for dir in ["state/scratch", "state/runs"] {
         fs::create_dir_all(project.dir.path().join(dir).join(id)).unwrap();
     }
-    let entries = || json(|out| kumiki_gate_entries(Some(&project.gate), id.into(), out)).unwrap();
+    let entries =
+        || json(|out| kumiki_gate_entries_of(Some(&project.gate), id.into(), out)).unwrap();
     assert_eq!(entries(), json!([]));
     let recovered = json(|out| kumiki_gate_recover(Some(&project.gate), out)).unwrap();
     assert_eq!(recovered, json!({"recovery": null}));
@@ -99,6 +100,10 @@ fn a_half_made_release_is_recovered_and_reported_by_whichever_call_comes_next() 
     assert!(events[0]["type"] == "recovered" && is_about_the_run(&events[0]), "{events:?}");
 
     interrupt();
+    project.write("answer", "the user's own");
+    assert_fails(project.release(&report), Refused, "; before that, the release of run");
+
+    interrupt();
     assert!(is_about_the_run(&project.release(&report).unwrap()));
     assert_eq!(project.read("answer"), "42");
 }
@@ -125,4 +130,19 @@ fn the_gate_s_log_is_pruned_by_whole_segments() {
     assert_eq!(prune(1).unwrap(), json!({"start": 0, "dropped": 0}));
     assert_fails(prune(1_000_000), InvalidInput, "1000000");
     project.release(&report).unwrap();
+}
+
+#[test]
+fn damage_to_the_gate_s_log_has_the_same_code_as_in_any_log() {
+    let project = Project::new();
+    let report = project.answered("42");
+    let segment = project.dir.path().join("state/audit/00000000000000000000.jsonl");
+    let text = fs::read_to_string(&segment).unwrap();
+    fs::write(segment, text.replace("checks-passed", "checks-PASSED")).unwrap();
+    let run_id = member(&report, "runId");
+    assert_fails(
+        json(|out| kumiki_gate_entries_of(Some(&project.gate), run_id, out)),
+        Damaged,
+        "is damaged",
+    );
 }

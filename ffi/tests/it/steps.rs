@@ -1,8 +1,10 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::{fs, thread};
 
-use kumiki_ffi::kumiki_result::{AlreadyUsed, InvalidInput, NullArgument, Refused};
+use kumiki_ffi::kumiki_result::{
+    AlreadyUsed, Failed, InvalidInput, NotFound, NullArgument, Refused,
+};
 use kumiki_ffi::*;
 use serde_json::{Value, json};
 
@@ -29,6 +31,18 @@ pub(crate) fn outcome(run: &kumiki_run) -> Answer<(kumiki_outcome, Value)> {
 
 pub(crate) fn prompt(run: &kumiki_run) -> Answer<String> {
     string(|out| kumiki_run_prompt(Some(run), out))
+}
+
+fn unsigned_outcome() -> Answer<(kumiki_outcome, Value)> {
+    judged(|outcome, out| kumiki_last_unsigned_outcome(outcome, out))
+}
+
+/// Puts a directory where the run's receipt is first written, and returns its path.
+fn block_signing(project: &Project, run: &kumiki_run) -> PathBuf {
+    let id = string(|out| kumiki_run_id(Some(run), out)).unwrap();
+    let obstacle = project.dir.path().join("state/runs").join(id).join("receipt.tmp");
+    fs::create_dir(&obstacle).unwrap();
+    obstacle
 }
 
 fn three_attempts() -> Box<kumiki_contract> {
@@ -115,4 +129,53 @@ fn a_run_can_end_at_its_baseline_or_fail_to_begin() {
     let draft = handle(|out| kumiki_contract_draft(draft, out)).unwrap();
     assert_fails(prepare(&project, &draft), InvalidInput, "at least one check");
     assert_fails(judged(|it, out| kumiki_run_outcome(None, it, out)), NullArgument, "`run`");
+}
+
+#[test]
+fn a_run_that_cannot_be_signed_still_has_its_outcome_and_is_signed_when_reopened() {
+    let project = Project::new();
+    let run = prepare(&project, &parse(CONTRACT)).unwrap();
+    let id = string(|out| kumiki_run_id(Some(&run), out)).unwrap();
+    let dir = string(|out| kumiki_run_dir(Some(&run), out)).unwrap();
+    fs::write(Path::new(&dir).join("answer"), "42").unwrap();
+    let obstacle = block_signing(&project, &run);
+
+    let unsigned = format!("run {id} ended as accepted, but has no receipt");
+    assert_fails(answer(kumiki_run_judge(Some(&run), None, null_mut())), Failed, &unsigned);
+    let (ended, report) = unsigned_outcome().unwrap();
+    assert_eq!((ended, &report["runId"]), (kumiki_outcome::Accepted, &json!(id)));
+    assert_eq!(report.get("receipt"), None);
+    assert!(!kumiki_run_is_open(Some(&run)));
+    assert_fails(outcome(&run), Failed, &unsigned);
+    assert_eq!(unsigned_outcome().unwrap().1, report);
+    assert_fails(project.release(&report), Failed, "receipt");
+    assert_eq!(project.read("answer"), "0");
+
+    fs::remove_dir(obstacle).unwrap();
+    let (_, report) = project.reopen(member(&report, "runId")).unwrap();
+    assert_eq!(verify(&report, &project.key(), none()).unwrap().0, kumiki_outcome::Accepted);
+}
+
+#[test]
+fn an_unsigned_outcome_belongs_only_to_the_latest_call() {
+    let (project, contract) = (Project::new(), parse(CONTRACT));
+    let agent = agent(&json!({"script": [[writes("41")]]}));
+    let run = prepare(&project, &contract).unwrap();
+    block_signing(&project, &run);
+    let attempted = answer(kumiki_run_attempt(Some(&run), Some(&agent), None, null_mut()));
+    assert_fails(attempted, Failed, "ended as rejected");
+    assert_eq!(unsigned_outcome().unwrap().0, kumiki_outcome::Rejected);
+
+    assert_fails(outcome(&run), Failed, "ended as rejected");
+    assert_fails(prompt(&run), AlreadyUsed, "has ended");
+    assert_fails(unsigned_outcome(), NotFound, "did not fail to sign");
+}
+
+#[test]
+fn a_draft_may_have_comments_as_any_contract_may() {
+    let read = |text: &str| handle(|out| kumiki_contract_draft(text.into(), out));
+    let hash = |it: &kumiki_contract| string(|out| kumiki_contract_hash(Some(it), out)).unwrap();
+    let saved = format!("\u{FEFF}// Why.\r\n{}", CONTRACT.replace("]}]}", "]}, /* More. */ ],}"));
+    assert_eq!(hash(&read(&saved).unwrap()), hash(&parse(&saved)));
+    assert_fails(read("{/ }"), InvalidInput, "starts no comment");
 }
