@@ -155,8 +155,8 @@ impl Gate {
         let recorded = accepted.report().verdict.contract_hash;
         let Some(contract) = stored.filter(|contract| Some(contract.digest()) == recorded) else {
             return Err(Error::refused(format_args!(
-                "{moved}, and the run's contract cannot be read back to check again; a contract \
-                 with a check written in Rust must be given to `Gate::judge_again`"
+                "{moved}, and the run's contract cannot be read back to check again. A check \
+                 that is a function cannot be stored, so give such a contract to `judge_again`"
             )));
         };
         match self.judge_again(accepted, &contract).await? {
