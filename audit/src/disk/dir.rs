@@ -1,4 +1,4 @@
-//! Directories and files whose errors name them.
+//! Directories and open files. Each error names the action and the path.
 
 use std::fmt;
 use std::io::ErrorKind;
@@ -16,7 +16,7 @@ pub(crate) struct Dir {
 
 impl Dir {
     pub(crate) fn new(disk: Arc<dyn Disk>, path: &Path) -> Result<Self> {
-        // The process may change its directory while this one is in use.
+        // The path is made absolute, because the process may change its working directory later.
         let path = std::path::absolute(path).at("find the directory", path)?;
         Ok(Self { disk, path: path.into() })
     }
@@ -45,8 +45,8 @@ impl Dir {
         file.read(0, len.min(limit)).map(Some)
     }
 
-    /// Gives a file new content, wholly or not at all. The caller holds the lock, and syncs the
-    /// directory afterwards.
+    /// Replaces a file's content atomically. The caller must hold the lock, and must sync the
+    /// directory afterwards if the change has to be durable.
     pub(crate) fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let draft = self.open(&format!("{name}.tmp"), Access::Overwrite)?;
         draft.truncate(0)?;
@@ -69,12 +69,14 @@ impl Dir {
         self.disk.sync_dir(&self.path).at("sync", &self.path)
     }
 
-    /// Makes the path to the directory durable. Whoever made it may not have lived to do so.
+    /// Syncs every directory above this one. The process that created those directories may have
+    /// died before it synced them.
     pub(crate) fn sync_ancestors(&self) -> Result<()> {
         use ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem, Unsupported};
         for parent in self.path.ancestors().skip(1) {
             match self.disk.sync_dir(parent) {
-                // No writer of this log can have made an entry in such a directory.
+                // A directory that cannot be opened or synced at all is skipped. It is taken to be
+                // one that no writer of this log has added a name to.
                 Err(e)
                     if matches!(
                         e.kind(),
@@ -97,13 +99,14 @@ impl fmt::Display for Dir {
     }
 }
 
+/// The error of [`OpenFile::append_or_undo`].
 pub(crate) struct Failed {
     pub(crate) error: Error,
-    /// The fsync failed, and its bytes could not be taken back.
+    /// Whether the fsync failed and the appended bytes could not be removed again.
     pub(crate) left_unsynced: bool,
 }
 
-/// A file whose errors name it.
+/// An open file, with the path that its errors name.
 #[derive(Debug)]
 pub(crate) struct OpenFile {
     file: Box<dyn DiskFile>,
@@ -127,16 +130,18 @@ impl OpenFile {
         self.file.write_at(bytes, offset).at("write to", &self.path)
     }
 
-    /// Appends to a file of `len` bytes, and on failure cuts it back to that.
+    /// Appends to a file of `len` bytes. On failure, the file is truncated to `len` again.
     ///
-    /// After a failed fsync, the system may hold bytes as written although they never will be.
-    /// An entry chained onto them would be acknowledged, and cut off by the next restart.
+    /// The bytes must be removed, because after a failed fsync the system may still return bytes
+    /// that it will never write to disk. An entry that was chained onto those bytes would be
+    /// acknowledged and then lost at the next restart.
     pub(crate) fn append_or_undo(&self, bytes: &[u8], len: u64, fsync: bool) -> Result<(), Failed> {
         let written = self.file.append(bytes).at("write to", &self.path);
         let was_written = written.is_ok();
         written.and_then(|()| if fsync { self.sync() } else { Ok(()) }).map_err(|error| {
             let undone = self.truncate(len).and_then(|()| self.sync()).is_ok();
-            // What a failed write leaves behind is a torn tail, which the next writer repairs.
+            // A failed write need not be undone, because it leaves at most a torn tail, which the
+            // next writer repairs.
             Failed { error, left_unsynced: was_written && !undone }
         })
     }

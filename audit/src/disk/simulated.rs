@@ -1,4 +1,5 @@
-//! A file system in memory that keeps only what was synced, and can fail at any step.
+//! A file system in memory that can fail at any step, and that loses unsynced changes in a
+//! simulated power cut.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -17,7 +18,7 @@ pub(crate) type Files = BTreeMap<PathBuf, Vec<u8>>;
 pub(crate) enum Trouble {
     /// This many steps in a row fail, and then the disk works again.
     Errors(usize),
-    /// No step works from here on: the process was killed, or the power went.
+    /// This step and all later steps fail, as if the process was killed or the power was cut.
     Stop,
 }
 
@@ -35,7 +36,7 @@ pub(crate) enum Loss {
     LastByte,
     /// The length survives, with zeros for the second half of the new bytes.
     Zeros,
-    /// Half of the new bytes survive, on top of any that were to be cut off.
+    /// Half of the new bytes survive, and they overwrite old bytes whose truncation was lost.
     Overlay,
 }
 
@@ -65,7 +66,7 @@ impl fmt::Debug for SimulatedDisk {
 
 #[derive(Clone, Debug, Default)]
 struct State {
-    /// Directories are names too, with no use for their inode.
+    /// The inode of each path. A directory has an inode too, which stays empty.
     names: BTreeMap<PathBuf, usize>,
     synced_names: BTreeMap<PathBuf, usize>,
     inodes: Vec<Inode>,
@@ -120,17 +121,18 @@ impl SimulatedDisk {
         Self { state: Arc::new(Mutex::new(state)), rival: None }
     }
 
-    /// The same disk, on which `rival` gets in first whenever a lock is asked for.
+    /// A handle to the same disk that calls `rival` before it grants any lock.
     pub(crate) fn with_rival(&self, rival: impl Fn() + Send + Sync + 'static) -> Self {
         Self { state: Arc::clone(&self.state), rival: Some(Arc::new(rival)) }
     }
 
-    /// A copy as a new process finds it, unsynced changes included, with trouble ahead.
+    /// A copy of the disk as a new process finds it, with the unsynced changes. `trouble` gives the
+    /// step at which the copy begins to fail, and how it fails.
     pub(crate) fn restarted(&self, trouble: Option<(usize, Trouble)>) -> Self {
         Self::from(State { steps: 0, trouble, ..lock(&self.state).clone() })
     }
 
-    /// A copy as it is when the power comes back.
+    /// A copy of the disk as it is after a power cut.
     pub(crate) fn after_power_cut(&self, loss: Loss) -> Self {
         let mut state = lock(&self.state).clone();
         let newest = state.names.iter().max_by_key(|(_, inode)| **inode);
@@ -165,7 +167,8 @@ impl SimulatedDisk {
             .collect()
     }
 
-    /// Counts a step. A step that fails is handed to `partly`, to do the harm it can.
+    /// Counts a step, and fails it if trouble is due. `partly` is then called to apply the part of
+    /// the step that still takes effect.
     fn step_or(
         &self,
         partly: impl FnOnce(&mut State, Trouble),
@@ -266,7 +269,7 @@ impl Disk for SimulatedDisk {
         state.names.remove(path).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 
-    /// The simulation has one thread.
+    /// Nothing is really locked, because the simulation has only one thread.
     fn lock(&self, dir: &Path, _: bool) -> io::Result<Box<dyn Lock>> {
         if let Some(rival) = &self.rival {
             rival();

@@ -1,5 +1,5 @@
-//! The system calls that the file store makes, behind a trait so that tests can make each one
-//! fail, or cut the power after it.
+//! The system calls that the file store makes. They are behind a trait so that tests can make each
+//! call fail, or simulate a power cut after it.
 
 use std::fmt::Debug;
 use std::io;
@@ -11,20 +11,20 @@ pub(crate) enum Access {
     Read,
     /// Read, and write at the end. The file must exist.
     Append,
-    /// The same, creating the file if need be.
+    /// Like `Append`, but a missing file is created.
     CreateAppend,
-    /// Write anywhere, creating the file if need be.
+    /// Read and write anywhere. A missing file is created, and an existing file is not truncated.
     Overwrite,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stat {
     pub(crate) len: u64,
-    /// Tells a file from another that was put in its place.
+    /// The file's identity, which shows whether another file has replaced it under the same name.
     pub(crate) id: u64,
 }
 
-/// Which directory this is, and when a name in it was last added, removed or replaced.
+/// A directory's identity, and the time at which a name in it was last added, removed or replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp {
     pub(crate) id: (u64, u64),
@@ -46,7 +46,8 @@ pub(crate) trait Disk: Debug + Send + Sync {
 
 /// A locked directory.
 pub(crate) trait Lock {
-    /// [`Disk::stat`] without the walk down the directory's path, which every commit would feel.
+    /// Like [`Disk::stat`] for a name in this directory. On Unix it is faster, because the
+    /// directory's path is not resolved again for every commit.
     fn stat(&self, name: &str) -> io::Result<Option<Stat>>;
 
     /// The directory's stamp, if the system gives one.
@@ -54,7 +55,7 @@ pub(crate) trait Lock {
         None
     }
 
-    /// Whether any later change of a name is sure to change this stamp.
+    /// Whether every later change of a name in the directory is certain to give a different stamp.
     fn is_settled(&self, _: Stamp) -> bool {
         false
     }
@@ -70,7 +71,7 @@ pub(crate) trait DiskFile: Debug + Send + Sync {
     fn truncate(&self, len: u64) -> io::Result<()>;
     fn sync(&self) -> io::Result<()>;
 
-    /// `len` bytes, or fewer if the file ends first.
+    /// Reads `len` bytes, or fewer if the file ends first.
     fn read_range(&self, offset: u64, len: usize) -> io::Result<Vec<u8>> {
         let (mut bytes, mut filled) = (vec![0; len], 0);
         while filled < len {

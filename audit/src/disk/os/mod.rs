@@ -49,7 +49,7 @@ impl Disk for OsDisk {
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn DiskFile>> {
-        // Opening a pipe would wait for ever.
+        // Only regular files are opened, because opening a named pipe could block for ever.
         if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
             return Err(io::Error::other("it is not a regular file"));
         }
@@ -78,8 +78,9 @@ impl Disk for OsDisk {
 }
 
 impl Drop for Locked {
-    /// Closing is not enough: a child that was forked meanwhile shares the descriptor, and Windows
-    /// may take its time.
+    /// Unlocks explicitly, because closing the file may not release the lock at once. On Unix, a
+    /// child that was forked meanwhile shares the descriptor. Windows may release the lock of a
+    /// closed file late.
     fn drop(&mut self) {
         let _ = self.file.unlock();
     }

@@ -50,8 +50,8 @@ pub(super) fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)
 }
 
-/// The directory itself is locked. A lock file could be deleted under a writer, which would let a
-/// second one in, and cannot be made in a read-only copy.
+/// The lock is taken on the directory itself. A lock file could be deleted while a writer holds it,
+/// which would let a second writer in, and it could not be created in a read-only copy.
 pub(super) struct Locked {
     pub(super) file: File,
 }
@@ -71,7 +71,7 @@ impl Lock for Locked {
         }
     }
 
-    /// It is the time of the last change of status, which no program can set.
+    /// The stamp uses the directory's change time (`ctime`), because no program can set that time.
     #[cfg(target_os = "linux")]
     fn stamp(&self) -> Option<Stamp> {
         let dir = self.file.metadata().ok()?;
@@ -82,10 +82,12 @@ impl Lock for Locked {
 
     #[cfg(target_os = "linux")]
     fn is_settled(&self, stamp: Stamp) -> bool {
-        // ext4, XFS, Btrfs, tmpfs and overlayfs. Others might not keep a directory's time.
+        // Only ext4, XFS, Btrfs, tmpfs and overlayfs are trusted, because other file systems might
+        // not update a directory's change time.
         const KNOWN: [u32; 5] = [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0x794C_7630];
-        // Two changes within one tick of the file system's clock get the same time. A tick is at
-        // most 10 ms, or a second where times have no fractions.
+        // The stamp must be well over one tick of the file system's clock old, because two changes
+        // within one tick get the same time. A tick is at most 10 ms, or a second where times have
+        // no fractions.
         let tick = if stamp.changed.subsec_nanos() == 0 { 2000 } else { 50 };
         let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
         now.saturating_sub(stamp.changed) > Duration::from_millis(tick)

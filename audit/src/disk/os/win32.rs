@@ -33,8 +33,9 @@ pub(super) fn stat_open(file: &File) -> io::Result<Stat> {
     })
 }
 
-/// Makes a new file that only this user and the system can read, and opens it for writing. It has
-/// those rights from the start, since a handle that someone opened earlier would keep its own.
+/// Makes a new file that only this user and the system can read, and opens it for writing. The
+/// rights are set when the file is created, because restricting them later would not affect a
+/// handle that someone had already opened.
 pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
     let (path, rights) = (new_name(path)?, private_rights("")?);
     // SAFETY: the path ends in NUL, `rights` outlives the call, and the result is invalid or ours.
@@ -52,14 +53,16 @@ pub(crate) fn create_private_file(path: &Path) -> io::Result<File> {
     OwnedHandle::try_from(handle).map(File::from).map_err(|_| io::Error::last_os_error())
 }
 
-/// Makes a directory that, with all that is later made in it, is private in the same way.
+/// Makes a directory that only this user and the system can use. Whatever is created in the
+/// directory inherits those rights.
 pub(super) fn create_private_dir(path: &Path) -> io::Result<()> {
     let (path, rights) = (new_name(path)?, private_rights("OICI")?);
     // SAFETY: the path ends in NUL, and `rights` outlives the call.
     check(unsafe { CreateDirectoryW(path.as_ptr(), &attributes(&rights)) })
 }
 
-/// A path whose parent exists, in the form that has no limit on its length.
+/// Converts a path to NUL-terminated UTF-16 with the `\\?\` prefix, which lifts the limit on its
+/// length. The parent of the path must exist.
 fn new_name(path: &Path) -> io::Result<Vec<u16>> {
     let (parent, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::NotFound)?;
     let wide: Vec<_> = parent.canonicalize()?.join(name).as_os_str().encode_wide().collect();
@@ -94,10 +97,12 @@ fn attributes(descriptor: &Local) -> SECURITY_ATTRIBUTES {
     }
 }
 
-/// The security identifier of this process's user. A file's owner may be another: in an elevated
-/// process it is the group of administrators.
+/// The security identifier of this process's user. Rights are given to this identifier and not to
+/// the file's owner, because the files of an elevated process are owned by the Administrators
+/// group.
 fn this_user() -> io::Result<String> {
-    // Room for the structure and the longest identifier, aligned for its pointer.
+    // The buffer has room for `TOKEN_USER` and the longest identifier, and is aligned for the
+    // pointer in that structure.
     let (mut buffer, mut used) = ([0_usize; 32], 0);
     let size = size_of_val(&buffer) as u32;
     let place = buffer.as_mut_ptr();
@@ -114,7 +119,7 @@ fn this_user() -> io::Result<String> {
     }
 }
 
-/// Memory that Windows allocated for us.
+/// Memory that a Windows call allocated, and that must be freed with `LocalFree`.
 struct Local(*mut c_void);
 
 impl Local {
@@ -133,7 +138,7 @@ impl Local {
 
 impl Drop for Local {
     fn drop(&mut self) {
-        // SAFETY: the pointer is null, or to memory that this function is meant to free.
+        // SAFETY: the pointer is null, or Windows allocated it for `LocalFree` to free.
         unsafe { LocalFree(self.0) };
     }
 }
@@ -168,7 +173,7 @@ mod tests {
             .unwrap();
             text.read_text()
         };
-        // `LA` is how the first administrator's own identifier is written.
+        // Windows writes the identifier of the built-in administrator as `LA`.
         let ours = ["SY", "LA", &this_user().unwrap()].map(|who| format!(";{who})"));
         list.split('(').skip(1).any(|entry| !ours.iter().any(|who| entry.ends_with(who)))
     }

@@ -17,32 +17,34 @@ pub(super) use super::win32::stat_open;
 use super::{OsDisk, win32};
 use crate::disk::{Access, Disk, Lock, Stat};
 
-/// Files take their access rights from the directory that they are made in.
+/// Only directories are given access rights, because files inherit the rights of their directory.
 pub(super) fn create_dir_all(dir: &Path, group_readable: bool) -> io::Result<()> {
     if group_readable {
         return fs::create_dir_all(dir);
     }
     let missing: Vec<_> = dir.ancestors().take_while(|it| !it.is_dir()).collect();
     for dir in missing.into_iter().rev() {
-        // Another writer may have made it meanwhile.
+        // An existing directory is no error, because another writer may have just made it.
         win32::create_private_dir(dir).or_else(|it| if dir.is_dir() { Ok(()) } else { Err(it) })?;
     }
     Ok(())
 }
 
-/// Windows has no documented way to sync a directory. NTFS keeps its names in a journal.
+/// This does nothing, because Windows has no documented way to sync a directory. NTFS records
+/// changes of names in its own journal.
 pub(super) fn sync_dir(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// A handle that is opened for appending cannot truncate, so it could never cut off a torn tail.
+/// No file is opened in append mode, because on Windows such a handle cannot truncate the file, and
+/// so could not cut off a torn tail.
 pub(super) fn options(access: Access, _group_readable: bool) -> OpenOptions {
     let mut options = File::options();
     options.write(access != Access::Read);
     options
 }
 
-/// The caller holds the lock, so the end cannot move between the two calls.
+/// The caller holds the lock, so the end of the file cannot move between the seek and the write.
 pub(super) fn append(mut file: &File, bytes: &[u8]) -> io::Result<()> {
     file.seek(SeekFrom::End(0))?;
     file.write_all(bytes)
@@ -64,7 +66,8 @@ pub(super) fn remove_file(path: &Path) -> io::Result<()> {
     once_unused(|| fs::remove_file(path))
 }
 
-/// A reader or a virus scanner that has a file open can keep its name from changing for a moment.
+/// Retries a rename or a removal for about two seconds while the file is in use. A reader or a
+/// virus scanner that has the file open can block such a change for a moment.
 fn once_unused(change: impl Fn() -> io::Result<()>) -> io::Result<()> {
     const IN_USE: [u32; 2] = [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION];
     let is_in_use = |error: &io::Error| {
@@ -85,15 +88,15 @@ pub(super) fn stat(path: &Path) -> io::Result<Stat> {
     stat_open(&options.open(path)?)
 }
 
-/// A directory cannot be locked, so a file in it stands for it.
+/// The lock is taken on a file in the directory, because Windows cannot lock a directory.
 pub(super) struct Locked {
     pub(super) file: File,
     dir: PathBuf,
 }
 
 impl Locked {
-    /// Only a writer makes the file. While anyone has it open it cannot be deleted, which would let
-    /// a second writer in.
+    /// Only a writer creates the lock file. The file is opened without `FILE_SHARE_DELETE`, because
+    /// deleting it while it is locked would let a second writer in.
     pub(super) fn open(dir: &Path, exclusive: bool) -> io::Result<Self> {
         let mut options = File::options();
         options.read(true).write(exclusive).create(exclusive);

@@ -1,3 +1,5 @@
+//! Implements `Store` and `TreeCache` for a directory.
+
 use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -24,11 +26,12 @@ pub(crate) struct FileStore {
 
 impl FileStore {
     pub(crate) fn new(disk: Arc<dyn Disk>, path: &Path, options: Options) -> Result<Self> {
-        // Taken for a path, a URL would put its password in a directory's name and in messages.
+        // A URL is refused, because using it as a path would put its password in a directory's name
+        // and in error messages.
         let text = path.to_string_lossy();
         if text.starts_with("postgres://") || text.starts_with("postgresql://") {
-            let cause =
-                "a PostgreSQL URL is not a directory: it needs the postgres feature's store";
+            let cause = "a PostgreSQL URL is not a directory; open it with PostgresStore, which \
+                         needs the postgres feature";
             return Err(Error::invalid(cause));
         }
         let dir = Dir::new(disk, path)?;

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use crate::disk::Dir;
 use crate::error::{Error, IoContext, Result};
 
-/// Exists once the log has had a durable entry, so that an emptied log is not taken for new.
+/// This file exists once the log has had a durable entry. It keeps a log whose segments were
+/// deleted from being mistaken for a new log.
 pub(super) const STARTED: &str = "log.started";
 pub(super) const CHECKPOINT: &str = "latest.checkpoint";
-/// Exists while another log's lines are being written.
+/// This file exists while lines that were copied from another log are being written.
 pub(super) const COPYING: &str = "copy.pending";
 pub(super) const START: &str = "pruned.start";
 pub(super) const PRUNED_HASHES: &str = "pruned.hashes";
@@ -19,7 +20,7 @@ pub(super) fn segment_name(first_seq: u64) -> String {
     format!("{first_seq:020}.jsonl")
 }
 
-/// Where bytes are kept that were found in place of entry `seq`.
+/// The file that keeps a torn tail which was found in place of entry `seq`.
 pub(super) fn torn_name(seq: u64) -> String {
     format!("{seq:020}.torn")
 }
@@ -28,9 +29,9 @@ pub(super) fn torn_name(seq: u64) -> String {
 pub(super) struct Listing {
     /// The first sequence number of each segment, in order.
     pub(super) segments: Vec<u64>,
-    /// The highest number of a file of torn bytes.
+    /// The highest sequence number that a `.torn` file is named for.
     pub(super) last_torn: Option<u64>,
-    /// The first other `.jsonl` file.
+    /// The first `.jsonl` file that is not named as a segment.
     pub(super) stray: Option<PathBuf>,
 }
 
@@ -45,7 +46,8 @@ impl Listing {
         };
         names.sort_unstable();
         let mut listing = Self::default();
-        // Archivers and editors leave hidden files named after the real ones.
+        // Hidden files are ignored, because archivers and editors create hidden files that are
+        // named after the real ones.
         for name in names.iter().filter(|name| !name.starts_with('.')) {
             let torn = name.strip_suffix(".torn").and_then(|stem| stem.parse().ok());
             listing.last_torn = listing.last_torn.max(torn);

@@ -1,3 +1,5 @@
+//! The settings of a log in files. `LogBuilder` documents each of them.
+
 use crate::store::batch::Clock;
 
 #[derive(Clone, Debug)]

@@ -1,4 +1,4 @@
-//! Finds the end of a log, and mends what a crash left there.
+//! Finds the end of a log, and repairs what a crash left there.
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use crate::disk::{Access, Dir, OpenFile, Stat};
 use crate::error::{Error, Result};
 use crate::format::{Event, Hash, Head, Line, MAX_ENTRY_BYTES, Outcome, Tail, damage};
 
-/// The longest tail that is taken for an unfinished write.
+/// The longest tail that is treated as an unfinished write. A longer tail is damage.
 const MAX_TORN_BYTES: usize = 64 << 20;
 
 /// The last segment, which ends in a whole line or is empty.
@@ -22,7 +22,7 @@ pub(super) struct Tip {
 /// The end of the log as it was found.
 #[derive(Debug)]
 pub(super) struct End {
-    /// Its length and head leave out the torn bytes.
+    /// The last segment. Its length and head do not include the torn bytes.
     tip: Tip,
     torn: Vec<u8>,
     lacks_line_feed: bool,
@@ -33,7 +33,8 @@ pub(super) fn find_end(dir: &Dir) -> Result<Option<End>> {
     let listing = Listing::of(dir)?;
     let end = match (listing.segments.as_slice(), listing.stray) {
         ([], None) => match super::retention::read_start(dir)? {
-            // A copy of a pruned log begins with the statement of its start.
+            // A new copy of a pruned log holds only the statement of its start, so its first
+            // segment is created here.
             Some(start) if dir.stat(STARTED)?.is_none() => {
                 dir.sync_ancestors()?;
                 let file = dir.open(&segment_name(start.seq()), Access::CreateAppend)?;
@@ -48,7 +49,8 @@ pub(super) fn find_end(dir: &Dir) -> Result<Option<End>> {
         }
         ([earlier @ .., last], _) => {
             let file = dir.open(&segment_name(*last), Access::Append)?;
-            // Whoever made the segment may have died before its name was durable.
+            // The directory is synced, because the writer that created the segment may have died
+            // before the segment's name was durable.
             dir.sync()?;
             Some(End::read(dir, file, *last, earlier.last().copied())?)
         }
@@ -114,12 +116,12 @@ impl End {
         Ok(Self { tip: Tip { file, first_seq, stat, head }, torn, lacks_line_feed })
     }
 
-    /// Leaves the segment ending in a whole line. A crash at any step loses nothing.
+    /// Repairs the segment so that it ends in a whole line. A crash at any step loses nothing.
     pub(super) fn mend(self, dir: &Dir) -> Result<Tip> {
         let Self { mut tip, torn, lacks_line_feed } = self;
         if !torn.is_empty() {
-            // The source of a copy still has these bytes, and an entry that reported them would
-            // fork the copy from it.
+            // During a copy, torn bytes are dropped and not reported. The source log still has
+            // them, and a repair entry would make the copy differ from the source.
             if dir.stat(COPYING)?.is_none() {
                 let aside = dir.open(&torn_name(tip.head.size), Access::CreateAppend)?;
                 aside
@@ -128,7 +130,8 @@ impl End {
                 dir.sync()?;
             }
             tip.file.truncate(tip.stat.len)?;
-            // Otherwise a second crash could leave new lines mixed with the old bytes.
+            // The truncation is synced, because a second crash could otherwise leave new lines
+            // mixed with the torn bytes.
             tip.file.sync()?;
         }
         if lacks_line_feed {
@@ -181,7 +184,8 @@ fn head_before(dir: &Dir, first_seq: u64, previous: Option<u64>) -> Result<Head>
     Err(Error::damaged(dir, format_args!("the entry before {name} is missing or not intact")))
 }
 
-/// The head after the line whose LF is the last of `len` bytes, or what is wrong with it.
+/// The head after the last line in the first `len` bytes, which must end in LF. The inner error
+/// says what is wrong with that line.
 fn last_head(file: &OpenFile, len: u64, first_seq: u64) -> Result<Result<Head, String>> {
     let Some(bytes) = line_before(file, len - 1, MAX_ENTRY_BYTES)? else {
         return Ok(Err("the last line is longer than any entry".to_owned()));
@@ -190,7 +194,8 @@ fn last_head(file: &OpenFile, len: u64, first_seq: u64) -> Result<Result<Head, S
         Ok(line) => line,
         Err(flaw) => return Ok(Err(damage::diagnose(&bytes, flaw).to_string())),
     };
-    // A last line that was repeated or moved would make the log use a number twice.
+    // The line must follow the line before it. If it was repeated or moved, appending after it
+    // would use a sequence number twice.
     let follows = match (len - 1 - bytes.len() as u64).checked_sub(1) {
         None => line.seq == first_seq,
         Some(end) => {
@@ -202,7 +207,7 @@ fn last_head(file: &OpenFile, len: u64, first_seq: u64) -> Result<Result<Head, S
     Ok(if follows { Ok(line.after()) } else { Err(cause()) })
 }
 
-/// The bytes between `end` and the LF before it, or `None` if they are more than `limit`.
+/// The bytes between `end` and the LF before it, or `None` if there are more than `limit` of them.
 fn line_before(file: &OpenFile, end: u64, limit: usize) -> Result<Option<Vec<u8>>> {
     let mut window = 2048;
     loop {

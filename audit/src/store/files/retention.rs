@@ -1,8 +1,8 @@
 //! Drops whole old segments.
 //!
-//! The statement of the new start is durable before any segment goes. Readers begin where it
-//! says, so segments that a crash leaves before that point are never read, and go with the next
-//! prune.
+//! The signed statement of the new start is made durable before any segment is removed. Readers
+//! begin at that start, so they never read the older segments that a crash leaves behind. The next
+//! prune removes those segments.
 
 use std::ops::Range;
 
@@ -39,12 +39,15 @@ impl Segments {
         Ok(kept.max(start.seq()))
     }
 
-    /// A writer that finds its segment unchanged, and no next one, takes it for the last. So
-    /// segments must go oldest first, and never between those two looks.
+    /// Segments must be removed oldest first, and under the lock. A writer checks that its segment
+    /// is unchanged and that the next segment does not exist, and then appends. Removing a later
+    /// segment first, or removing both between those two checks, would make the writer append to an
+    /// old segment.
     fn remove_segment(&self, first_seq: u64) -> Result<()> {
         let name = segment_name(first_seq);
-        // Freeing the blocks is the slow part. It waits for this file to close, after the lock.
-        // On Windows the name may stay until then too, so there the file is not opened.
+        // The file is kept open until the lock is released, so that the slow work of freeing its
+        // blocks does not hold up writers. This is not done on Windows, where the name of an open
+        // file may outlast its removal.
         let _open = cfg!(unix).then(|| self.0.open(&name, Access::Read));
         let _lock = self.0.lock(true)?;
         self.0.remove(&name)

@@ -1,4 +1,5 @@
-//! Reads segments in chunks of whole lines, taking no lock while all is well.
+//! Reads segments in chunks of whole lines. The lock is taken only to confirm that a last line is
+//! torn.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -27,7 +28,8 @@ struct Current {
     file: OpenFile,
     first_seq: u64,
     offset: u64,
-    /// The length when it was opened. Stopping there keeps a reader from chasing a writer.
+    /// The file's length when it was opened. Reading stops there, so that a busy writer cannot keep
+    /// a reader going for ever.
     end: u64,
 }
 
@@ -35,7 +37,8 @@ impl Scan {
     pub(super) fn new(dir: Dir, from: u64) -> Result<Self> {
         let mut listing = Listing::of(&dir)?;
         if let Some(&last @ 1..) = listing.segments.last() {
-            // A listing that races with a writer may show a new segment and miss the one before.
+            // The directory is listed twice, because a listing that races with a writer may show a
+            // new segment and miss the segment before it.
             listing = Listing::of(&dir)?;
             listing.segments.retain(|&first_seq| first_seq <= last);
         }
@@ -62,8 +65,8 @@ impl Scan {
         let size = self.read_size.min(left.max(1));
         let mut bytes = whole_lines(&current.file, current.offset, size)?;
         if is_last && !bytes.is_empty() && !bytes.ends_with(b"\n") {
-            // The line is torn only if it is still unfinished when no writer is at work. Where
-            // locks do not work, neither do writers.
+            // The line is read again under the lock, because a writer may still be writing it. A
+            // failure to lock is ignored, since writers need the same lock to work.
             let _lock = self.dir.lock(false);
             bytes = whole_lines(&current.file, current.offset, size)?;
         }
@@ -98,15 +101,18 @@ impl Iterator for Scan {
     }
 }
 
-/// Tools that read `*.jsonl` would take such a file for part of the log.
+/// A stray file is a fault, because tools that read `*.jsonl` would treat it as part of the log.
 fn report_stray(path: PathBuf) -> Chunk {
-    let cause = "a file ends in .jsonl but is not named as a segment, so nothing vouches for it";
+    let cause =
+        "a file ends in .jsonl but is not named as a segment, so the chain does not cover it";
     Chunk::new(Vec::new()).then_fault(Fault::new(FaultKind::UnexpectedFile, cause).in_file(path))
 }
 
-/// The whole lines in about `size` bytes from `offset`, or else the unfinished line there.
+/// Reads the whole lines in about `size` bytes from `offset`. If no line is finished, the
+/// unfinished line is returned.
 ///
-/// Every read starts at a line's start, so bytes from before and after a repair are never joined.
+/// A larger read starts again at `offset`, so that bytes from before and after a repair are never
+/// joined.
 fn whole_lines(file: &OpenFile, offset: u64, mut size: usize) -> Result<Vec<u8>> {
     loop {
         let mut bytes = file.read(offset, size)?;
@@ -121,8 +127,8 @@ fn whole_lines(file: &OpenFile, offset: u64, mut size: usize) -> Result<Vec<u8>>
     }
 }
 
-/// The offset of entry `seq`, if the segment gets that far. Lines begin with their numbers, so a
-/// binary search needs no index.
+/// The offset of entry `seq`, or `None` if the segment ends before it. The binary search needs no
+/// index, because each line begins with its sequence number.
 fn seek(file: &OpenFile, first_seq: u64, end: u64, seq: u64) -> Result<Option<u64>> {
     const PROBE: usize = 2048;
     // Entry `low_seq`, which is not after the one wanted, starts at `low`.
@@ -142,7 +148,8 @@ fn seek(file: &OpenFile, first_seq: u64, end: u64, seq: u64) -> Result<Option<u6
             return Ok(None);
         }
         for line in line::lines(&bytes) {
-            // A number outranks the count, so that damage before the entry does not hide it.
+            // A line's own number is preferred to the count of lines, so that a missing or extra
+            // line before the entry does not hide the entry.
             low_seq = line::claimed_seq(line).filter(|&n| n <= seq).unwrap_or(low_seq);
             if low_seq >= seq {
                 return Ok(Some(low));
@@ -153,7 +160,7 @@ fn seek(file: &OpenFile, first_seq: u64, end: u64, seq: u64) -> Result<Option<u6
     Ok(Some(low))
 }
 
-/// How many whole lines the log has, by the number that the last of them claims.
+/// The number of entries in the log, according to the sequence number in its last whole line.
 pub(super) fn size(dir: &Dir) -> Result<u64> {
     let Some(&first_seq) = Listing::of(dir)?.segments.last() else { return Ok(0) };
     let file = dir.open(&segment_name(first_seq), Access::Read)?;
@@ -162,7 +169,7 @@ pub(super) fn size(dir: &Dir) -> Result<u64> {
     loop {
         let start = end.saturating_sub(window);
         let bytes = file.read(start, (end - start) as usize)?;
-        // The first line of a window may have begun before it.
+        // The first line is skipped, because it may have begun before the window.
         let lines = line::lines(&bytes).skip(usize::from(start > 0));
         match lines.filter(|line| line.ends_with(b"\n")).filter_map(line::claimed_seq).last() {
             Some(seq) => return Ok(seq.saturating_add(1)),

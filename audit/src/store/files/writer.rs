@@ -16,11 +16,13 @@ pub(super) struct Writer {
     tip: Option<Tip>,
     /// The furthest head that this handle has seen. The log must never fall behind it.
     seen: Option<Head>,
-    /// The directory's stamp when it last held no name that concerns the tip or a later entry.
-    /// While it is the same, only the tip's length can show another writer's work.
+    /// The directory's stamp at a time when it held no later segment than the tip, and no `.torn`
+    /// file that still had to be reported. While the stamp is unchanged, another writer can only
+    /// have changed the tip's length.
     quiet: Option<Stamp>,
     marked_started: bool,
-    /// A failed fsync that could not be undone.
+    /// The error of a failed fsync that could not be undone. Once it is set, the handle refuses to
+    /// write.
     broken: Option<Error>,
 }
 
@@ -46,7 +48,8 @@ impl Writer {
             self.dir.open(COPYING, Access::CreateAppend)?;
             self.dir.sync()?;
         }
-        // The mark of a copy may go only once its lines can no longer be torn.
+        // A copy is always synced, because `COPYING` may be removed only when a crash can no longer
+        // tear the copied lines.
         let fsync = self.options.fsync || is_copy;
         let tip = self.write(tip, lines, fsync).map_err(Error::in_doubt)?;
         self.remember(tip, fsync);
@@ -79,7 +82,8 @@ impl Writer {
     fn remember(&mut self, tip: Option<Tip>, durable: bool) -> Head {
         let head = tip.as_ref().map_or(Head::EMPTY, |tip| tip.head);
         if durable && head.size > 0 && !self.marked_started {
-            // The mark only adds a safeguard, so the entries stand even if it cannot be made.
+            // A failure to create `STARTED` is ignored, because the file is only a safeguard and
+            // the entries are already durable.
             self.marked_started = self.dir.open(STARTED, Access::CreateAppend).is_ok();
         }
         (self.tip, self.seen) = (tip, Some(head));
@@ -123,8 +127,9 @@ impl Writer {
         }
         let Some(end) = end else { return Ok(None) };
         let tip = end.mend(&self.dir)?;
-        // Bytes that were moved aside are named for the entry that must report them. So the
-        // report is made even if the writer that moved them died before it could.
+        // A `.torn` file is named for the entry that must report it. If that entry is the next one,
+        // it is written now. The repair is therefore reported even if the writer that moved the
+        // bytes died before it could report them.
         match self.stat(lock, &torn_name(tip.head.size))? {
             None => Ok(Some(tip)),
             Some(_) => {
@@ -140,7 +145,8 @@ impl Writer {
         lock.stat(name).at("examine the files in", &self.dir.path)
     }
 
-    /// Looks at what other writers did since this one last held the lock.
+    /// Finds the end of the log after whatever other writers did since this handle last held the
+    /// lock.
     fn catch_up(&self, lock: &dyn Lock, tip: Tip) -> Result<Option<End>> {
         let end = match self.stat(lock, &segment_name(tip.first_seq))? {
             Some(stat) if stat == tip.stat => End::clean(tip),
@@ -192,7 +198,9 @@ impl Writer {
         Ok(())
     }
 
-    /// Syncs bytes that may be acknowledged already, and so cannot be taken back on failure.
+    /// Syncs the bytes that are already in the tip. They are not removed if the sync fails, because
+    /// they may have been acknowledged. A handle that skips fsync then stops, because its own
+    /// entries may have been lost.
     fn sync_earlier_writes(&mut self, tip: &Tip) -> Result<()> {
         tip.file.sync().inspect_err(|error| {
             if !self.options.fsync {
@@ -202,7 +210,8 @@ impl Writer {
     }
 
     fn begin_segment(&mut self, full: Option<Tip>) -> Result<Tip> {
-        // What comes before a segment is durable before the segment exists, in every mode.
+        // Earlier entries and the log's directory are made durable before a new segment is created,
+        // even if fsync is skipped for appends.
         match &full {
             Some(full) => self.sync_earlier_writes(full)?,
             None => self.dir.sync_ancestors()?,

@@ -1,4 +1,5 @@
-//! What differs between the file systems of Unix and Windows. Both files offer the same names.
+//! The file operations that differ between Unix and Windows. `unix.rs` and `windows.rs` define the
+//! same names.
 
 cfg_select! {
     windows => {
@@ -18,31 +19,31 @@ use std::time::{Duration, SystemTime};
 
 use crate::{Error, Result};
 
-/// The folder of the state directory in which Windows keeps lock files and packs. An open file
-/// there does not keep another directory from being renamed or removed.
+/// The folder of the state directory that holds lock files and packs on Windows. They are kept
+/// apart, because an open file would keep its own directory from being renamed or removed.
 pub(crate) const STAND_INS: &str = "held";
 
 /// What is found at a path, without following a link.
 pub(super) enum Opened {
-    /// It may be a directory or a device too.
+    /// Anything but a link, including a directory or a device.
     File(File),
     /// The link's target, with `/` between its names.
     Link(Vec<u8>),
 }
 
-/// A file's permissions, owner and identity. Windows has no owners in this sense, and its only mode
-/// is read-only.
+/// A file's permissions, owner and identity. On Windows, the user and group are 0, and the mode
+/// says only whether the file is read-only.
 pub(crate) struct Attributes {
     pub mode: u32,
     pub user: u32,
     pub group: u32,
     pub inode: u64,
-    /// Seconds and nanoseconds.
+    /// The time of modification, in seconds and nanoseconds since the Unix epoch.
     pub modified: (i64, i64),
 }
 
-/// Stands in for [`Path::canonicalize`], whose result on Windows begins with `\\?\`. Git, `cmd` and
-/// many other programs do not take such a path.
+/// Replaces [`Path::canonicalize`], whose result on Windows begins with `\\?\`. Git, `cmd` and many
+/// other programs do not accept such a path.
 pub(crate) trait Canonical {
     fn canonical(&self) -> io::Result<PathBuf>;
 }

@@ -31,8 +31,8 @@ pub(crate) const HAS_FREE_LINKS: bool = true;
 /// The variable that names the user's own directory.
 pub(crate) const HOME_VARIABLE: &str = "HOME";
 
-/// When a file was last written, created or renamed. Unlike the time of modification, no program
-/// can set this back.
+/// When a file was last written, created or renamed. This is the change time (`ctime`), because a
+/// program can set the time of modification back but not the change time.
 ///
 /// For a file with several hard links, the time of modification is returned instead, because pnpm
 /// and uv update the change time whenever they link the file into another project.
@@ -45,7 +45,7 @@ pub(crate) fn changed_at(metadata: &Metadata) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanos as u32)
 }
 
-/// A path as a program printed it.
+/// Converts a path that a program printed.
 pub(crate) fn path_from_bytes(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
@@ -55,7 +55,7 @@ pub(in crate::gate::tree) fn relative_path(bytes: &[u8]) -> &Path {
     path_from_bytes(bytes)
 }
 
-/// Whether an entry is what an overlay leaves in place of something that was deleted.
+/// Whether an entry is a whiteout, which an overlay leaves in place of a deleted file or directory.
 pub(crate) fn is_whiteout(root: &Path, path: &RelPath, kind: FileType) -> bool {
     kind.is_char_device() && fs::symlink_metadata(root.join(path)).is_ok_and(|it| it.rdev() == 0)
 }
@@ -80,12 +80,12 @@ pub(crate) fn try_attributes(dir: &Path) -> io::Result<()> {
     )?)
 }
 
-/// Gives the owner back the right to read a file, or to use a directory. It follows no link.
+/// Gives the owner back the right to read a file, or to use a directory. Links are not followed.
 pub(crate) fn make_readable(path: &Path) {
     let Ok(metadata) = fs::symlink_metadata(path) else { return };
     let needed = if metadata.is_dir() { 0o700 } else { 0o400 };
     if !metadata.is_symlink() && metadata.mode() & needed != needed {
-        // If this fails, so does the reading, which reports it.
+        // A failure is ignored here, because the read that follows will fail and report it.
         let _ = fs::set_permissions(path, Permissions::from_mode(metadata.mode() | needed));
     }
 }
@@ -94,7 +94,8 @@ pub(crate) fn may_write(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-/// How many more bytes the file system of `dir` takes, if it says.
+/// The free bytes in the file system of `dir`, or `None` if it does not report them. A file system
+/// without free inodes counts as full.
 pub(crate) fn free_space(dir: &Path) -> Option<u64> {
     let found = rustix::fs::statvfs(dir).ok().filter(|found| found.f_blocks > 0)?;
     let has_inodes = found.f_files == 0 || found.f_favail > 0;
@@ -111,7 +112,7 @@ pub(crate) fn program_name(path: &Path) -> Option<&OsStr> {
 }
 
 pub(in crate::gate::tree) fn open_unfollowed(path: &Path) -> io::Result<Opened> {
-    // Without NONBLOCK, a FIFO put in a file's place would hang this.
+    // `NONBLOCK` keeps the call from hanging if a FIFO has replaced the file.
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     match rustix::fs::open(path, flags, Mode::empty()) {
         Err(Errno::LOOP | Errno::MLINK) => {
@@ -138,8 +139,8 @@ pub(crate) fn create_file(path: &Path, mode: u32) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
-/// Creates a file that is needed only while it is open, and that lets the directory of `path` be
-/// removed meanwhile.
+/// Creates a file that is needed only while it is open. The directory of `path` can be removed
+/// while the file is open.
 pub(in crate::gate::tree) fn create_transient(path: &Path, _stand_in: &Path) -> io::Result<File> {
     File::create_new(path)
 }
@@ -150,7 +151,7 @@ pub(crate) fn dir_builder(mode: u32) -> DirBuilder {
     builder
 }
 
-/// Makes at `to` a link that leads where the link `from` does.
+/// Makes a link at `to` with the same target as the link `from`.
 pub(crate) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
     symlink(fs::read_link(from)?, to)
 }
@@ -159,7 +160,8 @@ pub(crate) fn open_dir(dir: &Path) -> io::Result<File> {
     File::open(dir)
 }
 
-/// Opens the file whose lock stands for `dir`. Here that is the directory itself.
+/// Opens the file that is locked in order to lock `dir`. On Unix, that file is the directory
+/// itself.
 pub(crate) fn open_lock(dir: &Path, _stand_in: &Path) -> io::Result<File> {
     File::open(dir)
 }
@@ -221,9 +223,11 @@ pub(crate) fn sync(path: &Path) -> io::Result<()> {
     File::open(path)?.sync_all()
 }
 
-/// Those of `files` that some process has open for writing, as far as the system tells.
+/// Returns the members of `files` that some process has open for writing, as far as the system
+/// reveals that.
 ///
-/// On Linux each open file is a link in `/proc`, whose own mode says how it was opened.
+/// On Linux, each open file has a link in `/proc`, and the mode of that link says how the file was
+/// opened. On a system without such links, the result is empty.
 pub(crate) fn open_for_writing(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
     // A descriptor is examined this many times, and counts as a writer only if every look agrees.
     // Its target and its mode are read in separate calls, and a busy process may reuse the
@@ -245,12 +249,13 @@ pub(crate) fn open_for_writing(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         .collect()
 }
 
-/// Swaps two names in one step. The error is `Unsupported` where that cannot be done.
+/// Swaps two names atomically. The error is `Unsupported` if the system cannot do that.
 pub(crate) fn exchange(a: &Path, b: &Path) -> io::Result<()> {
     rename_atomically(a, b, Rename::Exchange)
 }
 
-/// Renames in one step, unless `to` exists. The error is `Unsupported` where that cannot be done.
+/// Renames atomically, and fails if `to` exists. The error is `Unsupported` if the system cannot do
+/// that.
 pub(crate) fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     rename_atomically(from, to, Rename::NoReplace)
 }
@@ -281,7 +286,7 @@ fn rename_atomically(from: &Path, to: &Path, how: Rename) -> io::Result<()> {
     }
 }
 
-/// Keeps the terminal's signals from the program.
+/// Starts the program in its own process group, so that Ctrl-C in the terminal does not reach it.
 pub(crate) fn shield_from_terminal(command: &mut Command) {
     command.process_group(0);
 }

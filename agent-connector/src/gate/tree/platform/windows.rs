@@ -35,8 +35,9 @@ const ERROR_PRIVILEGE_NOT_HELD: i32 = 1314;
 /// No file can have this name, so every use of it fails.
 const UNNAMEABLE: &str = "<a name that Windows cannot hold>";
 
-/// Returns the later of the times of modification and creation, because a copy that keeps the first
-/// still gets a new time of creation. Unlike on Unix, a program can set both times back.
+/// Returns the later of the times of modification and creation, because a copy that keeps the time
+/// of modification still gets a new time of creation. Unlike on Unix, a program can set both times
+/// back.
 pub(crate) fn changed_at(metadata: &Metadata) -> SystemTime {
     metadata.modified().ok().max(metadata.created().ok()).unwrap_or(SystemTime::UNIX_EPOCH)
 }
@@ -91,7 +92,7 @@ pub(crate) fn free_space(dir: &Path) -> Option<u64> {
     fs4::available_space(dir).ok()
 }
 
-/// Only a file with no extension or with that of a program counts, because the system's own
+/// Only a file with no extension or with a program's extension counts, because the system's own
 /// directories are on `PATH` and hold logs that change all the time.
 pub(crate) fn program_name(path: &Path) -> Option<&OsStr> {
     let is_code = |extension: &OsStr| {
@@ -108,7 +109,8 @@ fn open_with(path: &Path, rights: u32, flags: u32) -> io::Result<File> {
 }
 
 /// A junction counts as a link. Other reparse points, such as the files of a cloud drive, count as
-/// files. They are opened in the usual way, since only that gives their content.
+/// files. They are opened without `FILE_FLAG_OPEN_REPARSE_POINT`, because that flag would hide
+/// their content.
 pub(in crate::gate::tree) fn open_unfollowed(path: &Path) -> io::Result<Opened> {
     if !fs::symlink_metadata(path)?.is_symlink() {
         return patiently(|| File::open(path)).map(Opened::File);
@@ -162,7 +164,8 @@ pub(crate) fn dir_builder(_mode: u32) -> DirBuilder {
     DirBuilder::new()
 }
 
-/// A link has to say whether it leads to a directory, so its target should exist already.
+/// The target should exist already, because Windows must be told whether a link leads to a
+/// directory.
 pub(crate) fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
     let (target, link) = (PathBuf::from_iter(target.as_ref().components()), link.as_ref());
     make_link(&target, link, link.with_file_name("").join(&target).is_dir())
@@ -183,8 +186,10 @@ fn make_link(target: &Path, link: &Path, is_dir: bool) -> io::Result<()> {
         // The error's kind must not be `PermissionDenied`, because lending silently skips a file
         // that fails with that kind.
         Err(_) => Err(io::Error::other("a symbolic link needs Windows' Developer Mode")),
-        // Wine reports success and makes nothing.
-        Ok(()) if !link.is_symlink() => Err(io::Error::other("this system makes no links")),
+        // The link is checked, because Wine reports success without making one.
+        Ok(()) if !link.is_symlink() => {
+            Err(io::Error::other("this system does not support symbolic links"))
+        }
         Ok(()) => Ok(()),
     }
 }
@@ -253,11 +258,12 @@ pub(crate) fn touch(path: &Path) -> io::Result<()> {
         .set_modified(SystemTime::now())
 }
 
-/// Only a handle that may write can be flushed.
+/// The file is opened for writing, because Windows flushes only a handle that may write. A
+/// read-only file is made writable for that moment.
 pub(crate) fn sync(path: &Path) -> io::Result<()> {
     let metadata = fs::metadata(path)?;
     if metadata.is_dir() {
-        // NTFS can flush a directory, but not every file system can, and Windows promises nothing.
+        // A failure is ignored, because NTFS can flush a directory but other file systems may not.
         let _ = open_with(path, FILE_ADD_FILE, 0).and_then(|dir| dir.sync_all());
         return Ok(());
     }
@@ -326,8 +332,8 @@ pub(crate) fn remove_dir(path: impl AsRef<Path>) -> io::Result<()> {
     patiently(|| fs::remove_dir(&path))
 }
 
-/// Tries again for about a second while an open handle is in the way. Virus scanners and indexers
-/// open every new file for a moment.
+/// Retries for about a second while another handle blocks the operation, because virus scanners and
+/// indexers open every new file for a moment.
 fn patiently<T>(operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const WAITS_MS: [u64; 7] = [5, 15, 30, 50, 100, 300, 500];
     const BLOCKED: [i32; 3] = [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, ERROR_LOCK_VIOLATION];
