@@ -39,18 +39,32 @@ fn read(top: &Path) -> Option<Vec<RelPath>> {
     let common_dir = named_in(&git_dir, "commondir").unwrap_or_else(|| git_dir.clone());
     let settings = fs::read_to_string(common_dir.join("config")).unwrap_or_default();
     let is_sha256 = settings.lines().any(|line| line.trim() == "objectformat = sha256");
-    executables(&fs::read(git_dir.join("index")).ok()?, if is_sha256 { 32 } else { 20 })
+    let id_bytes = if is_sha256 { 32 } else { 20 };
+
+    let index = fs::read(git_dir.join("index")).ok()?;
+    let (mut entries, extensions) = parse(&index, id_bytes)?;
+    if let Some(link) = extension(extensions, *b"link") {
+        entries = join_shared(&git_dir, link, id_bytes, entries)?;
+    }
+    entries.retain(|entry| entry.mode == EXECUTABLE);
+    Some(entries.iter().filter_map(|entry| RelPath::from_bytes(&entry.name)).collect())
 }
 
-/// The executable files in an index of version 2, 3 or 4, whose object ids have `id_bytes` bytes.
-fn executables(index: &[u8], id_bytes: usize) -> Option<Vec<RelPath>> {
+struct IndexEntry {
+    name: Vec<u8>,
+    mode: u32,
+}
+
+/// The entries and the extensions of an index of version 2, 3 or 4, whose object ids have
+/// `id_bytes` bytes.
+fn parse(index: &[u8], id_bytes: usize) -> Option<(Vec<IndexEntry>, &[u8])> {
     const BEFORE_MODE: usize = 24;
     const AFTER_MODE: usize = 12;
     const HAS_MORE_FLAGS: u8 = 0x40;
-    let number = |rest: &mut &[u8]| Some(u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?));
     let mut rest = index.strip_prefix(b"DIRC")?;
+    let _checksum = rest.split_off(rest.len().checked_sub(id_bytes)?..)?;
     let version = number(&mut rest).filter(|version| (2..=4).contains(version))?;
-    let (mut name, mut found) = (Vec::new(), Vec::new());
+    let (mut name, mut entries) = (Vec::new(), Vec::new());
     for _ in 0..number(&mut rest)? {
         let at_start = rest.len();
         rest.split_off(..BEFORE_MODE)?;
@@ -64,11 +78,80 @@ fn executables(index: &[u8], id_bytes: usize) -> Option<Vec<RelPath>> {
         name.truncate(name.len().checked_sub(dropped)?);
         name.extend_from_slice(rest.split_off(..memchr::memchr(0, rest)?)?);
         rest.split_off(..if version == 4 { 1 } else { 8 - (at_start - rest.len()) % 8 })?;
-        if mode == EXECUTABLE {
-            found.extend(RelPath::from_bytes(&name));
+        entries.push(IndexEntry { name: name.clone(), mode });
+    }
+    Some((entries, rest))
+}
+
+/// The content of the extension that has this signature, if there is one.
+fn extension(mut extensions: &[u8], signature: [u8; 4]) -> Option<&[u8]> {
+    loop {
+        let found = extensions.split_off(..4)?;
+        let size = number(&mut extensions)? as usize;
+        let content = extensions.split_off(..size)?;
+        if found == signature {
+            return Some(content);
         }
     }
-    Some(found)
+}
+
+/// Returns all entries of a split index, which itself holds only the `changes` to a shared index.
+///
+/// `link` has the id of the shared index, a bitmap of its deleted entries, and a bitmap of its
+/// replaced entries. The replacements come first in `changes`, and have no names. The other changes
+/// are added entries.
+fn join_shared(
+    git_dir: &Path,
+    mut link: &[u8],
+    id_bytes: usize,
+    changes: Vec<IndexEntry>,
+) -> Option<Vec<IndexEntry>> {
+    let id = link.split_off(..id_bytes)?;
+    if id.iter().all(|byte| *byte == 0) {
+        return Some(changes);
+    }
+    let name = format!("sharedindex.{}", base16ct::lower::encode_string(id));
+    let (shared, _) = parse(&fs::read(git_dir.join(name)).ok()?, id_bytes)?;
+    let deleted = bitmap(&mut link, shared.len())?;
+    let replaced = bitmap(&mut link, shared.len())?;
+
+    let (mut changes, mut entries) = (changes.into_iter(), Vec::new());
+    for (at, mut entry) in shared.into_iter().enumerate() {
+        if replaced[at] {
+            entry.mode = changes.next()?.mode;
+        }
+        if !deleted[at] {
+            entries.push(entry);
+        }
+    }
+    entries.extend(changes);
+    Some(entries)
+}
+
+/// Reads a bitmap in git's EWAH encoding, and returns exactly `len` bits.
+///
+/// The encoding is a series of 64-bit words. From its lowest bit, a marker word has a bit to
+/// repeat, 32 bits that say how many words that bit fills, and 31 bits that count the literal words
+/// before the next marker.
+fn bitmap(rest: &mut &[u8], len: usize) -> Option<Vec<bool>> {
+    let (_bit_count, word_count) = (number(rest)?, number(rest)? as usize);
+    let (words, _) = rest.split_off(..word_count.checked_mul(8)?)?.as_chunks::<8>();
+    let _last_marker = number(rest)?;
+
+    let (mut words, mut bits) = (words.iter().copied().map(u64::from_be_bytes), Vec::new());
+    while let Some(marker) = words.next() {
+        let filled = (((marker >> 1) & 0xFFFF_FFFF) as usize).saturating_mul(64);
+        bits.resize(bits.len().saturating_add(filled).min(len), marker & 1 == 1);
+        for word in words.by_ref().take((marker >> 33) as usize) {
+            bits.extend((0..64).map(|bit| (word >> bit) & 1 == 1));
+        }
+    }
+    bits.resize(len, false);
+    Some(bits)
+}
+
+fn number(rest: &mut &[u8]) -> Option<u32> {
+    Some(u32::from_be_bytes(rest.split_off(..4)?.try_into().ok()?))
 }
 
 fn varint(rest: &mut &[u8]) -> Option<usize> {
@@ -114,7 +197,25 @@ mod tests {
             let found = read(dir.path()).unwrap();
             assert_eq!(Vec::from_iter(found.iter().map(ToString::to_string)), ["b/run", "c.sh"]);
             let index = fs::read(dir.path().join(".git/index")).unwrap();
-            assert!((0..300).all(|length| executables(&index[..length], 20).is_none()));
+            assert!((0..300).all(|length| parse(&index[..length], 20).is_none()));
+
+            // There are enough files to fill whole words of a split index's bitmaps.
+            fs::create_dir(dir.path().join("b/many")).unwrap();
+            for number in 0..200 {
+                fs::write(dir.path().join(format!("b/many/{number}")), "").unwrap();
+            }
+            git(&["add", "--chmod=+x", "b/many"]);
+            git(&["config", "splitIndex.maxPercentChange", "100"]);
+            git(&["update-index", "--split-index"]);
+            assert_eq!(read(dir.path()).unwrap().len(), 202);
+
+            fs::write(dir.path().join("added"), "").unwrap();
+            git(&["add", "--chmod=+x", "added"]);
+            git(&["rm", "-rf", "--cached", "b/many"]);
+            git(&["update-index", "--chmod=-x", "c.sh", "--chmod=+x", "plain"]);
+            let found = read(dir.path()).unwrap();
+            let found = Vec::from_iter(found.iter().map(ToString::to_string));
+            assert_eq!(found, ["b/run", "plain", "added"]);
         }
     }
 }
