@@ -11,6 +11,15 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 pub(super) use dunce::canonicalize;
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_LOCK_VIOLATION, ERROR_PRIVILEGE_NOT_HELD, ERROR_SHARING_VIOLATION,
+    GENERIC_READ,
+};
+use windows_sys::Win32::Storage::FileSystem::{
+    FILE_ADD_FILE, FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_DELETE_ON_CLOSE,
+    FILE_FLAG_OPEN_REPARSE_POINT, FILE_SHARE_DELETE, FILE_SHARE_READ, FILE_WRITE_ATTRIBUTES,
+};
+use windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP;
 
 use super::{Attributes, Opened};
 use crate::gate::tree::RelPath;
@@ -18,19 +27,6 @@ use crate::gate::tree::RelPath;
 pub(crate) const HAS_EXECUTABLE_BIT: bool = false;
 pub(crate) const HAS_FREE_LINKS: bool = false;
 pub(crate) const HOME_VARIABLE: &str = "USERPROFILE";
-
-const FILE_ADD_FILE: u32 = 0x2;
-const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
-const FILE_SHARE_READ: u32 = 0x1;
-const FILE_SHARE_DELETE: u32 = 0x4;
-const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
-const FILE_FLAG_DELETE_ON_CLOSE: u32 = 0x0400_0000;
-const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
-const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-const ERROR_ACCESS_DENIED: i32 = 5;
-const ERROR_SHARING_VIOLATION: i32 = 32;
-const ERROR_LOCK_VIOLATION: i32 = 33;
-const ERROR_PRIVILEGE_NOT_HELD: i32 = 1314;
 
 /// No file can have this name, so every use of it fails.
 const UNNAMEABLE: &str = "<a name that Windows cannot hold>";
@@ -113,7 +109,7 @@ fn open_with(path: &Path, rights: u32, flags: u32) -> io::Result<File> {
 /// their content.
 pub(in crate::gate::tree) fn open_unfollowed(path: &Path) -> io::Result<Opened> {
     if !fs::symlink_metadata(path)?.is_symlink() {
-        return patiently(|| File::open(path)).map(Opened::File);
+        return patiently(|| open_with(path, GENERIC_READ, 0)).map(Opened::File);
     }
     let target = fs::read_link(path)?;
     let bytes = dunce::simplified(&target).as_os_str().as_encoded_bytes().iter();
@@ -181,7 +177,7 @@ pub(crate) fn copy_link(from: &Path, to: &Path) -> io::Result<()> {
 fn make_link(target: &Path, link: &Path, is_dir: bool) -> io::Result<()> {
     let made = if is_dir { symlink_dir(target, link) } else { symlink_file(target, link) };
     match made {
-        Err(error) if error.raw_os_error() != Some(ERROR_PRIVILEGE_NOT_HELD) => Err(error),
+        Err(error) if !has_code(&error, ERROR_PRIVILEGE_NOT_HELD) => Err(error),
         Err(_) if is_dir && target.is_absolute() => junction::create(target, link),
         // The error's kind must not be `PermissionDenied`, because lending silently skips a file
         // that fails with that kind.
@@ -282,7 +278,7 @@ pub(crate) fn open_for_writing(files: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         let mut options = File::options();
         options.read(true).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE);
         let opened = options.custom_flags(FILE_FLAG_OPEN_REPARSE_POINT).open(file);
-        opened.is_err_and(|error| error.raw_os_error() == Some(ERROR_SHARING_VIOLATION))
+        opened.is_err_and(|error| has_code(&error, ERROR_SHARING_VIOLATION))
     };
     files.iter().filter(has_writer).cloned().collect()
 }
@@ -336,16 +332,20 @@ pub(crate) fn remove_dir(path: impl AsRef<Path>) -> io::Result<()> {
 /// indexers open every new file for a moment.
 fn patiently<T>(operation: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const WAITS_MS: [u64; 7] = [5, 15, 30, 50, 100, 300, 500];
-    const BLOCKED: [i32; 3] = [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, ERROR_LOCK_VIOLATION];
+    const BLOCKED: [u32; 3] = [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, ERROR_LOCK_VIOLATION];
     for wait in WAITS_MS {
         match operation() {
-            Err(error) if error.raw_os_error().is_some_and(|code| BLOCKED.contains(&code)) => {
+            Err(error) if BLOCKED.iter().any(|code| has_code(&error, *code)) => {
                 std::thread::sleep(Duration::from_millis(wait));
             }
             finished => return finished,
         }
     }
     operation()
+}
+
+fn has_code(error: &io::Error, code: u32) -> bool {
+    error.raw_os_error() == Some(code.cast_signed())
 }
 
 pub(crate) fn shield_from_terminal(command: &mut Command) {
