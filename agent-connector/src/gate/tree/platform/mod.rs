@@ -65,12 +65,50 @@ pub(crate) fn watershed(dir: &Path) -> Result<SystemTime> {
             .and_then(|()| fs::metadata(&stamp)?.modified())
             .map_err(Error::at("write", &stamp))
     };
+    time_before_tick(dir, read_clock, MOST_WAITS)
+}
+
+/// Returns the clock's first reading, once a later reading has passed it. A clock that does not
+/// advance is an error, because files that are written afterwards would look unchanged.
+fn time_before_tick(
+    dir: &Path,
+    mut read_clock: impl FnMut() -> Result<SystemTime>,
+    most_waits: usize,
+) -> Result<SystemTime> {
     let before = read_clock()?;
-    for _ in 0..MOST_WAITS {
+    for _ in 0..most_waits {
         if read_clock()? > before {
-            break;
+            return Ok(before);
         }
         std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(before)
+    let cause = io::Error::other("the clock of its file system has stopped or was set back");
+    Err(Error::at("detect changed files in", dir)(cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_watershed_needs_a_clock_that_advances() {
+        let at = |second| SystemTime::UNIX_EPOCH + Duration::from_secs(second);
+        let with_readings = |seconds: [u64; 4]| {
+            let mut seconds = seconds.into_iter();
+            time_before_tick(Path::new("state"), || Ok(at(seconds.next().unwrap())), 3)
+        };
+        assert_eq!(with_readings([5, 5, 5, 6]).unwrap(), at(5));
+        for seconds in [[5, 5, 5, 5], [5, 1, 2, 3]] {
+            let message = with_readings(seconds).unwrap_err().to_string();
+            assert!(message.contains("has stopped or was set back"), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_directory_can_be_opened_and_read() {
+        let dir = tempfile::tempdir().unwrap();
+        let Ok(Opened::File(opened)) = open_unfollowed(dir.path()) else { panic!("not opened") };
+        assert!(opened.metadata().unwrap().is_dir());
+        assert!(may_read(dir.path()));
+    }
 }

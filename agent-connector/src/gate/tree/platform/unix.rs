@@ -169,7 +169,8 @@ pub(crate) fn open_lock(dir: &Path, _stand_in: &Path) -> io::Result<File> {
 /// Whether `path` itself, and not what it links to, is the file that `held` has open.
 pub(crate) fn is_same_file(path: &Path, held: &File) -> bool {
     let identity = |metadata: Metadata| (metadata.dev(), metadata.ino());
-    fs::symlink_metadata(path).map(identity).ok() == held.metadata().map(identity).ok()
+    let now = fs::symlink_metadata(path).map(identity);
+    now.is_ok_and(|now| held.metadata().is_ok_and(|held| identity(held) == now))
 }
 
 /// Examines `path` without following a link.
