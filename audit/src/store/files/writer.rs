@@ -93,8 +93,10 @@ impl Writer {
     /// The present end of the log, repaired if need be. `None` if there is no segment yet.
     fn find_tip(&mut self, lock: &dyn Lock) -> Result<Option<Tip>> {
         if let Some(cause) = &self.broken {
-            let message = format!("this handle stopped at a failure it could not undo: {cause}");
-            return Err(Error::other(message));
+            let message = format!(
+                "this handle refuses to write, because it could not undo a failed sync: {cause}"
+            );
+            return Err(Error::other(message).caused_by(cause.clone()));
         }
         let stamp = lock.stamp();
         let is_quiet = stamp.is_some() && stamp == self.quiet;
@@ -220,5 +222,40 @@ impl Writer {
         let file = self.dir.open(&segment_name(head.size), Access::CreateAppend)?;
         self.dir.sync()?;
         Ok(Tip { stat: file.stat()?, file, first_seq: head.size, head })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::ErrorKind;
+    use std::path::Path;
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::disk::{SimulatedDisk, Trouble};
+    use crate::format::{Event, Outcome};
+
+    fn append_one(writer: &mut Writer) -> Result<()> {
+        let draft = Event::new("ci", "build", Outcome::Success).draft()?;
+        writer.append(&mut Batch::new(vec![draft], writer.options.clock.clone()))
+    }
+
+    #[test]
+    fn a_handle_that_has_stopped_keeps_the_cause() {
+        let mut refusals = Vec::new();
+        for step in 0.. {
+            let disk = SimulatedDisk::default().restarted(Some((step, Trouble::Errors(2))));
+            let dir = Dir::new(Arc::new(disk.clone()), Path::new("log")).unwrap();
+            let mut writer = Writer::new(dir, Options::default());
+            let _ = writer.sync().and_then(|_| append_one(&mut writer));
+            if writer.broken.is_some() {
+                let error = append_one(&mut writer).unwrap_err();
+                refusals.push((error.io_kind(), error.is_outcome_unknown()));
+            }
+            if !disk.met_its_trouble() {
+                break;
+            }
+        }
+        assert_eq!(refusals, [(Some(ErrorKind::Other), false)]);
     }
 }
