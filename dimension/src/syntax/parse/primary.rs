@@ -75,10 +75,24 @@ impl Parser<'_> {
     /// Reads and holds the comma-separated expressions in a bracket that is already open, and then
     /// reads the closing bracket.
     pub(super) fn items(&mut self, bracket: Bracket, start: usize) -> Result<()> {
+        self.comma_separated(Self::expression, bracket, start)
+    }
+
+    /// Like [`items`](Self::items), but each may be a condition, as in `x(t = 0)`.
+    pub(super) fn arguments(&mut self, bracket: Bracket, start: usize) -> Result<()> {
+        self.comma_separated(Self::condition, bracket, start)
+    }
+
+    fn comma_separated(
+        &mut self,
+        read_item: impl Fn(&mut Self) -> Result<NodeId>,
+        bracket: Bracket,
+        start: usize,
+    ) -> Result<()> {
         let outside = std::mem::replace(&mut self.in_bars, false);
         loop {
             let from = self.position;
-            let item = self.expression()?;
+            let item = read_item(self)?;
             self.hold(item, false, from);
             if !self.eat(Kind::Comma) {
                 break;
@@ -86,20 +100,6 @@ impl Parser<'_> {
         }
         self.in_bars = outside;
         self.close(bracket, start)
-    }
-
-    /// Like [`items`](Self::items), but each may be a condition, as in `x(t = 0)`.
-    pub(super) fn arguments(&mut self, bracket: Bracket, start: usize) -> Result<()> {
-        let outside = std::mem::replace(&mut self.in_bars, false);
-        loop {
-            let from = self.position;
-            let argument = self.condition()?;
-            self.hold(argument, false, from);
-            if !self.eat(Kind::Comma) {
-                self.in_bars = outside;
-                return self.close(bracket, start);
-            }
-        }
     }
 
     pub(super) fn condition(&mut self) -> Result<NodeId> {
