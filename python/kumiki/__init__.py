@@ -1,14 +1,14 @@
-"""For programs that let AI agents act. Nothing may look like success unless it was checked.
+"""Libraries for programs that let AI agents act.
 
 - `kumiki.gate` decides from outside whether an agent's work was done.
 - `kumiki.agent` runs a coding-agent CLI, or any command, for one turn.
-- `kumiki.catalog` puts any number of tools behind two, and speaks MCP.
+- `kumiki.catalog` offers any number of tools through two operations, list and execute, and over MCP.
 - `kumiki.audit` keeps a record that can be proved.
 - `kumiki.logic` is D-FUMT₈ eight-valued logic.
 - `kumiki.dimension` checks the dimensions and numbers of formulas.
 - `kumiki.errors` has the exceptions.
 
-The names that most programs need are also here.
+The names that most programs need can also be imported from `kumiki` itself.
 """
 
 from kumiki import _native, agent, audit, catalog, dimension, errors, gate, logic

@@ -1,4 +1,4 @@
-"""The one thread that carries messages from the native module, and its fate at a fork and at exit."""
+"""The thread that carries messages from the native module, and what happens to it at a fork and at exit."""
 
 import asyncio
 import atexit
@@ -11,7 +11,7 @@ from typing import Protocol
 from kumiki import _native
 from kumiki.errors import StateError
 
-# A process has two seconds to end by itself before it is killed, and then its run is recorded.
+# This allows for the two seconds that a process has before it is killed, and for recording its run.
 _SECONDS_TO_END_AT_EXIT = 5.0
 
 
@@ -46,7 +46,7 @@ class Engine:
         self._receivers.pop(number, None)
 
     def background_loop(self) -> asyncio.AbstractEventLoop:
-        """The loop for the async functions of callers that have none. All of them share it."""
+        """The shared loop that runs async functions for callers that have no loop of their own."""
         with _lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
@@ -54,7 +54,7 @@ class Engine:
             return self._loop
 
     def close(self) -> None:
-        """Ends every operation, so that each leaves a record and no process."""
+        """Ends every operation, so that each is recorded and leaves no process running."""
         self._is_closed = True
         receivers = list(self._receivers.values())
         for receiver in receivers:
@@ -91,12 +91,12 @@ def _close() -> None:
 
 
 def _forget() -> None:
-    """A forked process has none of its parent's threads, so it starts an engine of its own."""
+    """Makes a forked process start its own engine, because it has none of its parent's threads."""
     global _current, _lock
     _current, _lock = None, threading.Lock()
 
 
-# Registered on import, so that exit functions which users register later run first and can use Kumiki.
+# This is registered on import, so that the user's later exit functions run first and can still use Kumiki.
 atexit.register(_close)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget)

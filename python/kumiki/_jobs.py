@@ -1,6 +1,6 @@
 """Calls to users' functions, which may be plain or async."""
 
-# Whatever a user's function raises has to become its reply, or the native side would wait for ever.
+# Every exception from a user's function is caught and sent as its reply, because the native side waits for one.
 # ruff: noqa: BLE001
 
 import asyncio
@@ -22,7 +22,7 @@ logger.addHandler(logging.NullHandler())
 
 @dataclasses.dataclass(frozen=True)
 class Request:
-    """A function to call, and how to put what comes of it to the native module."""
+    """A function to call, and the functions that turn its result or exception into a reply."""
 
     call: Callable[[], object]
     is_async: bool
@@ -43,7 +43,7 @@ def name_of(function: object) -> str:
 
 
 def describe(error: BaseException) -> str:
-    """An exception's type and message, as the last line of a traceback has them."""
+    """An exception's type and message, as in the last line of a traceback."""
     return printable("".join(traceback.format_exception_only(error)).strip())
 
 
@@ -75,13 +75,13 @@ class Job:
             self._start_task(self._request.call)
             return
         try:
-            # A pool would not do: the interpreter waits for its threads, so a hung call would stop an exit.
+            # A pool is not used, because the interpreter waits for a pool's threads, even hung ones, at exit.
             threading.Thread(target=self.run_here, name="kumiki-function", daemon=True).start()
         except RuntimeError as error:
             self._raised(error)
 
     def run_here(self) -> None:
-        """Calls a plain function on this thread, unless nobody waits for it any more."""
+        """Calls a plain function on this thread, unless the call has already been cancelled."""
         if self._cancelled.is_set():
             self._reply(None)
             return
@@ -112,8 +112,8 @@ class Job:
                 awaitable: Awaitable[object] = call()
                 return await awaitable
             except SystemExit as error:
-                # A task would pass this on to its loop, and so stop a loop that others share.
-                raise RuntimeError(f"it called sys.exit({error.code!r})") from error
+                # `SystemExit` is replaced, because it would stop the loop, which other calls share.
+                raise RuntimeError(f"the function called sys.exit({error.code!r})") from error
 
         def create() -> None:
             self._task = loop.create_task(run(), context=self._context.copy())

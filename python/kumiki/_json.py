@@ -1,4 +1,4 @@
-"""Python values as JSON text."""
+"""Converts Python arguments to the JSON text and paths that the native module takes."""
 
 import dataclasses
 import datetime
@@ -6,6 +6,7 @@ import decimal
 import difflib
 import enum
 import json
+import math
 import os
 import uuid
 from collections.abc import Mapping, Sequence
@@ -45,13 +46,13 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 
 def dumps(value: object) -> str:
-    """Writes a value compactly. What JSON cannot hold, such as NaN or a lone surrogate, is an error."""
+    """Writes compact JSON. A value that JSON cannot hold, such as NaN or a lone surrogate, is an error."""
     try:
         text = _ENCODER.encode(value)
         if not text.isascii():
             text.encode()
     except ValueError as error:
-        raise InvalidInputError(f"the value cannot be written as JSON: {error}") from None
+        raise InvalidInputError(f"the value cannot be written as JSON: {error}") from error
     return text
 
 
@@ -61,18 +62,21 @@ def given(**settings: object) -> dict[str, Any]:
 
 
 def seconds(duration: Seconds) -> float:
-    return duration.total_seconds() if isinstance(duration, datetime.timedelta) else duration
+    number = duration.total_seconds() if isinstance(duration, datetime.timedelta) else duration
+    if not math.isfinite(number) or number < 0:
+        raise InvalidInputError(f"{number} is not a usable number of seconds")
+    return number
 
 
 def words(command: Sequence[StrPath]) -> list[str]:
-    """A command's words. A string is refused, since it would otherwise be read letter by letter."""
+    """A command's words. A string is refused, because it would otherwise be read letter by letter."""
     if isinstance(command, str | bytes) or not isinstance(command, Sequence):
-        raise TypeError(f"a command is a list of words, since no shell splits it; got {command!r}")
+        raise TypeError(f"a command is a list of words, because no shell splits it; got {command!r}")
     return [os.fspath(word) for word in command]
 
 
 def keywords(arguments: Mapping[str, Any], allowed: Any) -> Mapping[str, Any]:
-    """Refuses keyword arguments that the `TypedDict` called `allowed` lacks, as a signature would."""
+    """Raises `TypeError` for a keyword argument that is not a key of the `TypedDict` in `allowed`."""
     for name in arguments.keys() - allowed.__annotations__.keys():
         near = difflib.get_close_matches(name, allowed.__annotations__, n=1)
         advice = f"did you mean {near[0]!r}?" if near else f"see {allowed.__name__}"

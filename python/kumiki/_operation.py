@@ -1,4 +1,4 @@
-"""Native work that can be waited for by blocking or by awaiting, and that ends when its waiter does."""
+"""Native work that a caller can block on or await. The work is ended if the caller stops waiting."""
 
 import asyncio
 import collections
@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from kumiki import _engine, _jobs, _json, _native, errors
+from kumiki._render import printable
 
 T = TypeVar("T")
 
@@ -25,10 +26,14 @@ _WIND_DOWN_SECONDS = 0.5
 class Operation(Generic[T]):
     """One piece of native work.
 
-    `begin` starts it on a port, and `finish` makes a result of its last message. `on_event` runs on the
-    thread that waits. `on_question` says which function answers a question, and is given the event that
-    is set if the question is withdrawn. `on_abandon` is told of an exception that ended the wait, and of
-    the result that the work still came to.
+    Args:
+        begin: Starts the work on a port.
+        finish: Makes the result from the work's last message.
+        on_event: Is called with each event, on the thread that waits.
+        on_question: Chooses the function that answers a question. It also gets an event, which is set if the
+            question is withdrawn.
+        on_result_lost: Is called when the work has a result but an exception is raised in its place, so that
+            the result can be attached to the exception.
     """
 
     def __init__(
@@ -38,22 +43,22 @@ class Operation(Generic[T]):
         *,
         on_event: Callable[[Any], object] | None = None,
         on_question: Callable[[Any, threading.Event], _jobs.Request] | None = None,
-        on_abandon: Callable[[BaseException, T], None] | None = None,
+        on_result_lost: Callable[[BaseException, T], None] | None = None,
     ) -> None:
         self._begin, self._finish = begin, finish
-        self._on_event, self._on_question, self._on_abandon = on_event, on_question, on_abandon
+        self._on_event, self._on_question, self._on_result_lost = on_event, on_question, on_result_lost
         self._context = contextvars.copy_context()
         self._port: _native.Port | None = None
         self._jobs: dict[int, _jobs.Job] = {}
         self._for_waiter: collections.deque[Callable[[], object]] = collections.deque()
-        self._bells: set[Callable[[], object]] = set()
+        self._wakers: set[Callable[[], object]] = set()
         self._last: tuple[str, str] = ("", "")
         self._ended_at = 0.0
         self.loop: asyncio.AbstractEventLoop | None = None
-        """Where async functions run. Without one, they run on the engine's."""
+        """The loop on which async functions run. If it is `None`, they run on the engine's background loop."""
         self.is_ready = False
         self.details: Any = None
-        """What a service said when it was ready."""
+        """The details that a service sent when it became ready, such as its URL."""
         self.ended = threading.Event()
 
     def run(self) -> T:
@@ -82,21 +87,21 @@ class Operation(Generic[T]):
             self._port.cancel(reason)
 
     def fail(self, error: BaseException) -> None:
-        """Has the waiter raise `error`, once the work has been ended."""
+        """Makes the waiter end the work and then raise `error`."""
 
         def throw() -> None:
             raise error
 
         self._for_waiter.append(throw)
-        self._ring()
+        self._wake_waiters()
 
     def receive(self, kind: str, question: int, text: str) -> None:
-        """Takes a message, on the engine's thread. It must neither block nor raise."""
+        """Handles a message on the engine's thread, so it must neither block nor raise."""
         try:
             self._receive(kind, question, text)
-        except Exception as error:  # noqa: BLE001 - The waiter raises it, and this thread serves others too.
+        except Exception as error:  # noqa: BLE001 - This thread is shared, so the waiter raises the error.
             self.fail(error)
-        self._ring()
+        self._wake_waiters()
 
     def _receive(self, kind: str, question: int, text: str) -> None:
         if kind == "event":
@@ -120,7 +125,7 @@ class Operation(Generic[T]):
         def reply(answer: object) -> None:
             port.answer(number, _json.dumps(answer))
             self._jobs.pop(number, None)
-            self._ring()
+            self._wake_waiters()
 
         request = self._on_question(question, cancelled)
         job = self._jobs[number] = _jobs.Job(request, cancelled, self._context.copy(), self._get_loop, reply)
@@ -136,7 +141,7 @@ class Operation(Generic[T]):
         if self._port is None:
             self._engine = _engine.current()
             self._number, self._port = self._engine.connect(self)
-        # In a forked process this raises, where waiting would never end.
+        # In a forked process, `is_started` raises `ForkError`. That prevents a wait which would never end.
         if not self._port.is_started():
             self._begin(self._port)
 
@@ -147,9 +152,9 @@ class Operation(Generic[T]):
             job.cancel()
         self.ended.set()
 
-    def _ring(self) -> None:
-        for bell in list(self._bells):
-            bell()
+    def _wake_waiters(self) -> None:
+        for wake in list(self._wakers):
+            wake()
 
     def _is_over(self) -> bool:
         if not self.ended.is_set():
@@ -161,7 +166,7 @@ class Operation(Generic[T]):
         return self.is_ready or self._is_over()
 
     def _advance(self, is_reached: Callable[[], bool], *, deliver: bool) -> bool:
-        # The goal is looked at first, so that nothing which came before it is left undelivered.
+        # The goal is tested before the queue is emptied, so that every event before the goal is delivered.
         reached = is_reached()
         while deliver and self._for_waiter:
             self._for_waiter.popleft()()
@@ -178,15 +183,15 @@ class Operation(Generic[T]):
             raise
 
     def _block_until(self, is_reached: Callable[[], bool], *, deliver: bool) -> None:
-        rings: queue.SimpleQueue[None] = queue.SimpleQueue()
-        bell = functools.partial(rings.put, None)
-        self._bells.add(bell)
+        wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
+        wake = functools.partial(wakeups.put, None)
+        self._wakers.add(wake)
         try:
             while not self._advance(is_reached, deliver=deliver):
                 with contextlib.suppress(queue.Empty):
-                    rings.get(timeout=_SLICE_SECONDS)
+                    wakeups.get(timeout=_SLICE_SECONDS)
         finally:
-            self._bells.discard(bell)
+            self._wakers.discard(wake)
 
     async def _await(self, is_reached: Callable[[], bool]) -> None:
         self.loop = asyncio.get_running_loop()
@@ -194,33 +199,33 @@ class Operation(Generic[T]):
             self._start()
             await self._await_until(is_reached, deliver=True)
         except BaseException as error:
-            # A coroutine that is being closed may not await, so its work ends unwatched.
+            # A coroutine that is being closed is not allowed to await, so it cannot wait for the work to end.
             if self._abandon(error) and not isinstance(error, GeneratorExit):
                 await self._await_until(self._is_over, deliver=False)
                 self._report_abandoned(error)
             raise
 
     async def _await_until(self, is_reached: Callable[[], bool], *, deliver: bool) -> None:
-        loop, rung = asyncio.get_running_loop(), asyncio.Event()
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
 
-        def bell() -> None:
+        def wake() -> None:
             with contextlib.suppress(RuntimeError):  # The loop has been closed.
-                loop.call_soon_threadsafe(rung.set)
+                loop.call_soon_threadsafe(woken.set)
 
-        self._bells.add(bell)
+        self._wakers.add(wake)
         try:
             while not self._advance(is_reached, deliver=deliver):
                 if self.ended.is_set():
-                    loop.call_later(_SLICE_SECONDS, rung.set)
-                await rung.wait()
-                rung.clear()
+                    loop.call_later(_SLICE_SECONDS, woken.set)
+                await woken.wait()
+                woken.clear()
         finally:
-            self._bells.discard(bell)
+            self._wakers.discard(wake)
 
     def _abandon(self, error: BaseException) -> bool:
-        """Tells the work to end, and says whether there is an end to wait for."""
+        """Cancels the work, and returns whether the caller must wait for it to end."""
         if self._port is None or self._engine is not _engine.current():
-            return False  # Nothing was begun, or the work is that of the process which forked this one.
+            return False  # Nothing was started, or the work belongs to the parent process.
         if not self._port.is_started():
             self._disconnect()
             return False
@@ -228,19 +233,32 @@ class Operation(Generic[T]):
         return True
 
     def _report_abandoned(self, error: BaseException) -> None:
+        """Adds to the exception that ended the wait what then became of the work."""
         kind, text = self._last
-        if kind == "done" and self._on_abandon is not None:
-            self._on_abandon(error, self._finish(json.loads(text)))
+        if self._on_result_lost is None:
+            return
+        if kind == "failed":
+            error.add_note(f"Kumiki then failed as well: {printable(str(errors._from_json(text)))}")
+        self._attach_result(error)
 
     def _result(self) -> T:
         kind, text = self._last
         if kind == "failed":
-            raise errors._from_json(text)
+            error = errors._from_json(text)
+            self._attach_result(error)
+            raise error
         return self._finish(json.loads(text))
+
+    def _attach_result(self, error: BaseException) -> None:
+        kind, text = self._last
+        # Work that failed still has a result if it was a run, and only the signing failed.
+        data = json.loads(text)["unsignedOutcome"] if kind == "failed" else json.loads(text)
+        if data is not None and self._on_result_lost is not None:
+            self._on_result_lost(error, self._finish(data))
 
 
 def listener(callback: Callable[[T], object] | None, name: str) -> Callable[[T], object] | None:
-    """Refuses an async function as a listener, since nothing would await it."""
+    """Refuses an async function as a listener, because nothing would await it."""
     if callback is not None and _jobs.is_async(callback):
         raise TypeError(f"{name} must be a plain function; to hand events to a task, pass a queue's put_nowait")
     return callback

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class NoTruthValue:
-    """A result with more than two answers. Python would count every one of them as true."""
+    """A result with more than two answers. It refuses `bool()`, which would otherwise be true for all of them."""
 
     __slots__ = ()
     _ask_instead: typing.ClassVar[str]
@@ -26,7 +26,7 @@ class NoTruthValue:
 
 
 class Answer(enum.StrEnum):
-    """A code that may be bad news, and so must be compared and not tested for truth."""
+    """A code that may stand for a failure. It refuses `bool()`, so that callers must compare it."""
 
     def __bool__(self) -> NoReturn:
         name = type(self).__name__
@@ -82,7 +82,7 @@ _SCALARS: dict[Any, Callable[[Any], Any]] = {
 
 
 def _member(kind: type[enum.StrEnum], code: str) -> enum.StrEnum:
-    """A code that this layer has no name for is kept, and equals no named member."""
+    """The member for `code`. An unknown code becomes a new member, which equals none of the named ones."""
     try:
         return kind(code)
     except ValueError:

@@ -13,12 +13,12 @@ from typing import Any, Literal, TypeAlias
 Tone: TypeAlias = Literal["good", "bad", "neutral"]
 
 _COLORS: dict[Tone, str] = {"good": "#2da44e", "bad": "#e5534b", "neutral": "#bf8700"}
-# Control characters but the line feed, the marks that reorder text, and surrogates.
+# This matches control characters other than the line feed, the marks that reorder text, and surrogates.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Writes each character that a terminal would obey as its escape. Line feeds are kept."""
+    """Escapes each character that a terminal would act on. Line feeds are kept."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -99,6 +99,6 @@ class Rendered:
 
 
 def briefly(items: Sequence[object], most: int = 10) -> str:
-    """A list on one line, of which a long one shows only the start."""
+    """Writes a list on one line. Only the first `most` items are shown."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(map(_line, items[:most])) + more

@@ -1,4 +1,4 @@
-"""Coding agents that are programs: one turn of a CLI or of any command, and the switch that stops it."""
+"""Runs one turn of a coding-agent CLI or of any command, and has the switch that stops it."""
 
 from __future__ import annotations
 
@@ -54,18 +54,18 @@ class KillLevel(enum.StrEnum):
 
 
 class KillSwitch:
-    """Stops every run and turn that was given it. Any thread may pull it.
+    """Pauses or stops every run and turn that it is passed to. Any thread may use it.
 
     Args:
-        watch: A directory through which any process can pull it too, by making a file there that is
+        watch: A directory through which other processes can pull the switch, by making a file there that is
             called `pause`, `abort` or `halt`.
     """
 
     def __init__(self, *, watch: StrPath | None = None) -> None:
-        self._native = _native.KillSwitch(watch)
+        self._native = _native.KillSwitch(None if watch is None else _json.absolute(watch))
 
     def pause(self) -> None:
-        """Makes new actions wait. Running ones go on."""
+        """Makes new actions wait. Actions that are already running continue."""
         self._native.pause()
 
     def resume(self) -> None:
@@ -77,7 +77,7 @@ class KillSwitch:
         self._native.abort(reason)
 
     def halt(self, reason: str) -> None:
-        """Ends running actions, and refuses new ones for good."""
+        """Ends running actions, and refuses new ones permanently."""
         self._native.halt(reason)
 
     def reset(self) -> None:
@@ -86,7 +86,7 @@ class KillSwitch:
 
     @property
     def level(self) -> KillLevel | None:
-        """How far it is pulled, or `None` if actions may run."""
+        """How far the switch is pulled, or `None` if actions may run."""
         level = json.loads(self._native.level())
         return None if level is None else KillLevel(level)
 
@@ -101,12 +101,13 @@ class Permissions:
     """What a CLI may do besides reading its directory and calling its MCP servers."""
 
     edit: bool = False
-    """Whether it may create and change files in its directory."""
+    """Whether the CLI may create and change files in its directory."""
     commands: Sequence[Sequence[str]] = ()
-    """It may run the commands that start with one of these lists of words."""
+    """The CLI may run the commands that start with one of these lists of words."""
     any_command: bool = False
+    """Whether the CLI may run every command."""
     server_tools: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
-    """For an MCP server that is named here, the only tools that it may call."""
+    """For an MCP server that is named here, the only tools that the CLI may call."""
     own_tools: Sequence[str] = ()
     """More of the CLI's built-in tools, by the CLI's own names."""
 
@@ -139,7 +140,7 @@ class AgentOptions(TypedDict, total=False):
 
 
 class TurnOptions(AgentOptions, total=False):
-    """The keyword arguments of one turn. They go on top of the agent's own."""
+    """The keyword arguments of one turn. They are applied after the agent's own options."""
 
     dir: StrPath
     """The working directory. The default is the current one."""
@@ -188,7 +189,7 @@ class Event:
     message: str | None = None
     status: TurnStatus | None = None
     value: Any = None
-    """An event with no common meaning, as the agent printed it."""
+    """The event as the agent printed it, if its type is `OTHER`."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -206,7 +207,7 @@ class Usage:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Output:
-    """One of a program's output streams. Of a long one, both ends are kept."""
+    """One of a program's output streams. If it is too long, its start and its end are kept."""
 
     text: str
     omitted_bytes: int
@@ -214,7 +215,7 @@ class Output:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Turn(NoTruthValue, Rendered):
-    """What came of one turn. Only the gate can say whether the work was done."""
+    """The result of one turn. Only the gate can say whether the work was done."""
 
     _ask_instead = "look at its status"
 
@@ -222,7 +223,10 @@ class Turn(NoTruthValue, Rendered):
     command: tuple[str, ...]
     status: TurnStatus
     status_from_events: bool
-    """If not, the exit code was all there was to go by, and agents exit 0 after many kinds of failure."""
+    """Whether the status comes from the agent's events, and not from its exit code alone.
+
+    An exit code is weaker evidence, because agents exit with 0 after many kinds of failure.
+    """
     cause: str | None
     """Why the turn did not complete, as a fixed code such as `rate-limit`."""
     error: str | None
@@ -249,7 +253,7 @@ class Turn(NoTruthValue, Rendered):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Detection:
-    """Whether an agent is installed, and so true if it is. It says nothing about being logged in."""
+    """The result of looking for an agent. It is true if the agent is installed, even if it is not logged in."""
 
     agent: str
     is_available: bool
@@ -269,8 +273,8 @@ class Agent:
 
     Args:
         cli: A built-in CLI, or its name. For any other program, use `Agent.command`.
-        allow_edits: Whether the CLI gets the least flags that let it edit files. By default it gets
-            them under the gate, where it works in a private copy, unless it is given `permissions`.
+        allow_edits: Whether the CLI gets the minimal flags that let it edit files. By default it gets
+            them only under the gate, where it works in a private copy, and only if it has no `permissions`.
         **options: See `AgentOptions`.
     """
 
@@ -278,7 +282,7 @@ class Agent:
         self._native = _native.Agent.cli(cli, _options_json(options, AgentOptions))
         self._name = f"Agent({str(cli)!r})"
         self._edits_alone = allow_edits is True
-        self._edits_under_gate = "permissions" not in options if allow_edits is None else allow_edits
+        self._edits_under_gate = options.get("permissions") is None if allow_edits is None else allow_edits
 
     @classmethod
     def command(cls, command: Sequence[StrPath], **options: Unpack[AgentOptions]) -> Self:
@@ -317,11 +321,11 @@ class Agent:
         log: Log | None = None,
         **options: Unpack[TurnOptions],
     ) -> Turn:
-        """Runs one turn outside the gate. A turn that fails is returned, and Ctrl-C ends it.
+        """Runs one turn outside the gate. A failed turn is returned and not raised. Ctrl-C ends the turn.
 
         Args:
-            prompt: It is sent as it is. Pass text that you did not write through `quote` first.
-            dry_run: Only work out the command.
+            prompt: The text to send, unchanged. Pass text that you did not write through `quote` first.
+            dry_run: Report the command without starting it.
             on_event: Is called on this thread with each event.
             kill_switch: A switch to obey.
             log: Where to record the turn, before it starts and after it ends.

@@ -1,10 +1,14 @@
-"""The exceptions. All derive from `KumikiError`.
+"""The exceptions, which all derive from `KumikiError`.
 
-A fault in the thing being examined is a result and not an exception: a rejected run, a damaged log's
-report and an inconsistent equation are all returned.
+A fault in the thing being examined is a result and not an exception. A rejected run, the report on a damaged
+log and an inconsistent equation are all returned.
+
+If a call to the operating system failed, the exception's `__cause__` is an `OSError` of the usual subclass.
 """
 
 import json
+import os
+import sys
 from typing import Any
 
 __all__ = [
@@ -29,7 +33,7 @@ __all__ = [
 
 
 class KumikiError(Exception):
-    """The base of Kumiki's exceptions. By itself, it is a failure such as a full disk."""
+    """The base class. It is raised itself for a failure that no subclass describes, such as a full disk."""
 
 
 class InvalidInputError(KumikiError, ValueError):
@@ -44,21 +48,21 @@ class NotationError(InvalidInputError):
     """An equation or a unit cannot be read, or uses a name that was not declared."""
 
     span: tuple[int, int] | None = None
-    """Where in the equation the fault lies, as the bounds of a slice."""
+    """The position of the fault in the equation, as the bounds of a slice."""
     undeclared: tuple[str, ...] = ()
     """The names that are neither declared nor listed as unknown."""
 
 
 class RefusedError(KumikiError):
-    """The action was not safe, such as a release over a file that has changed. Nothing was done."""
+    """An action was refused as unsafe, such as a release over a file that has changed. Nothing was done."""
 
 
 class VerificationError(RefusedError):
-    """A receipt, checkpoint or proof is well formed, but does not hold."""
+    """A receipt, checkpoint or proof is well formed, but does not verify."""
 
 
 class DamagedLogError(RefusedError):
-    """A log is not as it was written. `Reader.verify` tells more."""
+    """A log has changed since it was written. `Reader.verify` reports the details."""
 
 
 class NotFoundError(KumikiError, LookupError):
@@ -70,11 +74,14 @@ class PrunedError(NotFoundError):
 
 
 class OutcomeUnknownError(KumikiError):
-    """The entries may or may not be in the log. After any other error they are not."""
+    """A write failed in such a way that its entries may or may not be in the log.
+
+    After a write that failed with any other exception, the entries are not in the log.
+    """
 
 
 class StateError(KumikiError, RuntimeError):
-    """The object cannot do this now, as when it is closed or was never started."""
+    """The object cannot do this now, for example because it is closed or was never started."""
 
 
 class ForkError(StateError):
@@ -91,13 +98,13 @@ class ToolError(KumikiError):
 
 
 class ToolNotFoundError(ToolError, NotFoundError):
-    """No entry has that name. The message suggests near ones."""
+    """No entry has that name. The message suggests similar names."""
 
     code = "entry-not-found"
 
 
 class ToolInputError(ToolError, InvalidInputError):
-    """The call can succeed with other inputs. A tool raises this to say which."""
+    """The inputs are not valid. A tool raises this to tell its caller what to change."""
 
     code = "invalid-inputs"
 
@@ -120,4 +127,32 @@ def _from_json(text: str) -> KumikiError:
     error: KumikiError = globals()[described["class"]](described["message"])
     for name, value in described["attributes"].items():
         setattr(error, name, tuple(value) if isinstance(value, list) else value)
+    if (os_error := described["osError"]) is not None:
+        error.__cause__ = _os_error(**os_error)
     return error
+
+
+# The classes for Rust's `io::ErrorKind`s. They are needed only for an error that has no code.
+_OS_ERRORS: dict[str, type[OSError]] = {
+    "AlreadyExists": FileExistsError,
+    "BrokenPipe": BrokenPipeError,
+    "ConnectionAborted": ConnectionAbortedError,
+    "ConnectionRefused": ConnectionRefusedError,
+    "ConnectionReset": ConnectionResetError,
+    "Interrupted": InterruptedError,
+    "IsADirectory": IsADirectoryError,
+    "NotADirectory": NotADirectoryError,
+    "NotFound": FileNotFoundError,
+    "PermissionDenied": PermissionError,
+    "TimedOut": TimeoutError,
+    "WouldBlock": BlockingIOError,
+}
+
+
+def _os_error(code: int | None, kind: str, message: str) -> OSError:
+    if code is None:
+        return _OS_ERRORS.get(kind, OSError)(message)
+    # Given a code, the constructor of `OSError` chooses the subclass.
+    if sys.platform == "win32":
+        return OSError(None, message, None, code)
+    return OSError(code, os.strerror(code))

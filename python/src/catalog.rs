@@ -20,8 +20,8 @@ use crate::log::Log;
 use crate::mcp::{self, Mounts};
 use crate::port::{Link, Port, lock};
 
-/// The Python callers whose calls are in flight, by the tags of those calls. A question goes to its
-/// call's own caller, who has the loop and the context for the function.
+/// The Python callers whose calls are in flight, by the tags of those calls. A question goes to the
+/// caller that made the call, because the function must run with that caller's loop and context.
 type Callers = Arc<Mutex<HashMap<u64, Link>>>;
 
 /// Everything that a catalog is built from.
@@ -62,24 +62,25 @@ impl CatalogPlan {
         Ok(Self { settings: json::read(settings)?, directories, mounts, log })
     }
 
-    /// Fails unless `spec` is one that a catalog would load.
+    /// Fails unless a catalog would load `spec`.
     #[staticmethod]
     fn check_spec(spec: &str) -> Result<()> {
         spec.parse::<Spec>().map(drop).map_err(Error::invalid)
     }
 
-    /// Fails unless `timeout` is JSON for a number of seconds, or for none.
+    /// Fails unless `timeout` is the JSON of a usable number of seconds, or is `null`.
     #[staticmethod]
     fn check_timeout(timeout: &str) -> Result<()> {
         json::read::<Option<Seconds>>(timeout).map(drop)
     }
 
-    /// Builds the catalog. Calls that come from no Python caller are put to `server`.
+    /// Builds the catalog. For a call that comes from an MCP client and not from Python, the
+    /// questions go to the port `server`.
     fn build(&self, py: Python<'_>, server: Option<&Port>) -> Result<Catalog> {
         let callers = Callers::default();
         let server = server.map(Port::link).transpose()?;
         let builder = self.builder(&Functions { callers: callers.clone(), server })?;
-        let catalog = py.detach(|| builder.build()).map_err(Error::invalid)?;
+        let catalog = py.detach(|| builder.build()).map_err(Error::invalid_setup)?;
         Ok(Catalog { catalog: ProcessLocal::new("catalog", catalog), callers })
     }
 }
@@ -163,7 +164,7 @@ impl Catalog {
     }
 }
 
-/// The way to a catalog's Python functions.
+/// Sends a call to the Python function that is its handler or guard.
 #[derive(Clone)]
 struct Functions {
     callers: Callers,
@@ -190,7 +191,7 @@ impl Functions {
         match link.ask(question).await.map_err(Failure::handler_failed)? {
             Answer::Result(json) => parse_exact(&json).map_err(|failure| {
                 Failure::handler_failed(format_args!(
-                    "its result is unusable: {}",
+                    "the function's result is unusable: {}",
                     failure.message()
                 ))
             }),
@@ -209,7 +210,7 @@ impl Handler for Functions {
             json!({"handler": handler, "name": name, "caller": call.caller(), "inputs": inputs});
         tokio::select! {
             answer = self.ask(call.tag(), question) => answer,
-            () = call.cancelled() => Err(Failure::new(Code::Cancelled, "nobody waits for the call")),
+            () = call.cancelled() => Err(Failure::new(Code::Cancelled, "the call was cancelled")),
         }
     }
 }

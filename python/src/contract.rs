@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::json::{self, Maybe, Seconds};
 use crate::port::Link;
 
-/// A contract and its amendments. They are kept apart because a function check must ask the run
-/// that it is part of, and so is made anew for each run.
+/// A contract and its amendments. The amendments are applied anew for each run, because a check
+/// that is a Python function must send its question through that run's own link.
 #[pyclass(frozen, module = "kumiki._native")]
 pub(crate) struct Contract {
     base: gate::Contract,
@@ -69,7 +69,7 @@ impl From<gate::Contract> for Contract {
 }
 
 impl Contract {
-    /// The whole contract, with function checks that ask `link`.
+    /// The contract with its amendments applied. Its function checks are called through `link`.
     pub(crate) fn for_run(&self, link: Option<&Link>) -> gate::Contract {
         let amendments = self.amendments.iter().cloned();
         amendments.fold(self.base.clone(), |contract, amendment| amendment.apply(contract, link))
@@ -194,7 +194,9 @@ enum Answer {
 #[async_trait]
 impl Check for FunctionCheck {
     async fn judge(&self, root: &Path) -> Finding {
-        let Some(link) = &self.link else { return Finding::undecided("it is part of no run") };
+        let Some(link) = &self.link else {
+            return Finding::undecided("a Python function can be called only during a run");
+        };
         match link.ask(json!({"check": self.name, "tree": root.to_string_lossy()})).await {
             Ok(Answer::Passed) => Finding::pass(),
             Ok(Answer::Failed { message }) => Finding::fail(message),

@@ -1,4 +1,5 @@
-//! Units, dimensions and the checker. A check takes microseconds, so no JSON is on its path.
+//! Units, dimensions and the checker. A check uses no JSON, because it takes only microseconds and
+//! JSON would be a large part of that time.
 
 use kumiki::dimension::{self, Base, Exponent, RationalDimension, Style, Symbols, Values, Verdict};
 use pyo3::prelude::*;
@@ -8,8 +9,8 @@ use pyo3::types::PyDict;
 use crate::error::Result;
 use crate::json;
 
-/// The usual check, in one call: one equation, and a `dict` of names and their units, all text.
-/// For any other arguments it gives `None`, and the caller makes a `Checker`.
+/// The fast path for the usual check, which has one equation and a `dict` of names and units that
+/// are all strings. For any other arguments it returns `None`, and the caller makes a `Checker`.
 #[pyfunction]
 pub(crate) fn check_equation(
     equation: &Bound<'_, PyAny>,

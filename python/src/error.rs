@@ -1,25 +1,69 @@
-//! The libraries' errors, as the exceptions in `kumiki.errors`.
+//! Describes the libraries' errors, so that Python can raise them as the exceptions in
+//! `kumiki.errors`.
 
 use std::fmt::Display;
+use std::{io, iter};
 
 use kumiki::catalog::{Code, Failure};
 use pyo3::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::outcome;
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-/// An exception that has yet to be made, so that a thread without the GIL can hold one.
+type Cause = dyn std::error::Error + 'static;
+
+/// The description of an exception. It is plain data, so a thread without the GIL can make one.
 #[derive(Debug, Serialize)]
-pub(crate) struct Error {
+pub(crate) struct Error(Box<Description>);
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Description {
     class: &'static str,
     message: String,
     attributes: Value,
+    os_error: Option<OsError>,
+    /// The report of a run that ended, but whose receipt could not be signed.
+    unsigned_outcome: Option<Value>,
+}
+
+/// What the operating system reported. Python makes it the exception's `__cause__`.
+#[derive(Debug, Serialize)]
+struct OsError {
+    /// The `errno` or, on Windows, the system's error code. It is `None` if a library made the
+    /// error.
+    code: Option<i32>,
+    kind: String,
+    message: String,
 }
 
 impl Error {
     pub(crate) fn new(class: &'static str, message: impl Display) -> Self {
-        Self { class, message: message.to_string(), attributes: json!({}) }
+        Self(Box::new(Description {
+            class,
+            message: message.to_string(),
+            attributes: json!({}),
+            os_error: None,
+            unsigned_outcome: None,
+        }))
+    }
+
+    /// An error that has the message of `cause`, and is caused by it.
+    pub(crate) fn from_cause(class: &'static str, cause: &Cause) -> Self {
+        Self::new(class, cause).caused_by(cause)
+    }
+
+    /// Keeps the operating system's error, if `cause` is such an error or was caused by one.
+    pub(crate) fn caused_by(mut self, cause: &Cause) -> Self {
+        self.0.os_error = find::<io::Error>(cause).map(|os_error| OsError {
+            code: os_error.raw_os_error(),
+            kind: format!("{:?}", os_error.kind()),
+            message: os_error.to_string(),
+        });
+        self
     }
 
     pub(crate) fn invalid(message: impl Display) -> Self {
@@ -30,18 +74,20 @@ impl Error {
         Self::new("KumikiError", message)
     }
 
-    /// An error of the first class whose condition holds, or else of the base class.
-    fn first_of(classes: &[(bool, &'static str)], message: impl Display) -> Self {
-        match classes.iter().find(|(holds, _)| *holds) {
-            Some((_, class)) => Self::new(class, message),
-            None => Self::failed(message),
-        }
+    /// The error for a catalog or mounts that cannot be set up from the given files and settings.
+    pub(crate) fn invalid_setup(cause: kumiki::catalog::Error) -> Self {
+        Self::from_cause("InvalidInputError", &cause)
     }
 
     fn with(mut self, attribute: &str, value: Value) -> Self {
-        self.attributes[attribute] = value;
+        self.0.attributes[attribute] = value;
         self
     }
+}
+
+/// The first error of type `E` in the chain that starts at `cause`.
+fn find<E: std::error::Error + 'static>(cause: &Cause) -> Option<&E> {
+    iter::successors(Some(cause), |&cause| cause.source()).find_map(|cause| cause.downcast_ref())
 }
 
 impl From<Error> for PyErr {
@@ -56,16 +102,22 @@ impl From<Error> for PyErr {
 }
 
 impl From<kumiki::Error> for Error {
-    fn from(error: kumiki::Error) -> Self {
+    fn from(cause: kumiki::Error) -> Self {
+        // An error can meet several of these conditions, so the most specific ones come first.
         let classes = [
-            (error.is_outcome_unknown(), "OutcomeUnknownError"),
-            (error.is_invalid_input(), "InvalidInputError"),
-            (error.is_damaged(), "DamagedLogError"),
-            (error.is_unverified(), "VerificationError"),
-            (error.is_refused(), "RefusedError"),
-            (error.is_not_found(), "NotFoundError"),
+            (cause.is_outcome_unknown(), "OutcomeUnknownError"),
+            (cause.is_invalid_input(), "InvalidInputError"),
+            (cause.is_damaged(), "DamagedLogError"),
+            (cause.is_unverified(), "VerificationError"),
+            (cause.is_refused(), "RefusedError"),
+            (find(&cause).is_some_and(kumiki::audit::Error::is_pruned), "PrunedError"),
+            (cause.is_not_found(), "NotFoundError"),
         ];
-        Self::first_of(&classes, error)
+        let class = classes.into_iter().find_map(|(holds, class)| holds.then_some(class));
+        let mut error = Self::from_cause(class.unwrap_or("KumikiError"), &cause);
+        error.0.unsigned_outcome =
+            cause.unsigned_outcome().map(|outcome| outcome::to_json(outcome, None));
+        error
     }
 }
 
@@ -77,21 +129,13 @@ impl From<kumiki::agent_connector::Error> for Error {
 
 impl From<kumiki::audit::Error> for Error {
     fn from(error: kumiki::audit::Error) -> Self {
-        let classes = [
-            (error.is_outcome_unknown(), "OutcomeUnknownError"),
-            (error.is_invalid_input(), "InvalidInputError"),
-            (error.is_pruned(), "PrunedError"),
-            (error.is_not_found(), "NotFoundError"),
-            (error.is_damaged(), "DamagedLogError"),
-            (error.is_unverified(), "VerificationError"),
-        ];
-        Self::first_of(&classes, error)
+        kumiki::Error::from(error).into()
     }
 }
 
 impl From<kumiki::catalog::Error> for Error {
     fn from(error: kumiki::catalog::Error) -> Self {
-        Self::failed(error)
+        Self::from_cause("KumikiError", &error)
     }
 }
 
@@ -131,6 +175,6 @@ impl From<kumiki::dimension::Error> for Error {
 
 impl Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.message)
+        f.write_str(&self.0.message)
     }
 }

@@ -31,7 +31,8 @@ impl<T> ProcessLocal<T> {
 
 impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
-        // Its destructor could wait for a thread that this process lacks, or end the parent's servers.
+        // A forked process leaks the value, because dropping it could wait for a thread that exists
+        // only in the parent, or end the parent's servers.
         if self.owner != process::id() {
             mem::forget(self.value.take());
         }

@@ -1,12 +1,12 @@
 //! The gate, with a program or a Python function as its agent.
 
+use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use kumiki::agent_connector::gate::{self, Accepted, GateBuilder, Outcome, Retention};
-use kumiki::agent_connector::{Invocation, KillSwitch as Switch};
-use kumiki::audit::Witnesses;
-use kumiki::{ReceiptKey, Supervised, SupervisedStep, Supervisor, truth_value};
+use kumiki::agent_connector::{Invocation, KillLevel, KillSwitch as Switch};
+use kumiki::{ReceiptKey, Supervised, SupervisedStep, Supervisor};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,14 +17,15 @@ use crate::contract::Contract;
 use crate::error::{Error, Result};
 use crate::json::{self, Maybe, Seconds};
 use crate::log::Log;
+use crate::outcome;
 use crate::port::{Link, Port, blocking};
 use crate::proof::Policy;
 
-/// How often the kill switch is looked at while a Python function works.
+/// How often the kill switch is read while the agent is a Python function.
 const POLL: Duration = Duration::from_millis(25);
 
-/// What is needed to open a supervisor. Each operation opens its own, so that it has its own
-/// listener and can be cancelled alone, and so that nothing is left open across a fork.
+/// The settings for opening a supervisor. Each operation opens its own supervisor, so that it has
+/// its own listener and can be cancelled alone, and so that nothing is left open across a fork.
 #[pyclass(frozen, module = "kumiki._native")]
 pub(crate) struct Gate {
     settings: Settings,
@@ -51,11 +52,18 @@ impl Settings {
     }
 }
 
-/// One operation's supervisor, and its ways to hear from Python.
+/// One operation's supervisor, with the kill switch that stops it and its link to Python.
 struct Session {
     supervisor: Supervisor,
     switch: Switch,
     link: Link,
+}
+
+/// An agent that is a program, and whether it gets its CLI's flags for editing files.
+type Program = (Py<Agent>, bool);
+
+fn invocation((agent, allow_edits): Program) -> Invocation {
+    agent.get().invocation(allow_edits)
 }
 
 #[pymethods]
@@ -65,12 +73,12 @@ impl Gate {
         py: Python<'_>,
         workspace: PathBuf,
         state: PathBuf,
-        signer: Option<PathBuf>,
+        signer_file: Option<PathBuf>,
         secrets: Vec<PathBuf>,
         recheck: bool,
         kill_switch: Option<Py<KillSwitch>>,
     ) -> Result<Self> {
-        let key = signer.map_or(ReceiptKey::InState, ReceiptKey::File);
+        let key = signer_file.map_or(ReceiptKey::InState, ReceiptKey::File);
         let settings = Settings { workspace, state, key, secrets, recheck };
         let (verifier_key, audit_dir) = py.detach(|| -> Result<_> {
             let supervisor = Supervisor::new(settings.builder()?, settings.key.clone())?;
@@ -79,30 +87,29 @@ impl Gate {
         Ok(Self { settings, kill_switch, verifier_key, audit_dir })
     }
 
-    /// Runs the gate. Each agent comes with whether it gets its CLI's flags for editing.
     fn run(
         &self,
         port: &Port,
         contract: &Contract,
-        agents: Vec<(Py<Agent>, bool)>,
+        agent: Program,
         catalog: Option<&CatalogPlan>,
     ) -> Result<()> {
         let link = port.link()?;
-        let contract = contract.for_run(Some(&link));
-        let agents: Vec<Invocation> =
-            agents.iter().map(|(agent, may_edit)| agent.get().invocation(*may_edit)).collect();
+        let (contract, agent) = (contract.for_run(Some(&link)), invocation(agent));
         let catalog = catalog.map(|plan| plan.for_run(&link)).transpose()?;
         self.start(port, |Session { supervisor, .. }| async move {
-            describe(&match (&agents[..], catalog) {
-                ([agent], None) => supervisor.run(&contract, agent).await?,
-                ([agent], Some(catalog)) => {
-                    supervisor.run_with_catalog(&contract, agent, catalog).await?
-                }
-                (agents, None) => supervisor.run_parallel(&contract, agents).await?,
-                (_, Some(_)) => {
-                    return Err(Error::invalid("a catalog is served to one agent only"));
-                }
+            describe(&match catalog {
+                None => supervisor.run(&contract, &agent).await?,
+                Some(catalog) => supervisor.run_with_catalog(&contract, &agent, catalog).await?,
             })
+        })
+    }
+
+    fn run_parallel(&self, port: &Port, contract: &Contract, agents: Vec<Program>) -> Result<()> {
+        let contract = contract.for_run(Some(&port.link()?));
+        let agents: Vec<_> = agents.into_iter().map(invocation).collect();
+        self.start(port, |Session { supervisor, .. }| async move {
+            describe(&supervisor.run_parallel(&contract, &agents).await?)
         })
     }
 
@@ -155,12 +162,24 @@ impl Gate {
         })
     }
 
-    fn witness(&self, port: &Port, run_id: String, policy: &Policy, timeout: &str) -> Result<()> {
-        let witnesses = Witnesses::new(policy.0.clone()).timeout(json::read::<Seconds>(timeout)?.0);
+    fn witness(&self, port: &Port, run_id: String, policy: &Policy, timeout: f64) -> Result<()> {
+        let witnesses = policy.witnesses(timeout)?;
         self.start(port, |Session { supervisor, .. }| async move {
-            let outcome = supervisor.reopen(&run_id).await?.outcome;
-            let failures = supervisor.witness(&outcome, &witnesses).await?;
-            json::write(&Vec::from_iter(failures.iter().map(ToString::to_string)))
+            let run = supervisor.reopen(&run_id).await?;
+            let Some(receipt) = run.receipt else {
+                let why = format!("run {run_id} has not ended, so it has no receipt");
+                return Err(Error::new("RefusedError", why));
+            };
+            let failures = supervisor.witness(&run.outcome, &witnesses).await?;
+            let failures: Vec<_> = failures.iter().map(ToString::to_string).collect();
+            let text = blocking(move || {
+                fs::read_to_string(&receipt).map_err(|cause| {
+                    Error::failed(format_args!("cannot read {}: {cause}", receipt.display()))
+                        .caused_by(&cause)
+                })
+            })
+            .await?;
+            json::write(&json!({"text": text, "failures": failures}))
         })
     }
 
@@ -228,7 +247,8 @@ struct AgentLimits {
 }
 
 impl Session {
-    /// What is released is read from the log and the receipt, never from a Python object.
+    /// Reads an acceptance back from the log and the receipt. The outcome that Python holds is not
+    /// used, because a program can make or change such an object.
     async fn reopen_accepted(&self, run_id: &str) -> Result<Accepted> {
         match self.supervisor.reopen(run_id).await?.outcome {
             Outcome::Accepted(accepted) => Ok(accepted),
@@ -244,7 +264,8 @@ impl Session {
         let limits: AgentLimits = json::read(&json::write(contract)?)?;
         if !limits.network["agent"].is_null() && limits.network["agent"] != "open" {
             return Err(Error::invalid(
-                "the contract limits the agent's network, which cannot be done to a Python function",
+                "the contract limits the agent's network, but a Python function runs in this \
+                 process and cannot be limited; give the agent as a command",
             ));
         }
         let began = Instant::now();
@@ -256,22 +277,27 @@ impl Session {
                 SupervisedStep::Ended(ended) => return Ok(*ended),
             };
             number += 1;
-            // The first look at the directory copies what the workspace lends.
+            // The first call of `dir` blocks, because it copies the lent files.
             let dir = tokio::task::block_in_place(|| run.dir().to_string_lossy().into_owned());
             let question =
                 json!({"attempt": number, "runId": run.id(), "dir": dir, "prompt": run.prompt()});
+            // A pause makes new actions wait, and an attempt by a function is such an action.
+            while self.switch.level() == Some(KillLevel::Pause) {
+                tokio::time::sleep(POLL).await;
+            }
             let budget = Duration::from_millis(limits.time_budget_ms.unwrap_or(u64::MAX));
             let limit = Duration::from_millis(limits.attempt_timeout_ms)
                 .min(budget.saturating_sub(began.elapsed()));
             step = match self.ask_for_work(question, limit).await {
                 None => run.judge().await?,
-                // A function that has not returned may still be writing, so its tree is not judged.
+                // The tree is not judged, because the function failed or may still be writing.
                 Some(why) => return Ok(run.abandon(&why).await?),
             };
         }
     }
 
-    /// Waits for the function, and gives the reason if it did not finish its work.
+    /// Calls the agent function. The result is `None` if the function returned, and otherwise the
+    /// reason why it did not.
     async fn ask_for_work(&self, question: Value, limit: Duration) -> Option<String> {
         let stopped = async {
             loop {
@@ -296,8 +322,5 @@ impl Session {
 }
 
 fn describe(run: &Supervised) -> Result<String> {
-    let mut report = json!(run.outcome.report());
-    report["receipt"] = json!(run.receipt.as_ref().map(|path| path.to_string_lossy()));
-    report["truthValue"] = json!(truth_value(run.outcome.verdict()));
-    json::write(&report)
+    json::write(&outcome::to_json(&run.outcome, run.receipt.as_deref()))
 }

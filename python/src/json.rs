@@ -1,4 +1,4 @@
-//! JSON text, in which settings arrive and results leave.
+//! Reads the settings that Python sends as JSON, and writes results as JSON.
 
 use std::time::Duration;
 
@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-/// Reads what the Python layer wrote. An error names the member, and no line or column, because
-/// the user wrote arguments and never saw this text.
+/// Reads JSON that the Python layer wrote. An error names the member but gives no line or column,
+/// because the user wrote keyword arguments and never saw this text.
 pub(crate) fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
     let value: Value = serde_json::from_str(json).map_err(Error::invalid)?;
     serde_path_to_error::deserialize(value).map_err(Error::invalid)

@@ -1,8 +1,9 @@
 //! `kumiki._native`: the Rust libraries, for the typed Python layer in `kumiki/` to call.
 //!
-//! No thread of Rust's ever calls Python. Work that waits runs behind a [`port::Port`], and whatever
-//! it has to say or to ask goes into a queue that a Python thread reads. So the interpreter can exit
-//! at any moment. Work that only computes or writes runs on the caller's thread, without the GIL.
+//! A thread that Rust started never calls Python, so that the interpreter can exit at any moment.
+//! Work that waits runs behind a [`port::Port`], and puts its events and questions into a queue
+//! that a Python thread reads. Work that only computes or writes runs on the caller's thread,
+//! without the GIL.
 
 #![forbid(unsafe_code)]
 
@@ -17,8 +18,10 @@ mod json;
 mod log;
 mod logic;
 mod mcp;
+mod outcome;
 mod port;
 mod proof;
+mod text;
 
 use pyo3::prelude::*;
 
@@ -36,6 +39,7 @@ mod _native {
         mcp::Mounts,
         port::{Engine, Port},
         proof::{Policy, Receipt, SignerKey, VerifierKey},
+        text::decode,
     };
 
     #[pymodule_export]

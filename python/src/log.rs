@@ -4,16 +4,17 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use kumiki::audit::{self, Event, Follow, PostgresStore, Pruning, Query, Verification, Witnesses};
+use kumiki::audit::{self, Event, Follow, PostgresStore, Pruning, Query, Verification};
 use pyo3::prelude::*;
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
 use crate::fork::ProcessLocal;
-use crate::json::{self, Maybe, Seconds};
+use crate::json::{self, Maybe};
 use crate::port::{Port, lock};
 use crate::proof::{Policy, SignerKey, VerifierKey};
+use crate::text::Text;
 
 /// How long a follower waits before it lets Python look for Ctrl-C.
 const FOLLOW_SLICE: Duration = Duration::from_millis(100);
@@ -98,8 +99,8 @@ impl Log {
         Ok(py.detach(|| log.prove_consistency(size, &signer.0))?.to_string())
     }
 
-    /// Has a checkpoint cosigned, or the proof of entry `seq`. Gives its text, and why any witness
-    /// did not cosign.
+    /// Asks the witnesses to cosign a checkpoint or, with `seq`, the proof of that entry. Returns
+    /// the cosigned text, and a reason for each witness that did not cosign.
     fn witness(
         &self,
         py: Python<'_>,
@@ -108,9 +109,8 @@ impl Log {
         policy: &Policy,
         timeout: f64,
     ) -> Result<(String, Vec<String>)> {
-        let (log, timeout) = (self.0.get()?, Seconds::try_from(timeout).map_err(Error::invalid)?);
+        let (log, witnesses) = (self.0.get()?, policy.witnesses(timeout)?);
         py.detach(|| {
-            let witnesses = Witnesses::new(policy.0.clone()).timeout(timeout.0);
             let (text, failures) = match seq {
                 Some(seq) => {
                     let proof = witnesses.prove(log, seq, &signer.0)?;
@@ -196,16 +196,16 @@ impl Reader {
         Ok(py.detach(|| reader.last_checkpoint())?.map(|checkpoint| checkpoint.to_string()))
     }
 
-    /// `checkpoint` is a signed checkpoint's text, with the policy by which it is trusted.
+    /// Verifies the log. `checkpoint` is a signed checkpoint's text, with the policy to trust.
     fn verify(
         &self,
         py: Python<'_>,
-        checkpoint: Option<(String, Py<Policy>)>,
+        checkpoint: Option<(Text, Py<Policy>)>,
         key: Option<&VerifierKey>,
         threads: usize,
     ) -> Result<String> {
         let reader = self.0.get()?;
-        let checkpoint = checkpoint.map(|(text, policy)| policy.get().checkpoint(&text));
+        let checkpoint = checkpoint.map(|(text, policy)| policy.get().checkpoint(text));
         let checkpoint = checkpoint.transpose()?;
         py.detach(|| {
             let report = reader
@@ -237,7 +237,8 @@ impl Entries {
 
 #[pymethods]
 impl Entries {
-    /// The next entry's line. It is `None` at the end or, when following, after a short wait.
+    /// The next entry's line, or `None` at the end. A follower waits briefly before it returns
+    /// `None`.
     fn next_line(&self, py: Python<'_>) -> Result<Option<String>> {
         let source = self.0.get()?;
         let entry = py.detach(|| match &mut *lock(source) {

@@ -1,13 +1,18 @@
 //! D-FUMT₈ logic. Its values and proofs are plain data, so each request is one JSON message.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 
-use kumiki::d8_logic::{Connective, Formula, OperatorSet, Question, Tables, Term, Value as Truth};
+use kumiki::d8_logic::{
+    Certificate, Connective, Formula, OperatorSet, Question, Refutation, Tables, Term,
+    Value as Truth, Witness,
+};
 use pyo3::prelude::*;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json;
 
 #[derive(Deserialize)]
@@ -22,7 +27,8 @@ enum Request {
     Tables(Tables),
     TablesText(String),
     Laws(Tables),
-    /// As text, so that a limit is told apart from a mistake.
+    /// The formula is parsed here and not by serde, so that the error still says whether a limit
+    /// was passed.
     Formula(String),
     Evaluate {
         formula: Formula,
@@ -54,7 +60,12 @@ enum Request {
     },
     Operators(OperatorSet),
     Question(Box<Question>),
-    Term(Term),
+    TermText(Term),
+    // Each of these four holds the JSON text of a stored proof, which is to be read.
+    Term(String),
+    Certificate(String),
+    Witness(String),
+    Refutation(String),
 }
 
 #[pyfunction]
@@ -98,8 +109,23 @@ fn answer(request: Request) -> Result<Value> {
         }
         Request::Operators(set) => json!(set.completeness()),
         Request::Question(question) => json!(question.answer()?),
-        Request::Term(term) => term.to_string().into(),
+        Request::TermText(term) => term.to_string().into(),
+        Request::Term(text) => json!(read_proof::<Term>("Term", &text)?),
+        Request::Certificate(text) => json!(read_proof::<Certificate>("Certificate", &text)?),
+        Request::Witness(text) => explain(&read_proof::<Witness>("Witness", &text)?),
+        Request::Refutation(text) => explain(&read_proof::<Refutation>("Refutation", &text)?),
     })
+}
+
+fn read_proof<T: DeserializeOwned>(class: &str, text: &str) -> Result<T> {
+    serde_json::from_str(text)
+        .map_err(|cause| Error::invalid(format_args!("the text is not a {class} in JSON: {cause}")))
+}
+
+fn explain(relation: &(impl Serialize + Display)) -> Value {
+    let mut described = json!(relation);
+    described["explanation"] = relation.to_string().into();
+    described
 }
 
 fn describe(tables: &Tables) -> Value {

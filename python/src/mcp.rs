@@ -1,4 +1,4 @@
-//! Serving a catalog over MCP, and mounting other servers. Each runs until its port is cancelled.
+//! Serves a catalog over MCP, and mounts other servers. Both run until their port is cancelled.
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
@@ -21,7 +21,7 @@ use crate::port::{Link, Port};
 pub(crate) struct ServerSettings {
     expose: Vec<String>,
     envelope: bool,
-    /// Without these, the server is on standard input and output.
+    /// If this is `None`, the server uses standard input and output.
     http: Option<HttpSettings>,
 }
 
@@ -96,7 +96,8 @@ impl Mounts {
         }
         let (slot, link) = (Arc::clone(self.0.get()?), port.link()?);
         port.start(async move {
-            let mounts = link.unless_cancelled(builder.start()).await?.map_err(Error::invalid)?;
+            let mounts = link.unless_cancelled(builder.start()).await?;
+            let mounts = mounts.map_err(Error::invalid_setup)?;
             let mounts = slot.get_or_init(|| mounts);
             link.ready(Value::Null);
             link.token().cancelled().await;

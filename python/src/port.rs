@@ -18,7 +18,8 @@ use crate::error::{Error, Result};
 use crate::fork::ProcessLocal;
 use crate::json;
 
-/// What a main thread usually has. The gate's futures are large in an unoptimised build.
+/// The runtime's threads get as much stack as a main thread usually has, because the gate's futures
+/// are large in an unoptimised build.
 const STACK_BYTES: usize = 8 << 20;
 
 /// The port's number, the kind of message, the number of a question, and JSON text.
@@ -43,8 +44,11 @@ impl Engine {
             .thread_stack_size(STACK_BYTES)
             .enable_all()
             .build()
-            .map_err(|cause| Error::failed(format_args!("cannot start threads: {cause}")))?;
-        // Dropping a runtime waits for its blocking tasks, which would hold up the interpreter's exit.
+            .map_err(|cause| {
+                Error::failed(format_args!("cannot start threads: {cause}")).caused_by(&cause)
+            })?;
+        // The runtime is leaked, because dropping it would wait for its blocking tasks and so delay
+        // the interpreter's exit.
         let runtime = Box::leak(Box::new(runtime)).handle().clone();
         let (sender, receiver) = mpsc::channel();
         let queue = Queue { runtime, sender, receiver: Mutex::new(receiver) };
@@ -84,7 +88,7 @@ pub(crate) struct Port(ProcessLocal<Link>);
 
 #[pymethods]
 impl Port {
-    /// Whether work was started, so that a last message is sure to come.
+    /// Whether the work was started. If it was, a last message is sure to come.
     fn is_started(&self) -> Result<bool> {
         Ok(self.0.get()?.0.is_started.load(Ordering::SeqCst))
     }
@@ -158,7 +162,7 @@ impl Link {
         self.send("ready", 0, details.to_string());
     }
 
-    /// Has a Python function answer `question`. Dropping the future withdraws the question.
+    /// Asks a Python function to answer `question`. Dropping the future withdraws the question.
     pub(crate) async fn ask<T: DeserializeOwned>(&self, question: Value) -> Result<T> {
         let number = self.0.last_question.fetch_add(1, Ordering::Relaxed) + 1;
         let (sender, answer) = oneshot::channel();
@@ -182,8 +186,11 @@ impl Link {
         done.ok_or_else(|| Error::failed(self.reason()))
     }
 
-    /// A switch that obeys the user's, and that cancelling this port pulls for this work alone.
-    /// The Python layer cancels every port when its work has ended, which ends the task made here.
+    /// A kill switch for this work alone. It is pulled when the user's switch is pulled, or when
+    /// this port is cancelled.
+    ///
+    /// The task that is spawned here does not leak, because the Python layer cancels every port
+    /// once its work has ended.
     pub(crate) fn kill_switch(&self, users: Option<&KillSwitch>) -> Result<Switch> {
         let users = users.map(KillSwitch::get).transpose()?.cloned();
         let (switch, canceller) = users.unwrap_or_default().cancellable();
@@ -213,7 +220,7 @@ impl Drop for OpenQuestion<'_> {
     }
 }
 
-/// Runs `work` where it may block.
+/// Runs `work` on a thread that is allowed to block.
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {

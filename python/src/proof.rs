@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use kumiki::audit::{self, Checkpoint, ConsistencyProof, InclusionProof, SignedCheckpoint};
+use kumiki::audit::{
+    self, Checkpoint, ConsistencyProof, InclusionProof, SignedCheckpoint, Witnesses,
+};
 use pyo3::prelude::*;
 
 use crate::error::{Error, Result};
-use crate::json::{self, Maybe};
+use crate::json::{self, Maybe, Seconds};
+use crate::text::{self, Text};
 
 #[pyclass(frozen, module = "kumiki._native")]
 pub(crate) struct SignerKey(pub(crate) audit::SignerKey);
@@ -19,8 +22,8 @@ impl SignerKey {
     }
 
     #[staticmethod]
-    fn parse(text: &str) -> Result<Self> {
-        Ok(Self(text.parse()?))
+    fn parse(text: Text) -> Result<Self> {
+        Ok(Self(text::decode(text)?.parse()?))
     }
 
     #[staticmethod]
@@ -48,8 +51,8 @@ pub(crate) struct VerifierKey(pub(crate) audit::VerifierKey);
 #[pymethods]
 impl VerifierKey {
     #[new]
-    fn new(text: &str) -> Result<Self> {
-        Ok(Self(text.parse()?))
+    fn new(text: Text) -> Result<Self> {
+        Ok(Self(text::decode(text)?.parse()?))
     }
 
     fn text(&self) -> String {
@@ -75,7 +78,7 @@ pub(crate) struct Policy(pub(crate) audit::Policy);
 #[pymethods]
 impl Policy {
     #[staticmethod]
-    fn parse(text: &str) -> Result<Self> {
+    fn parse(text: Text) -> Result<Self> {
         Ok(Self(audit::Policy::parse(text)?))
     }
 
@@ -92,19 +95,19 @@ impl Policy {
         }))
     }
 
-    fn verify_checkpoint(&self, py: Python<'_>, text: &str) -> Result<String> {
+    fn verify_checkpoint(&self, py: Python<'_>, text: Text) -> Result<String> {
         py.detach(|| json::write(&self.checkpoint(text)?))
     }
 
-    /// Gives the entry's line, and the checkpoint as JSON.
-    fn verify_inclusion(&self, py: Python<'_>, proof: &str) -> Result<(String, String)> {
+    /// Returns the entry's line, and the checkpoint as JSON.
+    fn verify_inclusion(&self, py: Python<'_>, proof: Text) -> Result<(String, String)> {
         py.detach(|| {
             let proven = InclusionProof::parse(proof)?.verify_with(&self.0)?;
             Ok((proven.entry().line().to_owned(), json::write(proven.checkpoint())?))
         })
     }
 
-    fn verify_consistency(&self, py: Python<'_>, proof: &str, old: &str) -> Result<String> {
+    fn verify_consistency(&self, py: Python<'_>, proof: Text, old: Text) -> Result<String> {
         py.detach(|| {
             json::write(
                 &ConsistencyProof::parse(proof)?.verify_with(&self.checkpoint(old)?, &self.0)?,
@@ -112,7 +115,7 @@ impl Policy {
         })
     }
 
-    fn verify_receipt(&self, py: Python<'_>, text: &[u8]) -> Result<Receipt> {
+    fn verify_receipt(&self, py: Python<'_>, text: Text) -> Result<Receipt> {
         py.detach(|| kumiki::Receipt::verify_with(text, &self.0)).map(Receipt).map_err(unverified)
     }
 
@@ -123,8 +126,14 @@ impl Policy {
 }
 
 impl Policy {
-    pub(crate) fn checkpoint(&self, text: &str) -> Result<Checkpoint> {
+    pub(crate) fn checkpoint(&self, text: Text) -> Result<Checkpoint> {
         Ok(SignedCheckpoint::parse(text)?.verify_with(&self.0)?)
+    }
+
+    /// The policy's witnesses, which have `timeout` seconds to answer.
+    pub(crate) fn witnesses(&self, timeout: f64) -> Result<Witnesses> {
+        let timeout = Seconds::try_from(timeout).map_err(Error::invalid)?;
+        Ok(Witnesses::new(self.0.clone()).timeout(timeout.0))
     }
 }
 
@@ -150,7 +159,7 @@ impl Receipt {
     }
 }
 
-/// Where all that was asked for is a verification, a refusal means that it failed.
+/// Converts the error of a call that only verifies, where a refusal means a failed verification.
 fn unverified(error: kumiki::Error) -> Error {
-    if error.is_refused() { Error::new("VerificationError", error) } else { error.into() }
+    if error.is_refused() { Error::from_cause("VerificationError", &error) } else { error.into() }
 }

@@ -9,7 +9,7 @@ import urllib.request
 import uuid
 from pathlib import Path
 
-# No test asserts how long anything takes. This only keeps a hang from lasting for ever.
+# No test asserts how long anything takes. This limit only ends a test that hangs.
 PATIENCE = 60
 
 # The key of a witness that has no address, and so never cosigns.
@@ -68,7 +68,7 @@ def finish(process):
 def wait_until(condition):
     deadline = time.monotonic() + PATIENCE
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
+        assert time.monotonic() < deadline, "the condition never became true"
         time.sleep(0.01)
 
 

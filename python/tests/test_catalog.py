@@ -134,7 +134,7 @@ def test_a_plain_tool_that_overruns_is_told(catalog):
 
 def test_cancelling_the_caller_cancels_an_async_tool_and_is_recorded(tmp_path):
     log = kumiki.Log(tmp_path)
-    catalog, ended = Catalog(audit=log), []
+    catalog, ended = Catalog(log=log), []
 
     async def main():
         @catalog.tool(description="Waits.")
@@ -157,7 +157,7 @@ def test_cancelling_the_caller_cancels_an_async_tool_and_is_recorded(tmp_path):
 @pytest.mark.parametrize("verdict", [False, None, "yes", RuntimeError("broken")])
 def test_only_true_from_a_guard_lets_a_call_run(tmp_path, verdict):
     log, ran = kumiki.Log(tmp_path), []
-    catalog = Catalog(audit=log)
+    catalog = Catalog(log=log)
     catalog.tool(lambda n: ran.append(n), name="run", description="Runs.")
 
     @catalog.guard

@@ -27,10 +27,17 @@ def test_a_detected_run_with_a_cli_is_accepted_and_changes_nothing_until_release
     assert outcome.changed == (Path("calc.py"),)
     assert outcome.verdict.agent.model == "scripted"
     assert outcome.verdict.checks[0].tests.passed == 1
+    assert (steps[0].type, steps[0].files, steps[0].lent) == (ProgressType.PREPARED, 3, ())
+    assert [step.agent for step in steps if step.type is ProgressType.ATTEMPT_STARTED] == ["claude"]
     assert [step.event.text for step in steps if step.event and step.event.text] == ["Done."]
     assert "a - b" in (project / "calc.py").read_text()
     assert outcome.release().written == (Path("calc.py"),)
     assert "a + b" in (project / "calc.py").read_text()
+
+
+def test_a_cli_that_is_given_no_permissions_may_edit_under_the_gate(project):
+    outcome = kumiki.Gate(project, "state").run("Make the tests pass.", kumiki.Agent("claude", permissions=None))
+    assert isinstance(outcome, Accepted), outcome
 
 
 def test_a_release_to_a_branch_leaves_the_workspace_alone(project):
@@ -118,7 +125,7 @@ def test_a_release_over_a_file_that_has_changed_is_refused(gate, contract, works
 @pytest.mark.parametrize(
     ("check", "note"),
     [
-        (lambda tree: None, "it returned None"),
+        (lambda tree: None, "the function returned None"),
         (lambda tree: "no", "a value of type str"),
         (lambda tree: 1, "a value of type int"),
         (lambda tree: 1 / 0, "ZeroDivisionError"),
@@ -165,6 +172,31 @@ def test_an_exception_from_the_agent_is_raised_after_the_run_is_recorded(gate, c
     assert gate.reopen(outcome.run_id) == outcome
 
 
+def test_a_pause_holds_back_an_agent_function(workspace, tmp_path, contract):
+    switch, levels = kumiki.KillSwitch(), []
+    resume = threading.Timer(1, switch.resume)
+
+    def pause_at_baseline(tree):
+        if (tree / "answer").read_text() == "41":
+            switch.pause()
+            resume.start()
+        return True
+
+    def agent(attempt):
+        levels.append(switch.level)
+        write_42(attempt)
+
+    gate = kumiki.Gate(workspace, tmp_path / "state", kill_switch=switch)
+    assert isinstance(gate.run(contract.amend(checks=[pause_at_baseline]), agent), Accepted)
+    assert levels == [None]
+
+
+def test_a_gate_signs_with_a_key_file(workspace, tmp_path, contract):
+    key = kumiki.audit.SignerKey.load_or_generate(tmp_path / "key", "example.com/gate")
+    outcome = kumiki.Gate(workspace, tmp_path / "state", signer_file=tmp_path / "key").run(contract, write_42)
+    assert kumiki.Receipt.verify_file(outcome.receipt, key.verifier_key).verdict == outcome.verdict
+
+
 def test_a_network_rule_that_cannot_hold_a_function_is_refused(gate, contract):
     with pytest.raises(InvalidInputError, match="network"):
         gate.run(contract.amend(agent_network="loopback"), write_42)
@@ -199,12 +231,13 @@ def test_receipts_verify_only_with_their_key_and_their_tree(gate, contract, work
 def test_a_receipt_is_witnessed_only_with_a_quorum(gate, contract):
     outcome = gate.run(contract, write_42)
     strict = kumiki.audit.Policy(f"log {gate.verifier_key}\nwitness w {WITNESS}\nquorum w\n")
-    with pytest.raises(RefusedError):
+    with pytest.raises(VerificationError):
         gate.witness(outcome.run_id, strict)
     with pytest.raises(VerificationError):
         kumiki.Receipt.verify_file(outcome.receipt, strict)
     lenient = kumiki.audit.Policy(f"log {gate.verifier_key}\nquorum none\n")
-    assert gate.witness(outcome.run_id, lenient) == []
+    witnessed = gate.witness(outcome.run_id, lenient)
+    assert (witnessed.text.encode(), witnessed.failures) == (outcome.receipt.read_bytes(), ())
     assert kumiki.Receipt.verify_file(outcome.receipt, lenient).verdict == outcome.verdict
 
 
@@ -337,6 +370,10 @@ def test_an_amended_contract_file_is_still_kept_from_the_agent(gate, workspace):
         (lambda gate, it: Contract("Task."), InvalidInputError, "writable"),
         (lambda gate, it: Check.command("tests", "pytest -q"), TypeError, "list of words"),
         (lambda gate, it: gate.run(it, "./agent.sh"), InvalidInputError, "list of words"),
+        (lambda gate, it: gate.run_parallel(it, kumiki.Agent("claude")), TypeError, "must be a list"),
+        (lambda gate, it: gate.run_parallel(it, [write_42]), TypeError, "only programs"),
+        (lambda gate, it: gate.run_parallel(it, []), InvalidInputError, "not 0"),
+        (lambda gate, it: kumiki.Agent("claude", stall_timeout=float("inf")), InvalidInputError, "seconds"),
         (lambda gate, it: gate.run(it, []), InvalidInputError, "program"),
         (lambda gate, it: gate.run(it, write_42, on_progress=asyncio.sleep), TypeError, "plain function"),
         (lambda gate, it: gate.run("A task.", write_42), InvalidInputError, "tests"),

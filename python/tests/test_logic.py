@@ -106,6 +106,8 @@ def test_own_operators_replace_the_default_ones():
         (lambda: Formula("p").equivalent_to(Formula("p", tables=LEAN)), InvalidInputError, "other tables"),
         (lambda: OperatorSet("xor"), InvalidInputError, "xor"),
         (lambda: Term.from_json("[]"), InvalidInputError, "Term"),
+        (lambda: Witness.from_json("{}"), InvalidInputError, "class"),
+        (lambda: Refutation.from_json("{}"), InvalidInputError, "relation"),
     ],
 )
 def test_a_mistake_is_named(mistake, error, words):

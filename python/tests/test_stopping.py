@@ -169,7 +169,7 @@ def test_exiting_while_a_handler_runs_is_clean(tmp_path, body):
     source = f"""
         import asyncio, sys, threading, time, kumiki
         log, started = kumiki.Log(sys.argv[1]), threading.Semaphore(0)
-        catalog = kumiki.Catalog(audit=log)
+        catalog = kumiki.Catalog(log=log)
 
         @catalog.tool(description="Never returns.")
         def plain():
@@ -203,7 +203,7 @@ def test_after_a_fork_logs_catalogs_and_gates_work_and_what_is_the_parents_raise
 import os, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
 log = kumiki.Log({str(tmp_path / "log")!r})
-catalog, switch = kumiki.Catalog(audit=log), kumiki.KillSwitch()
+catalog, switch = kumiki.Catalog(log=log), kumiki.KillSwitch()
 switched = kumiki.Gate(gate.workspace, gate.state, kill_switch=switch)
 
 @catalog.tool

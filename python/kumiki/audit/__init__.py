@@ -1,8 +1,9 @@
 """A hash-chained audit log, in files or PostgreSQL, with signed checkpoints and proofs.
 
-A `Log` appends, and a `Reader` only reads and verifies. A chain alone cannot show a cut tail or a
-full rewrite, so sign a checkpoint with a `SignerKey` and keep it elsewhere. Checkpoints and proofs
-are text, and become a `Checkpoint` or a `Proven` only by being verified.
+A `Log` appends, and a `Reader` only reads and verifies. Sign a checkpoint with a `SignerKey` and
+keep it elsewhere, because the chain alone cannot show that its last entries were removed or that it
+was wholly rewritten. Checkpoints and proofs are text. Only verifying them gives a `Checkpoint` or a
+`Proven`.
 """
 
 from kumiki.audit._entries import Appended, Entry, Event, FaultKind, Filters, Pruned, Report, Result, Witnessed

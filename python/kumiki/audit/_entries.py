@@ -116,15 +116,18 @@ class Report(Rendered):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Pruned:
-    """What a prune did: the first entry that is kept, and how many it dropped."""
+    """The result of pruning a log."""
 
     start: int
+    """The first entry that is kept."""
     dropped: int
+    """How many entries were dropped."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Witnessed:
-    """The text of a checkpoint or proof that a quorum has cosigned, and why any witness did not."""
+    """A checkpoint, proof or receipt that a quorum of witnesses has cosigned."""
 
     text: str
     failures: tuple[str, ...]
+    """The reason for each witness that did not cosign."""

@@ -7,9 +7,9 @@ from kumiki._json import StrPath
 
 
 class VerifierKey:
-    """A named public key. `str` gives its text, `name+id+key`, and the constructor reads that."""
+    """A named public key. `str` gives its text, `name+id+key`, and the constructor reads that text."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str | bytes) -> None:
         self._native = _native.VerifierKey(text)
 
     @property
@@ -41,15 +41,15 @@ class SignerKey:
     """A secret Ed25519 key. It is never printed, and cannot be pickled.
 
     Args:
-        text: What a key file holds, as from a store of secrets.
+        text: The content of a key file, for example from a store of secrets.
     """
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str | bytes) -> None:
         self._native = _native.SignerKey.parse(text)
 
     @classmethod
     def generate(cls, name: str) -> Self:
-        """A new key. A name has no white space and no `+`; a URL without its scheme is customary."""
+        """Makes a new key. The name must not contain white space or `+`. By custom it is a URL without its scheme."""
         return cls._of(_native.SignerKey.generate(name))
 
     @classmethod
@@ -59,7 +59,10 @@ class SignerKey:
 
     @classmethod
     def load_or_generate(cls, path: StrPath, name: str) -> Self:
-        """Loads the key at `path`, or makes one and saves it there. Processes that race get the same key."""
+        """Loads the key at `path`, or makes one and saves it there.
+
+        If several processes do so at once, they all get the same key.
+        """
         return cls._of(_native.SignerKey.load_or_generate(path, name))
 
     def save(self, path: StrPath) -> None:
@@ -87,10 +90,10 @@ class Policy:
     Args:
         text: A C2SP tlog-policy.
         key: The only key to trust. If the policy lists logs, it must be one of them.
-        origin: The only log to trust, of those that a key signs.
+        origin: The only log to trust, if a key signs several logs.
     """
 
-    def __init__(self, text: str, *, key: VerifierKey | str | None = None, origin: str | None = None) -> None:
+    def __init__(self, text: str | bytes, *, key: VerifierKey | str | None = None, origin: str | None = None) -> None:
         self._become(_native.Policy.parse(text), key, origin)
 
     @classmethod

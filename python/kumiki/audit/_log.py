@@ -17,15 +17,16 @@ from kumiki.audit._reader import Handle, Reader
 class Log(Reader):
     """A log that is open for appending. It is also a `Reader`, and a context manager that closes it.
 
-    Any number of threads and processes may append. Threads share their writes to disk, so open a log
-    once in a process.
+    Any number of threads and processes may append. Open a log only once in each process, because
+    the threads that use one `Log` share their writes to disk.
 
     Args:
-        dir: The log's directory, which is made if need be. A torn tail is moved aside, and that is logged.
+        dir: The log's directory, which is created if it is missing. A torn tail is moved aside, and an entry
+            records that.
         segment_bytes: The size at which the next file is begun. The default is 64 MiB.
         group_readable: Let the owning group read the files.
-        dangerously_skip_fsync: Acknowledge entries before they are on disk. A power cut then loses those
-            since the last `sync` or checkpoint.
+        dangerously_skip_fsync: Acknowledge entries before they are on disk. A power cut can then lose the
+            entries since the last `sync` or checkpoint.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Log(Reader):
             detail: Anything that can be written as JSON, including dataclasses, paths, enums and times.
 
         Raises:
-            OutcomeUnknownError: The entry may or may not be in the log. After any other error it is not.
+            OutcomeUnknownError: The entry may or may not be in the log. After any other error, it is not there.
         """
         return Appended(*self._writing.get().append((actor, action, result, _json.dumps(detail))))
 
@@ -87,7 +88,7 @@ class Log(Reader):
         return self._writer().prove_consistency(old_size, signer._native)
 
     def witness(self, signer: SignerKey, policy: Policy, *, seq: int | None = None, timeout: Seconds = 10) -> Witnessed:
-        """Has the policy's witnesses cosign a checkpoint or, with `seq`, the proof of that entry.
+        """Asks the policy's witnesses to cosign a checkpoint or, with `seq`, the proof of that entry.
 
         Raises:
             VerificationError: There is no quorum. The message gives each witness's reason.
@@ -96,7 +97,7 @@ class Log(Reader):
         return Witnessed(text, tuple(failures))
 
     def prune(self, *, before: int, signer: SignerKey, archive: "Log | None" = None) -> Pruned:
-        """Drops whole segments before entry `before` for good, after copying them to any `archive`."""
+        """Permanently drops the whole segments before entry `before`. They are first copied to `archive`, if given."""
         kept_in = None if archive is None else archive._writer()
         return read(Pruned, json.loads(self._writer().prune(before, signer._native, kept_in)))
 
@@ -105,7 +106,7 @@ class Log(Reader):
         return self._writer().copy_from(source._reader())
 
     def close(self) -> None:
-        """Lets go of the log. A catalog that is already recording in it keeps its own hold."""
+        """Closes this handle. A catalog that is already recording in the log continues to do so."""
         self._writing.close()
 
     def __enter__(self) -> Self:

@@ -11,7 +11,7 @@ from kumiki.audit._keys import Trust, policy_of
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Cosignature:
-    """A witness's word that a checkpoint extends every earlier one that it has seen."""
+    """A witness's signed statement that a checkpoint extends every earlier one that the witness has seen."""
 
     witness: str
     time: datetime.datetime
@@ -30,7 +30,7 @@ class Checkpoint:
 
 @dataclasses.dataclass(frozen=True)
 class Proven(NoTruthValue):
-    """An entry that a trusted key has vouched for. That says it was recorded, not that it is good news."""
+    """An entry that is proved to be in a trusted log. The entry may still record a failure."""
 
     _ask_instead = "look at its entry's result"
 
@@ -38,22 +38,22 @@ class Proven(NoTruthValue):
     checkpoint: Checkpoint
 
 
-def verify_checkpoint(text: str, key: Trust) -> Checkpoint:
-    """Checks what `Log.checkpoint` gave, or raises `VerificationError`."""
+def verify_checkpoint(text: str | bytes, key: Trust) -> Checkpoint:
+    """Verifies a checkpoint from `Log.checkpoint`, or raises `VerificationError`."""
     return read(Checkpoint, json.loads(policy_of(key).verify_checkpoint(text)))
 
 
-def verify_proof(text: str, key: Trust) -> Proven:
-    """Checks what `Log.prove` gave, or raises `VerificationError`."""
+def verify_proof(text: str | bytes, key: Trust) -> Proven:
+    """Verifies a proof from `Log.prove`, or raises `VerificationError`."""
     line, checkpoint = policy_of(key).verify_inclusion(text)
     return Proven(read_entry(line), read(Checkpoint, json.loads(checkpoint)))
 
 
-def verify_consistency(text: str, key: Trust, *, since: str) -> Checkpoint:
+def verify_consistency(text: str | bytes, key: Trust, *, since: str | bytes) -> Checkpoint:
     """Checks that a log has only grown `since` an older checkpoint, and returns the newer one.
 
     Args:
-        text: What `Log.prove_consistency` gave.
+        text: A proof from `Log.prove_consistency`.
         key: Whom to trust, for both checkpoints.
         since: The older checkpoint's text.
     """

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 class Handle(Generic[T]):
-    """An open store. A forked process opens its own, since one that shared its parent's would share its lock."""
+    """An open store. A forked process opens it again, because it would otherwise share its parent's lock."""
 
     def __init__(self, open: Callable[[], T]) -> None:
         self._open = open
@@ -53,7 +53,7 @@ class Reader:
         return reader
 
     def entry(self, seq: int) -> Entry:
-        """The entry with this sequence number, or `NotFoundError`."""
+        """The entry with this sequence number. If there is none, `NotFoundError` is raised."""
         return read_entry(self._reader().entry(seq))
 
     def entries(self, *, newest_first: bool = False, **filters: Unpack[Filters]) -> Iterator[Entry]:
@@ -71,11 +71,12 @@ class Reader:
 
         return wait_for_each()
 
-    def verify(self, *, checkpoint: str | None = None, key: Trust | None = None, threads: int = 1) -> Report:
+    def verify(self, *, checkpoint: str | bytes | None = None, key: Trust | None = None, threads: int = 1) -> Report:
         """Checks every entry and every link. A fault is reported, not raised.
 
         Args:
-            checkpoint: A checkpoint that was kept elsewhere. Only this shows a cut tail or a full rewrite.
+            checkpoint: A checkpoint that was kept elsewhere. Without one, verification cannot show that the
+                last entries were removed, or that the whole log was rewritten.
             key: Whom to trust for that checkpoint, and for where a pruned log starts.
             threads: How many threads work, or 0 for one on each core.
         """
@@ -88,7 +89,7 @@ class Reader:
         return read(Report, json.loads(self._reader().verify(signed, start_key, threads)))
 
     def last_checkpoint(self) -> str | None:
-        """The largest checkpoint that was signed of this log, as the store keeps it."""
+        """The text of the largest checkpoint that has been signed for this log, as kept in the log's own store."""
         return self._reader().last_checkpoint()
 
     def __iter__(self) -> Iterator[Entry]:

@@ -55,7 +55,7 @@ class ListOptions(TypedDict, total=False):
     limit: int
     """The most entries on the page: 20 by default, and at most 1,000."""
     cursor: str | None
-    """The last page's `next_cursor`."""
+    """The previous page's `next_cursor`."""
 
 
 class Catalog:
@@ -63,13 +63,13 @@ class Catalog:
 
     Args:
         directories: Where to load specs from, in JSON, TOML or YAML. `handler` gives them their functions.
-        mounts: Other MCP servers, which must have been started by the catalog's first use.
+        mounts: Other MCP servers, which must be started before the catalog is first used.
         builtins: Add `d8-apply`, `d8-completeness` and `dimension-check`.
         allow: The only entries that may be listed and called. In a name, `*` stands for any text.
-        audit: Where to record every call and refusal. A call that cannot be recorded does not run.
+        log: Where to record every call and refusal. A call that cannot be recorded does not run.
         record_inputs: Record the inputs themselves, and not only their hash.
         timeout: How long a tool may run. The default is 60 seconds.
-        max_in_flight: How many calls run at once, here and in each server. The default is 64.
+        max_in_flight: How many calls run at once, counted separately for each server. The default is 64.
         max_input_bytes: The largest inputs. The default is 4 MiB.
         max_result_bytes: The largest result. The default is 4 MiB.
     """
@@ -81,14 +81,14 @@ class Catalog:
         mounts: Mounts | None = None,
         builtins: bool = False,
         allow: Sequence[str] | None = None,
-        audit: Log | None = None,
+        log: Log | None = None,
         record_inputs: bool = False,
         timeout: Seconds | None = None,
         max_in_flight: int | None = None,
         max_input_bytes: int | None = None,
         max_result_bytes: int | None = None,
     ) -> None:
-        self._directories, self._mounts, self._audit = _json.absolute_all(directories), mounts, audit
+        self._directories, self._mounts, self._log = _json.absolute_all(directories), mounts, log
         self._settings = _json.given(
             builtins=builtins,
             allow=allow,
@@ -128,7 +128,7 @@ class Catalog:
         handler, name = Handler(function), options.get("name", _jobs.name_of(function))
         description = options.get("description", handler.description)
         if not description:
-            raise TypeError(f"{name} needs a docstring or a description, since that is how a model finds it")
+            raise TypeError(f"{name} needs a docstring or a description, because models find a tool by its description")
         extras = _json.given(domain=options.get("domain"), annotations=options.get("annotations"))
         spec = {"name": name, "description": description, "handler": name, "inputSchema": handler.schema, **extras}
         text = _json.dumps(spec)
@@ -148,18 +148,18 @@ class Catalog:
         return register
 
     def guard(self, function: Guard) -> Guard:
-        """A decorator for a function that is given each `Call` first, and must return `True` to let it run."""
+        """A decorator for a function that sees each `Call` before it runs, and must return `True` to allow it."""
         self._refuse_while_served()
         self._guards.append(function)
         return function
 
     def list(self, query: str | None = None, **options: Unpack[ListOptions]) -> Page:
-        """One page of entries by name or, with a query, by relevance and with their schemas."""
+        """One page of entries, sorted by name. With a query, they are sorted by relevance and have their schemas."""
         request = {_json.camel_case(name): value for name, value in _json.keywords(options, ListOptions).items()}
         return read(Page, json.loads(self._catalog().list(_json.dumps(_json.given(query=query, **request)))))
 
     def __iter__(self) -> Iterator[Entry]:
-        """Every entry, by name."""
+        """Every entry, sorted by name."""
         page = self.list(limit=1000)
         yield from page
         while page.next_cursor is not None:
@@ -233,7 +233,7 @@ class Catalog:
     def serve_stdio(self, *, expose: Sequence[str] = (), envelope: bool = True) -> None:
         """Serves one MCP client on standard input and output, until it leaves.
 
-        Meanwhile `print` writes to standard error, since it would otherwise corrupt the replies.
+        Meanwhile `print` writes to standard error, because it would otherwise corrupt the replies.
         """
         with contextlib.redirect_stdout(sys.stderr):
             self._serving(expose, envelope, None).run()
@@ -261,19 +261,19 @@ class Catalog:
 
     def _refuse_while_served(self) -> None:
         if self._served():
-            raise StateError("a server that is running would not see this; add tools and guards before serving")
+            raise StateError("a running server would not see this addition; add tools and guards before serving")
 
     def _plan(self) -> _native.CatalogPlan:
         settings = {**self._settings, "specs": self._specs, "handlers": self._timeouts, "guards": len(self._guards)}
         mounts = None if self._mounts is None else self._mounts._native
-        log = None if self._audit is None else self._audit._writer()
+        log = None if self._log is None else self._log._writer()
         return _native.CatalogPlan(_json.dumps(settings), self._directories, mounts, log)
 
     def _catalog(self, depth: int = 0) -> _native.Catalog:
         """The native catalog, which is built anew after an addition and in a forked process.
 
-        Calls from inside tools have one for each depth. In a single catalog, the outer calls could
-        take every place among those in flight, and then wait for inner calls that have none.
+        Calls from inside tools use a separate catalog for each depth of nesting. With a single catalog, the
+        outer calls could use up `max_in_flight`, and then wait for inner calls that can never start.
         """
         revision, built = (os.getpid(), len(self._handlers), len(self._guards)), self._built.get(depth)
         if built is None or built[0] != revision:

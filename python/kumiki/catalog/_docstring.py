@@ -15,7 +15,7 @@ _SPHINX_ITEM = re.compile(r":(?:param|parameter|arg|argument|keyword) (?:[^:]* )
 @dataclasses.dataclass(frozen=True)
 class Docstring:
     description: str
-    """Everything but the sections on parameters, since what a tool returns helps a model too."""
+    """The docstring without its sections on parameters. The section on the result is kept, as it helps a model."""
     parameters: dict[str, str]
 
 

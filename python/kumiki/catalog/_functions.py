@@ -28,9 +28,12 @@ class Call:
     inputs: Any
     """The inputs, as JSON values. A guard sees them before they are validated."""
     caller: str | None
-    """Whose bearer token the call came with, if it came over HTTP with one."""
+    """The name of the caller's bearer token, if the call came over HTTP with a token."""
     cancelled: threading.Event = dataclasses.field(repr=False, compare=False)
-    """Is set when nobody waits for the result. A thread cannot be stopped, so a long plain function should look."""
+    """Is set when the call is cancelled or times out.
+
+    A plain function that runs for long should check it, because its thread cannot be stopped from outside.
+    """
 
 
 class Handler:
@@ -45,7 +48,7 @@ class Handler:
         try:
             self._read_signature(typing.get_type_hints(documented, include_extras=True), docstring.parameters)
         except (TypeError, NameError) as error:
-            raise TypeError(f"cannot make a tool of {_jobs.name_of(function)}: {error}") from None
+            raise TypeError(f"cannot make a tool of {_jobs.name_of(function)}: {error}") from error
 
     def __call__(self, call: Call) -> object:
         try:
@@ -56,7 +59,7 @@ class Handler:
 
     def _read_signature(self, hints: dict[str, Any], described: dict[str, str]) -> None:
         shapes, members, others = Shapes(), [], None
-        # What a partial has bound is the program's choice, which a caller must not be able to override.
+        # The keywords that a partial has bound are left out of the schema, so that no caller can override them.
         bound = self._function.keywords if isinstance(self._function, functools.partial) else {}
         self._call_parameters = []
         for name, parameter in inspect.signature(self._function).parameters.items():
@@ -89,7 +92,7 @@ def _underlying(function: Any) -> Any:
 
 
 def _class_docstring(function: Any, underlying: Any) -> str | None:
-    """An object that can be called may be described by its class."""
+    """The docstring of the class of `function`, if `function` is an object with a `__call__` method."""
     return type(function).__doc__ if underlying is type(function).__call__ else None
 
 
@@ -108,7 +111,7 @@ def ask_guard(guard: Callable[[Call], object], call: Call, on_error: Callable[[B
     def on_return(result: object) -> object:
         if result is True:
             return {"result": "null"}
-        # Only `True` lets a call in, so that a branch which returns nothing refuses it.
+        # Only `True` allows a call, so that a guard which forgets to return refuses the call.
         advice = "" if result is False else ", because it did not return True"
         return {"denied": f"{_jobs.name_of(guard)} refused the call{advice}"}
 
@@ -117,7 +120,7 @@ def ask_guard(guard: Callable[[Call], object], call: Call, on_error: Callable[[B
 
 
 def _one_deeper(function: Callable[[Call], object], call: Call) -> object:
-    # Each call has a context of its own, so this needs no undoing.
+    # The depth is not restored afterwards, because each call runs in its own copy of the context.
     DEPTH.set(DEPTH.get() + 1)
     return function(call)
 

@@ -1,4 +1,4 @@
-"""Type hints as JSON Schema, each with the way from a value that fits the schema back to the type."""
+"""Turns a type hint into a JSON Schema, and into a function that converts JSON values to that type."""
 
 import collections.abc
 import dataclasses
@@ -25,7 +25,7 @@ NO_DEFAULT: Any = inspect.Parameter.empty
 class Shape:
     schema: Schema
     convert: Callable[[Any], Any]
-    """It raises `ValueError` for a value of another shape, which is how a union finds its member."""
+    """Raises `ValueError` for a value of another shape. A union relies on this to find the type that fits."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Shapes:
             try:
                 shapes[member.name] = self.of(member.hint)
             except TypeError as error:
-                raise TypeError(f"{member.name}: {error}") from None
+                raise TypeError(f"{member.name}: {error}") from error
             described = {"description": member.description} if member.description else {}
             properties[member.name] = {**described, **shapes[member.name].schema, **_default(member.default)}
             if member.is_required:
@@ -145,7 +145,7 @@ class Shapes:
                 try:
                     converted[name] = shape.convert(item)
                 except ValueError as error:
-                    raise ValueError(f"{name}: {error}") from None
+                    raise ValueError(f"{name}: {error}") from error
             return converted
 
         further = False if others is None else others.schema
@@ -161,7 +161,7 @@ class Shapes:
             elif isinstance(note, Mapping):
                 schema.update(note)
             elif type(note).__module__.partition(".")[0] in ("annotated_types", "pydantic"):
-                # To pass over a constraint would let in the inputs that it is there to keep out.
+                # The constraint is refused, because ignoring it would accept inputs that it is meant to reject.
                 raise TypeError(f"{note!r} would not be enforced; write it as JSON Schema, or in a pydantic model")
         return Shape(schema, shape.convert)
 
@@ -203,7 +203,7 @@ class Shapes:
         return Shape(schema, model.model_validate)
 
     def _class(self, kind: type) -> Shape:
-        """A class is written in place, unless it contains itself."""
+        """The schema of a class is written inline. A class that contains itself also goes into `$defs`."""
         if kind in self._classes:
             return self._classes[kind]
         name = self._name(kind)
@@ -225,7 +225,7 @@ def _members_of(kind: Any) -> list[Member]:
     hints = typing.get_type_hints(kind, localns={kind.__name__: kind}, include_extras=True)
     described = _docstring.parse(kind.__doc__).parameters
     if typing.is_typeddict(kind):
-        # Under `from __future__ import annotations`, the class itself overlooks these two marks.
+        # The marks are read here, because `__required_keys__` misses them under `from __future__ import annotations`.
         marks = {typing.Required: True, typing.NotRequired: False}
         return [
             Member(

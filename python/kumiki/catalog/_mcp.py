@@ -22,7 +22,7 @@ class Server:
 
     def wait(self) -> None:
         """Serves until `stop` is called, or until Ctrl-C stops it."""
-        # A loop on this thread cannot run async tools while this blocks it.
+        # Async tools move to the background loop, because this call blocks any loop on the current thread.
         self._serving.loop = None
         self._serving.run()
 
@@ -31,7 +31,7 @@ class Server:
         await self._serving.run_async()
 
     def stop(self) -> None:
-        """Stops listening, and cancels the calls in flight. A repeat is harmless."""
+        """Stops listening, and cancels the calls in flight. Stopping twice is harmless."""
         self._serving.cancel("the server was stopped")
         self._serving.run()
 
@@ -66,7 +66,7 @@ class Mounts:
         *files: Files of MCP servers, as Claude Code, Cursor, VS Code, Gemini CLI, opencode or Codex read them.
         servers: More servers by name, each as `{"command", "args", "env"}` or `{"url", "headers"}`.
         inputs: Values for VS Code's `${input:ID}`.
-        wait: How long starting waits. A slower server's entries appear later. The default is 8 seconds.
+        wait: How long `start` waits. A slower server's entries appear later. The default is 8 seconds.
         start_timeout: How long a server has to start before it is killed. The default is 2 minutes.
         offer_sampling: Tell servers that they may ask the client's model.
     """
@@ -133,7 +133,7 @@ class Mounts:
             raise StateError("these mounts have been closed; make new ones")
 
     def _end(self) -> bool:
-        """Tells the servers to end, and says whether any were started."""
+        """Tells the servers to end, and returns whether they had been started."""
         self._is_closed = True
         self._running.cancel("the mounts were closed")
         return self._running.is_ready

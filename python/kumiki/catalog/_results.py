@@ -17,12 +17,12 @@ class Entry:
     domain: str | None
     step: int | None
     path: str
-    """Where its spec is."""
+    """Where the entry's spec is."""
     has_handler: bool
     input_schema: Any = None
     """The JSON Schema of its inputs. It is given with a query, or with `detail`."""
     members: Mapping[str, Any] = dataclasses.field(repr=False)
-    """All that was listed, as an MCP client would see it."""
+    """The whole listing of the entry, as an MCP client would see it."""
 
     @classmethod
     def _from_json(cls, data: Any) -> "Entry":
@@ -39,11 +39,13 @@ class Domain:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ServerNote:
-    """A mounted server: why it cannot be called now, if so, and what it tells models."""
+    """The state of a mounted server."""
 
     name: str
     unavailable: str | None = None
+    """Why the server cannot be called now, or `None` if it can."""
     instructions: str | None = None
+    """The server's instructions for models."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -57,7 +57,7 @@ class Checker:
         )
 
     def check(self, equation: str | Sequence[str]) -> Report:
-        """Checks one equation, or several together, so that what one says of an unknown is tested by the rest.
+        """Checks one equation, or a system of equations that share their unknowns.
 
         Raises:
             NotationError: An equation cannot be read, or uses a name that was not declared.

@@ -50,10 +50,10 @@ class Code(enum.StrEnum):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Span:
-    """A stretch of the text that was checked, counted as Python counts, so that `text[start:end]` is it."""
+    """A part of the text that was checked. Its bounds count characters, so the part is `text[start:end]`."""
 
     equation: int
-    """Which of the equations that were checked together."""
+    """The equation's position among those that were checked together."""
     start: int = dataclasses.field(metadata={"key": "charStart"})
     end: int = dataclasses.field(metadata={"key": "charEnd"})
 
@@ -89,11 +89,11 @@ class Diagnostic:
     missing_factor: Dimension | None = None
     """What the offending term must be multiplied by."""
     suggestions: tuple[str, ...] = ()
-    """Variables of which some power is the missing factor, likeliest first."""
+    """The variables that would supply the missing factor if raised to some power, most likely first."""
     reference: Span | None = None
-    """What it was compared with."""
+    """The part of the text that the offending term was compared with."""
     ratio: float | None = None
-    """The offending value over the one that it was compared with."""
+    """The offending value divided by the value that it was compared with."""
     cause: str | None = None
     """What that ratio suggests, such as `prefix`."""
 
@@ -130,7 +130,7 @@ _VERDICTS = {True: Verdict.CONSISTENT, False: Verdict.INCONSISTENT, None: Verdic
 class Report(NoTruthValue, Rendered):
     """The answer to a check. It prints with each finding drawn under its line of the text."""
 
-    # Most callers want only the verdict, and a check takes less time than making its details would.
+    # The details are made on first use, because that takes longer than the check and most callers need none.
     __slots__ = ("_details", "_native")
     _ask_instead = "look at its verdict and its values"
 
@@ -145,7 +145,7 @@ class Report(NoTruthValue, Rendered):
 
     @property
     def values(self) -> Values | None:
-        """Whether the values agree, if they were asked for. In a document they always are."""
+        """Whether the values agree, or `None` if they were not compared. A document's values always are."""
         return self._read().values
 
     @property

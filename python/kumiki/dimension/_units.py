@@ -31,17 +31,17 @@ class Dimension:
 
     @property
     def is_dimensionless(self) -> bool:
-        """Whether it is that of a pure number."""
+        """Whether this is the dimension of a pure number."""
         return not self.exponents
 
     @property
     def name(self) -> str | None:
-        """The best-known quantity that has it, such as `force`."""
+        """The best-known quantity that has this dimension, such as `force`."""
         return self._native.name()
 
     @property
     def si_units(self) -> str:
-        """It in SI base units, such as `kg m s⁻²`."""
+        """The dimension in SI base units, such as `kg m s⁻²`."""
         return self._native.si_units()
 
     def __mul__(self, other: Dimension) -> Dimension:
@@ -88,17 +88,17 @@ class Unit:
 
     dimension: Dimension
     si_factor: float | None
-    """Its size in SI base units. A logarithmic unit has none."""
+    """The unit's size in SI base units. A logarithmic unit has none."""
     is_exact: bool
     warnings: tuple[str, ...]
-    """The reading that was chosen wherever the spelling had another plausible one."""
+    """A warning for each ambiguous spelling, which says how it was read."""
 
 
 class Units:
     """The built-in units, and any of your own.
 
     Args:
-        definitions: Names and what they stand for, such as `{"smoot": "67 in"}`. Each may use those before it.
+        definitions: Names and what they stand for, such as `{"smoot": "67 in"}`. Each may use earlier ones.
     """
 
     def __init__(self, definitions: Mapping[str, str] | None = None) -> None:
@@ -110,7 +110,7 @@ class Units:
         return Unit(dimension=Dimension._of(dimension), si_factor=si_factor, is_exact=is_exact, warnings=(*warnings,))
 
     def convert(self, value: float, source: str, target: str) -> float:
-        """The number of `target` units in `value` of `source`. `°C` and `°F` alone are temperatures."""
+        """Converts `value` from `source` to `target`. A lone `°C` or `°F` is a temperature, not a difference."""
         return self._native.convert(value, source, target)
 
 

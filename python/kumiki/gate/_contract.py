@@ -25,18 +25,18 @@ class Finding(NoTruthValue):
 
     @classmethod
     def passed(cls) -> Self:
-        """The tree is good."""
+        """The tree passes the check."""
         return cls(CheckStatus.PASSED)
 
     @classmethod
-    def failed(cls, output: str) -> Self:
-        """The tree is not good. Unless the check is hidden, the agent is shown `output`."""
-        return cls(CheckStatus.FAILED, output)
+    def failed(cls, message: str) -> Self:
+        """The tree fails the check. The agent is shown `message`, unless the check is hidden."""
+        return cls(CheckStatus.FAILED, message)
 
     @classmethod
-    def undecided(cls, why: str) -> Self:
-        """The check could not tell, which is never held against the agent."""
-        return cls(CheckStatus.UNDECIDED, why)
+    def undecided(cls, message: str) -> Self:
+        """The check could not decide. This never counts as a failure of the agent's work."""
+        return cls(CheckStatus.UNDECIDED, message)
 
 
 CheckFunction: TypeAlias = Callable[[Path], bool | Finding | Awaitable[bool | Finding]]
@@ -50,26 +50,26 @@ class CheckOptions(TypedDict, total=False):
     hidden: bool
     """Tell the agent only that a check failed."""
     advisory: bool
-    """Record the result, but let it decide nothing."""
+    """Record the result, but do not let it affect the outcome."""
 
 
 class CommandCheckOptions(CheckOptions, total=False):
     """The keyword arguments of a check that is a command."""
 
     dir: StrPath
-    """Where it runs, from the tree's root."""
+    """The directory in which the command runs, relative to the tree's root."""
     pass_codes: Sequence[int]
     fail_codes: Sequence[int]
     undecided_codes: Sequence[int]
     track_tests: bool
-    """Count its tests, and demand each one that ran at baseline. The default is true."""
+    """Count the command's tests, and require every test that ran at baseline. The default is true."""
     test_ids: Sequence[str]
     min_tests: int
     tests_may_vanish: Sequence[str]
     tolerate_failures: bool
     canary: Literal["off", "same-run", "own-run"]
     test_report: StrPath
-    """The JUnit XML that it writes, for a runner that the gate does not know."""
+    """The JUnit XML file that the command writes, for a runner that the gate does not know."""
 
 
 class Check:
@@ -88,9 +88,9 @@ class Check:
     def function(cls, function: CheckFunction, *, name: str | None = None, **options: Unpack[CheckOptions]) -> Self:
         """A plain or async function that is given the root of a fresh copy of the tree.
 
-        It returns a `bool` or a `Finding`, and a failed `assert` in it is a failure. Any other
-        exception, or any other result, decides nothing. It runs in this process, unconfined, so it
-        should read the agent's work and not import it.
+        The function returns a `bool` or a `Finding`, and a failed `assert` counts as a failure. Any other
+        exception or result leaves the check undecided. The function should read the agent's work and never
+        import it, because the function runs unconfined in this process.
 
         Args:
             function: The function.
@@ -154,14 +154,14 @@ class ContractOptions(TypedDict, total=False):
 
 
 class Contract:
-    """A task, the files that may change for it, and the checks that decide. It never changes.
+    """A task, the files that may change for it, and the checks that judge the work. A contract is immutable.
 
     Args:
         task: What the agent is asked to do.
         **options: See `ContractOptions`. `writable` and `checks` are required.
 
     Raises:
-        InvalidInputError: A setting is missing or makes no sense. The message names it.
+        InvalidInputError: A setting is missing or invalid. The message names the setting.
     """
 
     _native: _native.Contract
@@ -172,21 +172,21 @@ class Contract:
 
     @classmethod
     def detect(cls, workspace: StrPath, task: str, **options: Unpack[ContractOptions]) -> Self:
-        """Works out a contract for a Cargo, Python, Node, Go, Maven or Make project, and amends it."""
+        """Detects the contract of a Cargo, Python, Node, Go, Maven or Make project, and amends it with `options`."""
         return cls.__new__(cls)._become(_native.Contract.detect(workspace, task), {}, options)
 
     @classmethod
     def load(cls, path: StrPath, **options: Unpack[ContractOptions]) -> Self:
-        """Reads a contract file, which the agent is then kept from changing, and amends it."""
+        """Reads a contract file, and amends it with `options`. The agent is not allowed to change that file."""
         return cls.__new__(cls)._become(_native.Contract.load(path), {}, options)
 
     @classmethod
     def from_json(cls, text: str, **options: Unpack[ContractOptions]) -> Self:
-        """Reads the text of a contract file, and amends it."""
+        """Parses a contract's JSON, and amends it with `options`. To read a file, use `load`."""
         return cls.__new__(cls)._become(_native.Contract.from_json(text), {}, options)
 
     def amend(self, **options: Unpack[ContractOptions]) -> Self:
-        """A contract with further settings. Lists and `env` are added to, and the others replaced."""
+        """A copy with further settings. Lists and `env` are extended, and other settings are replaced."""
         return type(self).__new__(type(self))._become(self._native, self._functions, options)
 
     @property
@@ -209,7 +209,7 @@ class Contract:
     def _become(self, base: Any, functions: Mapping[str, CheckFunction], options: ContractOptions) -> Self:
         settings = _json.given(**_json.keywords(options, ContractOptions))
         if not isinstance(settings.get("checks", ()), Sequence):
-            raise TypeError(f"checks is a list, even of one; got {settings['checks']!r}")
+            raise TypeError(f"checks must be a list, even if there is only one check; got {settings['checks']!r}")
         checks = [check if isinstance(check, Check) else Check.function(check) for check in settings.get("checks", ())]
         settings["checks"] = [check._settings for check in checks]
         for name in settings.keys() & {"agent_network", "check_network"}:

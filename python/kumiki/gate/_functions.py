@@ -14,7 +14,7 @@ from kumiki.gate._contract import CheckFunction, Finding
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Attempt:
-    """What an agent that is a function is given. It changes the files in `dir`, and returns."""
+    """The argument of an agent function. The function changes the files in `dir`, and then returns."""
 
     dir: Path
     """The private copy of the workspace. It is not the current directory."""
@@ -24,7 +24,7 @@ class Attempt:
     """Which attempt this is, from 1."""
     run_id: str
     cancelled: threading.Event = dataclasses.field(repr=False, compare=False)
-    """Is set when the run has ended without this attempt. A plain function should then return."""
+    """Is set if the run ends before the function returns. A plain function should then return."""
 
 
 AgentFunction: TypeAlias = Callable[[Attempt], object]
@@ -33,7 +33,7 @@ AgentFunction: TypeAlias = Callable[[Attempt], object]
 def ask_agent(
     agent: AgentFunction, question: Any, cancelled: threading.Event, fail: Callable[[BaseException], None]
 ) -> _jobs.Request:
-    """The answer is `None` for work that can be judged, and otherwise the reason why there is none."""
+    """The call of an agent function. Its reply is `None` if the work can be judged, and otherwise the reason."""
     attempt = Attempt(
         dir=Path(question["dir"]),
         prompt=question["prompt"],
@@ -43,9 +43,9 @@ def ask_agent(
     )
 
     def on_raise(error: BaseException) -> str:
-        # Once the run has ended, the function's tree is taken away, so whatever it raises is no news.
-        is_news = not cancelled.is_set() or not isinstance(error, Exception)
-        if is_news and not isinstance(error, asyncio.CancelledError):
+        # An ordinary exception is ignored once the run has ended, because the function's tree has been removed.
+        is_relevant = not cancelled.is_set() or not isinstance(error, Exception)
+        if is_relevant and not isinstance(error, asyncio.CancelledError):
             fail(error)
         # The message is left out because a verdict is signed and passed on, and a message may hold a secret.
         return f"the agent function raised {type(error).__name__}"
@@ -62,14 +62,14 @@ def ask_check(check: CheckFunction, question: Any) -> _jobs.Request:
         if not isinstance(result, Finding):
             # A function that forgot to return must not pass.
             returned = "None" if result is None else f"a value of type {type(result).__name__}"
-            result = Finding.undecided(f"it returned {returned}, and must return True, False or a Finding")
+            result = Finding.undecided(f"the function returned {returned}, but must return True, False or a Finding")
         return _answer(result)
 
     def on_raise(error: BaseException) -> object:
         if isinstance(error, AssertionError):
             return _answer(Finding.failed(str(error) or "an assertion in the check failed"))
         _jobs.logger.warning("the check %s raised", printable(question["check"]), exc_info=error)
-        return _answer(Finding.undecided(f"it raised {_jobs.describe(error)}"))
+        return _answer(Finding.undecided(f"the function raised {_jobs.describe(error)}"))
 
     return _jobs.Request(lambda: check(Path(question["tree"])), _jobs.is_async(check), on_return, on_raise)
 

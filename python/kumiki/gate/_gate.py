@@ -12,7 +12,7 @@ from kumiki._json import Seconds, StrPath
 from kumiki._operation import Operation, listener
 from kumiki._records import read
 from kumiki.agent import Agent, Cli, KillSwitch
-from kumiki.audit import Log, Policy, Pruned, Reader, VerifierKey
+from kumiki.audit import Log, Policy, Pruned, Reader, VerifierKey, Witnessed
 from kumiki.catalog import Catalog
 from kumiki.errors import InvalidInputError
 from kumiki.gate._contract import Contract
@@ -35,7 +35,7 @@ class Recovery:
     """Whether the workspace had received the whole change. If so, nothing was undone."""
     restored: tuple[Path, ...]
     left: tuple[Path, ...]
-    """The paths that were not put back, as when somebody has edited them since."""
+    """The paths that were not put back, for example because somebody has edited them since."""
     rescued: tuple[Path, ...]
     kept_in: Path | None
 
@@ -47,21 +47,21 @@ class Removed:
     runs: tuple[str, ...]
     bytes: int
     in_use: tuple[str, ...]
-    """The runs that were due, but are still needed."""
+    """The runs that were due for removal, but were kept because they are still in use."""
 
 
 class Gate:
     """Supervises agents in one workspace, with an audit log of its own and a key that signs receipts.
 
-    It holds nothing open, and any number of threads, tasks and forked processes may use it at once.
+    A gate keeps no file open between calls. Any number of threads, tasks and forked processes may use it at once.
 
     Args:
         workspace: The project. Only a release changes it.
-        state: A directory outside the workspace, for runs, the log and the key. It is made if need be.
-        signer: A key file to use in place of the one in `state`.
+        state: A directory outside the workspace, for runs, the log and the key. It is created if it is missing.
+        signer_file: A key file to use in place of the one in `state`.
         secrets: Paths that confined agents and checks can neither read nor write.
-        recheck: Whether a release first judges the change again, if the workspace has moved.
-        kill_switch: A switch that all its runs obey.
+        recheck: Whether a release first judges the change again, if the workspace has changed since the run.
+        kill_switch: A switch that pauses or stops all the gate's runs.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Gate:
         workspace: StrPath,
         state: StrPath,
         *,
-        signer: StrPath | None = None,
+        signer_file: StrPath | None = None,
         secrets: Sequence[StrPath] = (),
         recheck: bool = False,
         kill_switch: KillSwitch | None = None,
@@ -78,7 +78,7 @@ class Gate:
         self._native = _native.Gate(
             self._workspace,
             self._state,
-            None if signer is None else _json.absolute(signer),
+            None if signer_file is None else _json.absolute(signer_file),
             _json.absolute_all(secrets),
             recheck,
             None if kill_switch is None else kill_switch._native,
@@ -91,17 +91,17 @@ class Gate:
 
     @property
     def state(self) -> Path:
-        """The directory of its runs, log and key."""
+        """The directory of the gate's runs, log and key."""
         return self._state
 
     @property
     def verifier_key(self) -> VerifierKey:
-        """The public key that verifies its receipts."""
+        """The public key that verifies the gate's receipts."""
         return VerifierKey(self._native.verifier_key)
 
     @property
     def log(self) -> Reader:
-        """Its audit log, for reading. Nothing else may write to it."""
+        """The gate's audit log, for reading. Nothing else may write to it."""
         return Reader(self._native.audit_dir)
 
     def run(
@@ -112,10 +112,11 @@ class Gate:
         catalog: Catalog | None = None,
         on_progress: _Listener = None,
     ) -> Outcome:
-        """Lets `agent` make attempts on a private copy until the run has an outcome, and signs that.
+        """Lets `agent` make attempts on a private copy until the run has an outcome, and signs the verdict.
 
         A rejection is returned, not raised. Ctrl-C, or an exception from the agent function or from
-        `on_progress`, ends the run and its processes and is then raised; `Outcome.of` gives what was recorded.
+        `on_progress`, ends the run and its processes and is then raised. If the run ends but its verdict cannot be
+        signed, a `KumikiError` is raised. In each case, `Outcome.of(error)` returns the run's outcome.
 
         Args:
             task: A contract, or the words of a task, for which a contract is detected.
@@ -140,17 +141,17 @@ class Gate:
     def run_parallel(
         self, task: str | Contract, agents: Sequence[AgentLike], *, on_progress: _Listener = None
     ) -> Outcome:
-        """As `run`, with each of `agents` working at once in a tree of its own. The contract's `pick` chooses."""
-        return self._run_programs(self._contract(task), agents, None, on_progress).run()
+        """As `run`, but all `agents` work at once, each in its own tree. The contract's `pick` chooses the winner."""
+        return self._run_parallel(self._contract(task), agents, on_progress).run()
 
     async def run_parallel_async(
         self, task: str | Contract, agents: Sequence[AgentLike], *, on_progress: _Listener = None
     ) -> Outcome:
         """As `run_parallel`."""
-        return await self._run_programs(await self._contract_async(task), agents, None, on_progress).run_async()
+        return await self._run_parallel(await self._contract_async(task), agents, on_progress).run_async()
 
     def preflight(self, task: str | Contract, *, on_progress: _Listener = None) -> Outcome:
-        """Runs only the baseline. There is no verdict, and the reason is `DRY_RUN` if an agent could start."""
+        """Runs only the baseline. The outcome is `NoVerdict`, with the reason `DRY_RUN` if an agent could start."""
         return self._preflight(self._contract(task), on_progress).run()
 
     async def preflight_async(self, task: str | Contract, *, on_progress: _Listener = None) -> Outcome:
@@ -158,21 +159,23 @@ class Gate:
         return await self._preflight(await self._contract_async(task), on_progress).run_async()
 
     def reopen(self, run_id: str) -> Outcome:
-        """The outcome of an earlier run, perhaps by another process, verified against its log and receipt."""
+        """Returns the outcome of an earlier run by any process, after verifying it against the log and the receipt."""
         return self._reopen(run_id).run()
 
     async def reopen_async(self, run_id: str) -> Outcome:
         """As `reopen`."""
         return await self._reopen(run_id).run_async()
 
-    def witness(self, run_id: str, policy: Policy, *, timeout: Seconds = 10) -> list[str]:
-        """Replaces a run's receipt with one that the policy's witnesses have cosigned, and says why any did not.
+    def witness(self, run_id: str, policy: Policy, *, timeout: Seconds = 10) -> Witnessed:
+        """Replaces a run's receipt with one that the policy's witnesses have cosigned.
 
         Raises:
-            RefusedError: There is no quorum. The receipt stays as it was.
+            VerificationError: There is no quorum. The receipt stays as it was.
         """
-        limit = _json.dumps(timeout)
-        return Operation(lambda port: self._native.witness(port, run_id, policy._native, limit), list[str]).run()
+        limit = _json.seconds(timeout)
+        return Operation(
+            lambda port: self._native.witness(port, run_id, policy._native, limit), lambda data: read(Witnessed, data)
+        ).run()
 
     def prune_log(self, *, before: int, archive: Log | None = None) -> Pruned:
         """As `Log.prune`, with the gate's key. Receipts stay valid, but a pruned run cannot be reopened."""
@@ -180,7 +183,10 @@ class Gate:
         return Operation(lambda port: self._native.prune_log(port, before, kept_in), lambda it: read(Pruned, it)).run()
 
     def recover(self) -> Recovery | None:
-        """Tidies up after any host that was killed, as each run does first, and says what it undid."""
+        """Cleans up after a process that was killed, and reports any release that it had left unfinished.
+
+        Every run does this first.
+        """
         return Operation(self._native.recover, lambda data: None if data is None else read(Recovery, data)).run()
 
     def remove_old_runs(self, *, max_age: Seconds | None = None, max_bytes: int | None = None) -> Removed:
@@ -202,26 +208,27 @@ class Gate:
     def _run(
         self, contract: Contract, agent: AgentLike | AgentFunction, catalog: Catalog | None, on_progress: _Listener
     ) -> Operation[Outcome]:
-        if not callable(agent):
-            return self._run_programs(contract, [agent], catalog, on_progress)
-        if catalog is not None:
-            raise InvalidInputError("a catalog is served only to a program; a function can call catalog.execute")
+        if callable(agent):
+            if catalog is not None:
+                raise InvalidInputError("a catalog is served only to a program; a function can call catalog.execute")
+            return self._operation(
+                lambda port: self._native.run_function(port, contract._native), contract, on_progress, agent=agent
+            )
+        program, plan = _program(agent), None if catalog is None else catalog._plan()
         return self._operation(
-            lambda port: self._native.run_function(port, contract._native), contract, on_progress, agent=agent
+            lambda port: self._native.run(port, contract._native, program, plan), contract, on_progress, catalog=catalog
         )
 
-    def _run_programs(
-        self, contract: Contract, agents: Sequence[AgentLike], catalog: Catalog | None, on_progress: _Listener
+    def _run_parallel(
+        self, contract: Contract, agents: Sequence[AgentLike], on_progress: _Listener
     ) -> Operation[Outcome]:
-        if isinstance(agents, str):
-            raise TypeError(f"agents is a list, such as [{agents!r}] * 3")
-        programs = [(agent._native, agent._edits_under_gate) for agent in map(_program, agents)]
-        plan = None if catalog is None else catalog._plan()
+        if isinstance(agents, str | Agent):
+            raise TypeError(f"agents must be a list, such as [{agents!r}] * 3")
+        if any(map(callable, agents)):
+            raise TypeError("only programs can work in parallel, and not functions")
+        programs = list(map(_program, agents))
         return self._operation(
-            lambda port: self._native.run(port, contract._native, programs, plan),
-            contract,
-            on_progress,
-            catalog=catalog,
+            lambda port: self._native.run_parallel(port, contract._native, programs), contract, on_progress
         )
 
     def _preflight(self, contract: Contract, on_progress: _Listener) -> Operation[Outcome]:
@@ -253,19 +260,18 @@ class Gate:
             lambda data: read_outcome(data, self._native),
             on_event=warn_of_recovery if notify is None else lambda data: notify(read(Progress, data)),
             on_question=on_question,
-            on_abandon=attach_outcome,
+            on_result_lost=attach_outcome,
         )
         return operation
 
 
-def _program(agent: AgentLike) -> Agent:
-    if isinstance(agent, Agent):
-        return agent
-    if callable(agent):
-        raise TypeError("only programs can work in parallel, and not functions")
-    if not isinstance(agent, str):
-        return Agent.command(agent)
-    try:
-        return Agent(agent)
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{error}; any other program is given as a list of words") from None
+def _program(agent: AgentLike) -> tuple[_native.Agent, bool]:
+    """The native agent, and whether it gets its CLI's flags for editing files."""
+    if isinstance(agent, str):
+        try:
+            agent = Agent(agent)
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{error}; give any other program as a list of words") from None
+    elif not isinstance(agent, Agent):
+        agent = Agent.command(agent)
+    return agent._native, agent._edits_under_gate

@@ -22,13 +22,18 @@ class Released(Rendered):
     """A release that was written to the workspace and read back."""
 
     written: tuple[Path, ...]
-    """The paths that were written or deleted. It is empty for a repeat."""
+    """The paths that were written or deleted. It is empty if the change had already been released."""
     is_judged_tree: bool
-    """If not, other files have changed since the run began, and no check has seen them with the change."""
+    """Whether the workspace is now exactly the judged tree.
+
+    If it is not, other files have changed since the run began, and no check has seen them with the change.
+    """
     rechecked_by: str | None
+    """The id of the run that judged the change again, if the gate has `recheck` and the workspace had changed."""
     rescued: tuple[Path, ...]
-    """New files that hold something which was saved to a file just as it was replaced."""
+    """The `.kumiki-kept` files, which hold what somebody saved to a file just as it was being replaced."""
     kept_in: Path | None
+    """The directory that keeps the replaced files, if there is one."""
     warnings: tuple[str, ...]
 
     def _layout(self) -> Layout:
@@ -43,15 +48,17 @@ class Branch:
     name: str
     commit: str
     uncommitted_work: str | None
-    """The commit below it, if the run rested on work that had not been committed."""
+    """The parent of `commit`, if the run started from uncommitted work. That parent holds the work."""
     base: str | None
+    """The commit that was checked out when the run began, if there was one."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Outcome(NoTruthValue, Rendered):
     """How a run ended: `Accepted`, `Rejected`, `NeedsClarification` or `NoVerdict`.
 
-    It has no truth value, since "no verdict" is neither. Use `isinstance` or `match`.
+    Use `isinstance` or `match` to tell them apart. `bool(outcome)` raises `TypeError`, because a run with no
+    verdict is neither a success nor a failure.
     """
 
     _ask_instead = "use isinstance(outcome, kumiki.Accepted)"
@@ -61,15 +68,15 @@ class Outcome(NoTruthValue, Rendered):
     changed: tuple[Path, ...]
     """The paths that the agent changed and was allowed to."""
     set_aside: tuple[Path, ...]
-    """What it changed but was not allowed to. None of that was judged, or will be released."""
+    """The paths that the agent changed but was not allowed to. They are neither judged nor released."""
     ignored: tuple[Path, ...]
-    """What it added that the project's ignore rules leave out."""
+    """The files that the agent added, but that the project's ignore rules exclude."""
     dropped: tuple[Path, ...]
-    """What it changed in lent or carried paths, such as a package that it installed."""
+    """What the agent changed in lent or carried paths, such as a package that it installed."""
     run_dir: Path
     """Where the run's contract, prompts, check output and change are kept."""
     receipt: Path | None
-    """The file for `Receipt.verify_file`. Only a reopened run that never ended lacks one."""
+    """The file for `Receipt.verify_file`. It is `None` if signing failed, or if a reopened run never ended."""
     truth_value: Value
     """The outcome in eight-valued logic, in which outcomes combine without rounding to yes or no."""
 
@@ -80,12 +87,12 @@ class Outcome(NoTruthValue, Rendered):
 
     @property
     def reason(self) -> Reason:
-        """Why, as a fixed code."""
+        """Why the run ended in this way, as a fixed code."""
         return self.verdict.reason
 
     @property
     def message(self) -> str:
-        """Why, for people."""
+        """Why the run ended in this way, as text for people."""
         return self.verdict.message
 
     @property
@@ -95,9 +102,11 @@ class Outcome(NoTruthValue, Rendered):
 
     @staticmethod
     def of(error: BaseException) -> Outcome | None:
-        """The recorded outcome of the run that `error` ended, such as a `KeyboardInterrupt`.
+        """The outcome of the run that raised `error` or was ended by it, or `None` if there is none.
 
-        It also works for what asyncio raises in place of a cancellation, such as a `TimeoutError`.
+        This works for a `KeyboardInterrupt`, for an exception from your own function, for the `KumikiError` of
+        a run that could not be signed, and for the `TimeoutError` that asyncio raises in place of a
+        cancellation.
         """
         cause: BaseException | None = error
         while cause is not None:
@@ -126,10 +135,10 @@ class Accepted(Outcome):
     _gate: _native.Gate = dataclasses.field(compare=False)
 
     def release(self) -> Released:
-        """Verifies the run again, and writes its judged bytes to the workspace. A repeat is harmless.
+        """Verifies the run again, and writes its judged bytes to the workspace. Releasing twice is harmless.
 
         Raises:
-            RefusedError: One of the same files has changed since the run began. Nothing was written.
+            RefusedError: A file that the agent changed has also changed in the workspace. Nothing was written.
         """
         return self._release().run()
 
@@ -167,13 +176,13 @@ class NeedsClarification(Outcome):
 
     @property
     def questions(self) -> tuple[Question, ...]:
-        """What it needs to know."""
+        """What the agent needs to know."""
         clarification = self.verdict.clarification
         return () if clarification is None else clarification.questions
 
 
 class NoVerdict(Outcome):
-    """Nothing is known about the work, good or bad. `reason` says why."""
+    """The gate could not decide whether the work is good. `reason` says why."""
 
 
 def read_outcome(data: Any, gate: _native.Gate) -> Outcome:
@@ -190,16 +199,18 @@ def read_outcome(data: Any, gate: _native.Gate) -> Outcome:
 def attach_outcome(error: BaseException, outcome: Outcome) -> None:
     vars(error)["_kumiki_outcome"] = outcome
     error.add_note(f"Run {outcome.run_id} was recorded as {outcome.kind} ({outcome.reason}).")
+    if outcome.receipt is None:
+        error.add_note("The run has no receipt. Once the cause is fixed, Gate.reopen signs one.")
 
 
 def warn_of_recovery(event: Any) -> None:
-    """A recovery may change the workspace, so a caller who does not listen to progress is still told."""
+    """Warns a caller that has no progress listener about a recovery, because it may change the workspace."""
     if event["type"] == "recovered":
         warnings.warn(printable(event["line"]), RuntimeWarning, stacklevel=2)
 
 
 def _releasing(begin: Callable[[_native.Port], None], finish: Callable[[Any], Any]) -> Operation[Any]:
-    def on_abandon(error: BaseException, _: object) -> None:
+    def on_result_lost(error: BaseException, _: object) -> None:
         error.add_note("The release had begun, and was completed.")
 
-    return Operation(begin, finish, on_event=warn_of_recovery, on_abandon=on_abandon)
+    return Operation(begin, finish, on_event=warn_of_recovery, on_result_lost=on_result_lost)

@@ -5,7 +5,7 @@ import enum
 
 from kumiki._render import printable
 from kumiki.agent import Event
-from kumiki.gate._verdict import CheckResult, Reason
+from kumiki.gate._verdict import CheckResult, Confinement, Reason
 
 
 class ProgressType(enum.StrEnum):
@@ -31,6 +31,14 @@ class Progress:
     type: ProgressType
     line: str
     run_id: str | None = None
+    files: int | None = None
+    """How many files the snapshot has."""
+    confinement: Confinement | None = None
+    lent: tuple[str, ...] | None = None
+    """The ignored paths that are lent to the agent and the checks."""
+    withheld: tuple[str, ...] | None = None
+    """The ignored paths that are not lent."""
+    agent: str | None = None
     attempt: int | None = None
     """The baseline is attempt 0."""
     round: str | None = None

@@ -14,7 +14,7 @@ from kumiki.gate._verdict import OutcomeKind, Verdict
 
 
 class Receipt(NoTruthValue, Rendered):
-    """A verdict whose signature has been verified. It may well be bad news: look at its `outcome`."""
+    """A verdict whose signature has been verified. It may record a rejection, so look at its `outcome`."""
 
     _ask_instead = "a valid receipt may record a rejection, so compare its outcome with OutcomeKind.ACCEPTED"
 
@@ -35,10 +35,10 @@ class Receipt(NoTruthValue, Rendered):
         """Checks a receipt's text against a key or a policy that you trust. It starts no process.
 
         Raises:
-            VerificationError: The signature or the proof does not hold.
+            VerificationError: The signature or the proof does not verify.
             InvalidInputError: The text is not a receipt.
         """
-        return cls(policy_of(key).verify_receipt(text.encode() if isinstance(text, str) else text))
+        return cls(policy_of(key).verify_receipt(text))
 
     @classmethod
     def verify_file(cls, path: StrPath, key: Trust) -> Self:

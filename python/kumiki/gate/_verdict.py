@@ -96,7 +96,7 @@ class CheckStatus(Answer):
 class TestCounts:
     """How many tests ended each way."""
 
-    __test__ = False  # Where a test module imports this, pytest would take it for a class of tests.
+    __test__ = False  # This keeps pytest from collecting the class when a test module imports it.
 
     passed: int
     failed: int
@@ -115,17 +115,17 @@ class CheckResult(NoTruthValue):
     name: str
     status: CheckStatus
     note: str | None
-    """Why it did not pass."""
+    """Why the check did not pass."""
     hidden: bool
     advisory: bool
     exit_code: int | None
     tests: TestCounts | None
     uncounted: bool = False
-    """Whether its tests were to be counted and could not be, so that only its exit code speaks for it."""
+    """Whether the gate tried to count the check's tests and could not. Only the exit code was then checked."""
     canary: str | None = None
     flaky: tuple[str, ...] = ()
     output_file: Path | None = None
-    """Where its output is saved, from the run's directory."""
+    """Where the check's output is saved, relative to the run's directory."""
     output_hash: str
     elapsed: datetime.timedelta
 
@@ -143,7 +143,7 @@ class AgentInfo:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Isolated:
-    """What a run's isolation achieved. A network is the hosts that could be reached, or `None` for all."""
+    """What a run's isolation achieved. Each network lists the hosts that could be reached, or is `None` for all."""
 
     full: bool
     writes: bool
@@ -182,7 +182,7 @@ class Clarification:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Verdict(NoTruthValue, Rendered):
-    """The record of a run. Trust it as far as where it came from: an `Outcome`, or a `Receipt`."""
+    """The record of a run. It is plain data, so trust it only if it came from an `Outcome` or a `Receipt`."""
 
     _ask_instead = "compare its outcome with OutcomeKind.ACCEPTED"
 
@@ -203,13 +203,16 @@ class Verdict(NoTruthValue, Rendered):
     change_hash: str | None
     patch_hash: str | None
     agent: AgentInfo | None
-    """It is `None` if a Python function did the work."""
+    """The agent of the last attempt. It is `None` if no program worked, as when the agent is a function."""
     baseline: tuple[CheckResult, ...]
     checks: tuple[CheckResult, ...]
     confinement: Confinement
     """How the checks that are commands were confined."""
+    containment_is_best_effort: bool = False
+    """Whether a process of the agent or of a check could have outlived it unnoticed, as on macOS."""
     isolation: Isolated
     same_path: bool
+    """Whether the agent and the commands saw their tree at the workspace's own path."""
     lent: tuple[str, ...]
     warnings: tuple[str, ...]
     """What made the run weaker than it could have been."""

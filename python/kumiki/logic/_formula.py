@@ -57,7 +57,7 @@ class Formula:
         tables: What its connectives mean.
 
     Raises:
-        InvalidInputError: It cannot be read. The message gives the column.
+        InvalidInputError: The text is not a formula. The message gives the column.
     """
 
     def __init__(self, text: str, *, tables: Tables = STANDARD) -> None:
@@ -72,29 +72,29 @@ class Formula:
         return self._variables
 
     def evaluate(self, values: Mapping[str, ValueLike] | None = None, /, **named: ValueLike) -> Value:
-        """Its value under an assignment, which is a mapping or keyword arguments."""
+        """The formula's value under an assignment, which is a mapping or keyword arguments."""
         assignment = {name: Value(value) for name, value in {**(values or {}), **named}.items()}
         return Value[self._ask("evaluate", values=assignment)]
 
     def evaluate_columns(self, columns: Mapping[str, Iterable[ValueLike]]) -> list[Value]:
-        """Its value in each row of columns that have one length."""
+        """The formula's value for each row. There is a column for each variable, and all have the same length."""
         named = {name: [Value(value).name for value in column] for name, column in columns.items()}
         return [Value[name] for name in self._ask("columns", columns=named)]
 
     def truth_table(self) -> TruthTable:
-        """Its value under every assignment, for up to six variables."""
+        """The formula's value under every assignment, for up to six variables."""
         return read(TruthTable, self._ask("truth_table"))
 
     def valid(self) -> Decision:
-        """Whether it is TRUE or BOTH under every assignment."""
+        """Whether the formula is TRUE or BOTH under every assignment."""
         return read(Decision, self._ask("valid"))
 
     def follows_from(self, *premises: Formula | str) -> Decision:
-        """Whether it is TRUE or BOTH whenever all the premises are. They are read with its tables."""
+        """Whether the formula is TRUE or BOTH whenever all the premises are. The premises use its tables."""
         return read(Decision, self._ask("follows", premises=[text_in(self._tables, it) for it in premises]))
 
     def equivalent_to(self, other: Formula | str) -> Decision:
-        """Whether the two have the same value under every assignment."""
+        """Whether the two formulas have the same value under every assignment."""
         return read(Decision, self._ask("equivalent", other=text_in(self._tables, other)))
 
     def __str__(self) -> str:
@@ -114,7 +114,7 @@ class Formula:
 
 
 def text_in(tables: Tables, formula: Formula | str) -> str:
-    """A formula's text, unless reading that with `tables` would change its meaning."""
+    """A formula's text. A `Formula` with other tables is refused, because `tables` would change its meaning."""
     if not isinstance(formula, Formula | str):
         raise TypeError(f"expected a Formula or its text; got {formula!r}")
     if isinstance(formula, Formula) and formula._tables != tables:

@@ -26,11 +26,11 @@ from kumiki.logic._values import STANDARD, Connective, Tables, Value, ValueLike,
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Completeness(Rendered):
-    """Whether every function is a composition of the operators, and so true if it is."""
+    """The result of deciding completeness. It is true if the operators can express every function."""
 
     complete: bool
     witness: Witness | None
-    """Why not."""
+    """The proof that the set is incomplete, or `None` if it is complete."""
 
     def __bool__(self) -> bool:
         return self.complete
@@ -41,11 +41,11 @@ class Completeness(Rendered):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Verification:
-    """Whether a proof holds, and so true if it does."""
+    """The result of checking a proof. It is true if the proof holds."""
 
     valid: bool
     reason: str | None
-    """Why not."""
+    """Why the proof does not hold, or `None` if it does."""
 
     def __bool__(self) -> bool:
         return self.valid

@@ -1,16 +1,14 @@
-"""Terms, and the proofs about a set of operators. All are plain data, to be trusted once verified."""
+"""Terms, and the proofs about a set of operators. They are plain data, so verify them before you trust them."""
 
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
-from kumiki import _json
+from kumiki import _json, _native
 from kumiki._records import NoTruthValue, read
 from kumiki._render import Layout, Rendered
-from kumiki.errors import InvalidInputError
 from kumiki.logic._formula import Formula
 from kumiki.logic._values import Value, ValueLike, ask
 
@@ -33,12 +31,9 @@ class Proof:
         return _json.dumps(self._form())
 
     @classmethod
-    def from_json(cls, text: str) -> Self:
-        """Reads what `to_json` wrote. That verifies nothing."""
-        try:
-            return cls._from_json(json.loads(text))
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InvalidInputError(f"the text is not a {cls.__name__} in JSON: {error!r}") from None
+    def from_json(cls, text: str | bytes) -> Self:
+        """Reads what `to_json` wrote. This checks only the form; `OperatorSet.verify` checks the proof."""
+        return cls._from_json(ask(**{cls.__name__.lower(): _native.decode(text)}))
 
     def _form(self) -> object:
         return self
@@ -76,7 +71,7 @@ class Term(Proof, Rendered):
     operators: tuple[Operator, ...]
     steps: tuple[Step, ...]
     result: int
-    """The position of its value among the arguments and the steps."""
+    """The position of the term's value among the arguments and the steps."""
 
     def __call__(self, *arguments: ValueLike) -> Value:
         if len(arguments) != self.arity:
@@ -93,12 +88,12 @@ class Term(Proof, Rendered):
         return f"<Term of {len(self.steps)} steps>"
 
     def _layout(self) -> Layout:
-        return Layout(preformatted=ask(term=self))
+        return Layout(preformatted=ask(term_text=self))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Certificate(Proof):
-    """The proof that a set is complete: a term for Webb's function, which is complete alone."""
+    """The proof that a set is complete: a term for Webb's function, which is complete by itself."""
 
     table: Table = dataclasses.field(repr=False)
     term: Term
@@ -127,7 +122,7 @@ class _Relation(Proof, Rendered):
 
 
 class Witness(_Relation):
-    """The proof that a set is incomplete: a relation, of one of Rosenberg's six classes, that it preserves."""
+    """The proof that a set is incomplete: a relation in one of Rosenberg's six classes that the set preserves."""
 
     @property
     def kind(self) -> str:

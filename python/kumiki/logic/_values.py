@@ -118,7 +118,7 @@ class Counterexample:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class LawReport:
-    """How a law of Boolean algebra fared on every choice of operands. It is true if the law holds."""
+    """The result of testing a law of Boolean algebra on all operands. It is true if the law holds."""
 
     law: str
     cases: int
@@ -139,7 +139,7 @@ class Tables(Rendered):
     Args:
         not_: Eight values, in the order of `Value`.
         and_: Eight rows of eight. The left operand picks the row.
-        or_: The same.
+        or_: Eight rows of eight, as for `and_`.
     """
 
     def __init__(
@@ -149,9 +149,9 @@ class Tables(Rendered):
         self._become(ask(tables={"not": list(map(Value, not_)), "and": and_rows, "or": or_rows}))
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str | bytes) -> Self:
         """Reads three tables as plain text, Markdown, CSV or TSV, or the name `standard` or `lean`."""
-        return cls.__new__(cls)._become(ask(tables_text=text))
+        return cls.__new__(cls)._become(ask(tables_text=_native.decode(text)))
 
     def apply(self, connective: Connective | str, *operands: ValueLike) -> Value:
         """Looks up a connective's value."""
