@@ -45,6 +45,12 @@ impl Error {
         Self::new(Kind::Io, format_args!("cannot {action}: {cause}")).caused_by(cause)
     }
 
+    /// A path from the caller cannot be used. The message reads "`problem`: `cause`".
+    #[cfg(feature = "gate")]
+    pub(crate) fn unusable_path(problem: impl fmt::Display, cause: io::Error) -> Self {
+        Self::invalid_input(format_args!("{problem}: {cause}")).caused_by(cause)
+    }
+
     /// Makes a closure for `map_err`, whose error reads "cannot `verb` `path`: cause".
     #[cfg(feature = "gate")]
     pub(crate) fn at(verb: &str, path: &std::path::Path) -> impl FnOnce(std::io::Error) -> Self {

@@ -31,11 +31,17 @@ fn a_missing_file_is_not_found_in_each_library() {
     let key = kumiki::Error::from(key);
     assert!(key.io_kind() == Some(ErrorKind::NotFound) && !key.is_outcome_unknown());
 
-    #[cfg(all(unix, feature = "gate"))]
+    #[cfg(feature = "gate")]
     {
-        let contract = kumiki::agent_connector::gate::Contract::load(&missing).unwrap_err();
-        assert!(contract.is_invalid_input());
-        assert_eq!(contract.io_kind(), Some(ErrorKind::NotFound));
+        use kumiki::agent_connector::gate::Contract;
+
+        for contract in [Contract::load(&missing), Contract::detect(&missing, "Fix it.")] {
+            let error = contract.unwrap_err();
+            assert!(error.is_invalid_input());
+            assert_eq!(error.io_kind(), Some(ErrorKind::NotFound), "{error}");
+        }
+        let error = kumiki::Supervisor::open(&missing, dir.path().join("state")).unwrap_err();
+        assert_eq!(error.io_kind(), Some(ErrorKind::NotFound), "{error}");
     }
     #[cfg(feature = "catalog")]
     {

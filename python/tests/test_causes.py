@@ -22,6 +22,8 @@ KEY = SignerKey.generate("example.com/log").verifier_key
         SignerKey.load,
         lambda path: kumiki.Receipt.verify_file(path, KEY),
         lambda path: kumiki.Mounts(path).start(),
+        lambda path: kumiki.Contract.detect(path, "Make the tests pass."),
+        lambda path: kumiki.Gate(path, path.with_name("state")),
         lambda path: kumiki.Gate(path.with_name("work space"), path.with_name("state"), signer_file=path),
     ],
 )

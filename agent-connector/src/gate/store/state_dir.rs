@@ -27,10 +27,10 @@ impl StateDir {
     pub(crate) fn open(workspace: &Path, state: &Path) -> Result<Self> {
         let workspace = existing_dir("the workspace", workspace)?;
         let unusable = |cause| {
-            Error::invalid_input(format_args!(
-                "cannot use the state directory {}: {cause}",
-                state.display()
-            ))
+            Error::unusable_path(
+                format_args!("cannot use the state directory {}", state.display()),
+                cause,
+            )
         };
         let state = resolve(state).map_err(unusable)?;
         if state.starts_with(&workspace) || workspace.starts_with(&state) {
@@ -53,12 +53,10 @@ impl StateDir {
     /// Resolves a path that agents must not see. It must be outside the workspace, because every
     /// copy of the workspace would otherwise contain it.
     pub(crate) fn outside_workspace(&self, what: &str, path: &Path) -> Result<PathBuf> {
-        let invalid = |problem: &dyn std::fmt::Display| {
-            Error::invalid_input(format_args!("{what} {}: {problem}", path.display()))
-        };
-        let resolved = path.canonical().map_err(|cause| invalid(&cause))?;
+        let named = format!("{what} {}", path.display());
+        let resolved = path.canonical().map_err(|cause| Error::unusable_path(&named, cause))?;
         if resolved.starts_with(&self.workspace) || self.workspace.starts_with(&resolved) {
-            return Err(invalid(&"it overlaps the workspace"));
+            return Err(Error::invalid_input(format_args!("{named}: it overlaps the workspace")));
         }
         Ok(resolved)
     }

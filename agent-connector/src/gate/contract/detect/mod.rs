@@ -81,7 +81,8 @@ fn detect(workspace: &Path, task: String) -> Result<Contract> {
         let workspace = workspace.display();
         Error::invalid_input(format_args!("cannot detect a contract for {workspace}: {why}"))
     };
-    let root = Folder::root(workspace).map_err(|cause| cannot(cause.to_string()))?;
+    let root =
+        Folder::root(workspace).map_err(|cause| cannot(cause.to_string()).caused_by(cause))?;
     let mut suites = Vec::new();
     for detector in [cargo::detect, python::detect, node::detect, go::detect, maven::detect] {
         search(&root, detector, DEPTH, &mut suites).map_err(cannot)?;

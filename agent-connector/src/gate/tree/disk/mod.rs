@@ -71,10 +71,9 @@ pub(crate) fn existing_dir(what: &str, path: &Path) -> Result<PathBuf> {
         Ok(_) => {
             Err(Error::invalid_input(format_args!("{what} {} is not a directory", path.display())))
         }
-        Err(cause) => Err(Error::invalid_input(format_args!(
-            "cannot open {what} {}: {cause}",
-            path.display()
-        ))),
+        Err(cause) => {
+            Err(Error::unusable_path(format_args!("cannot open {what} {}", path.display()), cause))
+        }
     }
 }
 
