@@ -3,6 +3,7 @@
 use kumiki_agent_connector::Invocation;
 use kumiki_agent_connector::gate::{ConfinementPolicy, Gate};
 
+use crate::own_process::ran_in_own_process;
 use crate::project::*;
 
 const COMMIT: &str =
@@ -70,6 +71,48 @@ async fn the_copy_cannot_push() {
             Invocation::new(agent([&*format!("git push origin HEAD:refs/heads/pushed; {FIX}")]));
         accepted(gate.run(&contract(), &agent).await.unwrap());
         assert_eq!(project.shell("git branch --list pushed"), "");
+    }
+}
+
+#[tokio::test]
+async fn a_branch_that_names_a_path_as_its_remote_cannot_push_there() {
+    for key in ["remote", "pushRemote"] {
+        let project = Project::new();
+        project.commit().shell(&format!(
+            "git init -q --bare ../bare; git config push.default current; \
+             git config branch.$(git branch --show-current).{key} \"$PWD/../bare\""
+        ));
+        let contract = contract().confinement(ConfinementPolicy::Off);
+        accepted(project.attempt(contract, &format!("git push; {FIX}")).await);
+        assert_eq!(project.shell("git -C ../bare for-each-ref"), "", "{key}");
+    }
+}
+
+#[tokio::test]
+async fn neither_the_gate_nor_git_in_the_copy_runs_the_users_hooks() {
+    let settings = tempfile::NamedTempFile::new().unwrap();
+    if ran_in_own_process(|command| _ = command.env("GIT_CONFIG_GLOBAL", settings.path())) {
+        return;
+    }
+    for setting in [
+        "core.hooksPath hooks",
+        "core.hooksPath \"$PWD/hooks\"",
+        "core.fsmonitor \"$PWD/hooks/post-commit\"",
+        "--global core.hooksPath \"$PWD/hooks\"",
+    ] {
+        let project = Project::new();
+        let log = project.elsewhere("log");
+        project.commit();
+        for hook in ["post-commit", "post-index-change", "reference-transaction"] {
+            project.write(format!("hooks/{hook}"), format!("#!/bin/sh\necho {hook} >> {log}\n"));
+        }
+        project.shell(&format!("chmod +x hooks/*; git config {setting}; {COMMIT}; rm {log}"));
+        let contract = checked_by(sh("tests", "git status && sh tests/run.sh"));
+        let script = format!("{FIX}; {COMMIT}; git log -1 --format=%s");
+        let outcome = project.attempt(contract.confinement(ConfinementPolicy::Off), &script).await;
+        assert_eq!(agent_output(&outcome, 1), "more\n");
+        project.gate().release(&accepted(outcome)).await.unwrap();
+        assert_eq!(std::fs::read_to_string(log).unwrap_or_default(), "", "{setting}");
     }
 }
 

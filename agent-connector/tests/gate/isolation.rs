@@ -1,12 +1,13 @@
 //! Full isolation. These need a kernel that allows user and PID namespaces.
 
-use std::fs;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
+use std::{env, fs};
 
 use kumiki_agent_connector::gate::{ConfinementPolicy, Contract, Gate, Isolation, Outcome, Reason};
 use kumiki_agent_connector::{Cli, Invocation, KillSwitch};
 
+use crate::own_process::ran_in_own_process;
 use crate::project::*;
 
 fn home(project: &Project) -> PathBuf {
@@ -98,6 +99,46 @@ async fn credentials_are_out_of_reach_unless_the_contract_names_them() {
             fs::read_to_string(outcome.report().run_dir.join("attempt-1/check-0.log")).unwrap(),
             seen
         );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs user and PID namespaces"]
+async fn credentials_that_a_variable_has_moved_are_out_of_reach_too() {
+    let moved = tempfile::tempdir().unwrap();
+    let at = |name: &str| moved.path().join(name);
+    let clusters = [at("first"), at("absent"), "/dev/null".into(), at("second")];
+    if ran_in_own_process(|command| {
+        command
+            .env("CARGO_HOME", at("cargo"))
+            .env("KUBECONFIG", env::join_paths(clusters).unwrap());
+    }) {
+        return;
+    }
+    let dir = PathBuf::from(env::var_os("CARGO_HOME").unwrap()).parent().unwrap().to_owned();
+    let files =
+        ["cargo/config.toml", "cargo/credentials", "cargo/credentials.toml", "first", "second"];
+    let project = Project::new();
+    for file in files {
+        project.write(dir.join(file), format!("{file}\n"));
+    }
+    let look = format!(
+        "(cd {} && cat {} 2>/dev/null); echo lost > /dev/null && [ -c /dev/null ] || echo no null",
+        dir.display(),
+        files.join(" ")
+    );
+    let second = dir.join("second").display().to_string();
+    for (isolation, named, seen) in [
+        (Isolation::Basic, None, files.join("\n") + "\n"),
+        (Isolation::Full, None, "cargo/config.toml\n".into()),
+        (Isolation::Full, Some(second), "cargo/config.toml\nsecond\n".into()),
+    ] {
+        let check = sh("tests", &format!("{look}; sh tests/run.sh"));
+        let contract = checked_by(check).isolation(isolation).expose(named);
+        let outcome = run(&project, contract, &[&format!("{look}; {FIX}")]).await;
+        assert_eq!(agent_output(&outcome, 1), seen);
+        let log = outcome.report().run_dir.join("attempt-1/check-0.log");
+        assert_eq!(fs::read_to_string(log).unwrap(), seen);
     }
 }
 

@@ -12,6 +12,7 @@ mod later_releases;
 mod lending;
 mod network;
 mod outages;
+mod own_process;
 mod parallel;
 mod pev;
 mod project;

@@ -137,6 +137,7 @@ impl History {
             if blueprint.is_disturbed() {
                 verdict.warnings.push(DISTURBED.into());
             }
+            verdict.warnings.extend(blueprint.unreadable.warning(&blueprint.workspace));
         }
         if let Some(last) = &self.last {
             last.describe_in(&mut verdict);

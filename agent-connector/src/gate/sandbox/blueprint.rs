@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::twins::Twin;
-use super::{Access, Loans, Network, NetworkRule, Refusals, Role, Toolchain, View};
+use super::{Access, Loans, Network, NetworkRule, Refusals, Role, Toolchain, Unreadable, View};
 use crate::gate::tree::platform::Canonical;
 use crate::gate::verdict::{Confinement, Isolated};
 use crate::process::Mechanism;
@@ -61,6 +61,7 @@ pub(crate) struct Blueprint {
     pub check_refusals: Refusals,
     /// Set once a lent file is found to have changed since the snapshot.
     pub is_disturbed: AtomicBool,
+    pub unreadable: Unreadable,
     /// Held by the check that is running, where checks have to take turns.
     pub turn: Mutex<()>,
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use super::loans::{Standing, holds_no_code};
 use super::relocation::Relocation;
-use super::{LoanKind, Loans, Stems};
+use super::{LoanKind, Loans, Stems, Unreadable};
 use crate::gate::tree::platform;
 use crate::gate::tree::{self, RelPath, Visit};
 use crate::{Error, Result};
@@ -21,6 +21,7 @@ pub(super) struct Copier<'a> {
     pub loans: &'a Loans,
     pub deleted: &'a Stems,
     pub relocation: &'a Relocation,
+    pub unreadable: &'a Unreadable,
 }
 
 impl Copier<'_> {
@@ -34,8 +35,12 @@ impl Copier<'_> {
             let is_withheld =
                 self.relative(&path).is_some_and(|it| self.loans.withheld.contains_key(&it));
             match entry.metadata() {
-                Ok(metadata) if !is_withheld => Visit::FoundAndEnter((path, metadata)),
-                _ => Visit::Skip,
+                _ if is_withheld => Visit::Skip,
+                Ok(metadata) => Visit::FoundAndEnter((path, metadata)),
+                Err(error) => {
+                    self.unreadable.note_if_denied(&path, &error);
+                    Visit::Skip
+                }
             }
         })?);
         if kind == LoanKind::Cache
@@ -48,7 +53,11 @@ impl Copier<'_> {
             PathBuf::from_iter(to.iter().chain(source.iter().skip(from.iter().count())))
         };
         let (dirs, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(_, it)| it.is_dir());
-        for dir in dirs.iter().map(|(source, _)| target(source)) {
+        for (source, _) in &dirs {
+            if let Err(error) = fs::read_dir(source) {
+                self.unreadable.note_if_denied(source, &error);
+            }
+            let dir = target(source);
             // Nothing is written through a link that the agent has put in a directory's place.
             if fs::symlink_metadata(&dir).is_ok_and(|it| !it.is_dir()) {
                 return Ok(false);
@@ -62,7 +71,11 @@ impl Copier<'_> {
                     .is_some_and(|it| it.is_within_any(&self.loans.environments));
             match self.copy_file(source, metadata, &target(source), is_environment) {
                 Err(error) if error.kind() == ErrorKind::NotFound => Ok(Standing::Changed),
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(Standing::Good),
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                    // The refusal may concern the target instead, so the source is tried alone.
+                    self.unreadable.probe(source, metadata);
+                    Ok(Standing::Good)
+                }
                 copied => copied.map_err(Error::at("lend", source)),
             }
         })?;

@@ -68,8 +68,9 @@ impl Sandbox {
         if tenant.agent.is_none() {
             stores.extend(homes.iter().map(|home| home.join(".claude.json")));
         }
-        jail.hidden
-            .extend(existing(stores).into_iter().chain(logins).filter(|path| !is_named(path)));
+        // People turn a store off by pointing it at `/dev/null`, which every program must still reach.
+        let stores = existing(stores).into_iter().filter(|path| path != Path::new("/dev/null"));
+        jail.hidden.extend(stores.chain(logins).filter(|path| !is_named(path)));
         jail.mounts.extend(own.iter().map(|dir| bind(dir, dir, true)));
         // Each exposed path gets a mount of its own, because a socket cannot be reached through an
         // overlay, and because the path may lie inside a hidden store.

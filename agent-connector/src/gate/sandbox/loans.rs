@@ -6,6 +6,7 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use super::Unreadable;
 use super::secrets::looks_secret;
 use crate::Result;
 use crate::gate::tree::platform::changed_at;
@@ -132,14 +133,21 @@ impl Loans {
     }
 
     /// Whether anything that is lent has a standing other than good. `deleted` has the stems of
-    /// the files that the tree no longer holds.
-    pub(super) fn any_suspect(&self, workspace: &Path, deleted: &Stems) -> Result<bool> {
+    /// the files that the tree no longer holds. Paths that cannot be read are noted in `unreadable`.
+    pub(super) fn any_suspect(
+        &self,
+        workspace: &Path,
+        deleted: &Stems,
+        unreadable: &Unreadable,
+    ) -> Result<bool> {
         for is_environment in [true, false] {
             let loans = self.lent.iter().filter(|(path, kind)| {
                 (**kind == LoanKind::Environment) == is_environment && !holds_no_code(path.name())
             });
             let tops: Vec<_> = loans.map(|(path, _)| workspace.join(path)).collect();
-            let is_suspect = |name: &OsStr, metadata: &Metadata| {
+            let is_suspect = |path: &Path, metadata: &Metadata| {
+                unreadable.probe(path, metadata);
+                let name = path.file_name().unwrap_or_default();
                 (self.standing(name, metadata, is_environment, deleted) != Standing::Good)
                     .then_some(())
             };
@@ -214,20 +222,19 @@ pub(super) fn holds_no_code(name: &OsStr) -> bool {
 /// Looks at `tops` and everything below them, apart from what holds no code.
 fn examine<T: Send>(
     tops: Vec<PathBuf>,
-    look: impl Fn(&OsStr, &Metadata) -> Option<T> + Sync,
+    look: impl Fn(&Path, &Metadata) -> Option<T> + Sync,
 ) -> Result<Vec<T>> {
-    let own =
-        tops.iter().filter_map(|top| look(top.file_name()?, &fs::symlink_metadata(top).ok()?));
+    let own = tops.iter().filter_map(|top| look(top, &fs::symlink_metadata(top).ok()?));
     let mut found: Vec<_> = own.collect();
     found.extend(tree::scan(tops.into_iter().filter(|top| tree::is_real_dir(top)), |entry| {
-        let name = entry.file_name();
-        if holds_no_code(&name) {
+        let path = entry.path();
+        if path.file_name().is_some_and(holds_no_code) {
             return Visit::Skip;
         }
         entry
             .metadata()
             .ok()
-            .and_then(|metadata| look(&name, &metadata))
+            .and_then(|metadata| look(&path, &metadata))
             .map_or(Visit::Enter, Visit::FoundAndEnter)
     })?);
     Ok(found)

@@ -20,6 +20,7 @@ mod settings;
 mod toolchain;
 mod tripwire;
 mod twins;
+mod unreadable;
 mod unwatched;
 mod variables;
 
@@ -37,3 +38,4 @@ pub use settings::{Isolation, Network, NetworkRule};
 pub(crate) use toolchain::Toolchain;
 pub(crate) use tripwire::{Trip, Tripwire};
 pub(crate) use twins::find_twins;
+use unreadable::Unreadable;

@@ -81,9 +81,9 @@ impl Sandbox {
     /// environments where that is needed. `deleted` has the stems of the snapshot's files that the
     /// tree lacks.
     pub(crate) fn furnish(&self, carried: &Manifest, deleted: &Stems) -> Result<()> {
-        let Blueprint { workspace, loans, .. } = &*self.blueprint;
+        let Blueprint { workspace, loans, unreadable, .. } = &*self.blueprint;
         let relocation = self.relocation();
-        let copier = Copier { workspace, loans, deleted, relocation: &relocation };
+        let copier = Copier { workspace, loans, deleted, relocation: &relocation, unreadable };
         for (environment, copy) in self.environment_copies() {
             self.note_change(copier.copy(&environment, &copy, LoanKind::Environment)?);
         }
@@ -118,10 +118,10 @@ impl Sandbox {
     /// Whether a process that ran after the time `furnished` may have seen, through the overlay, a
     /// file that does not match its tree. If so, the run lends by copy from now on.
     pub(crate) fn saw_other_files(&self, furnished: SystemTime, deleted: &Stems) -> Result<bool> {
-        let Blueprint { workspace, loans, .. } = &*self.blueprint;
+        let Blueprint { workspace, loans, unreadable, .. } = &*self.blueprint;
         let saw = self.view == View::Overlay
             && (mask::may_have_leaked(workspace, loans, furnished)
-                || loans.any_suspect(workspace, deleted)?);
+                || loans.any_suspect(workspace, deleted, unreadable)?);
         self.note_change(saw);
         Ok(saw)
     }

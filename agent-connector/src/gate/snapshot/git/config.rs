@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{Reach, fields};
 
-/// Prefixes of the settings that are not copied, because they would lead out of the copy or
-/// describe a layout that the copy does not have.
-const DROPPED: [&str; 16] = [
+/// Prefixes of the settings that are not copied, because they would lead out of the copy, run the
+/// user's hooks, or describe a layout that the copy does not have.
+const DROPPED: [&str; 19] = [
     "remote.",
     "url.",
     "credential.",
@@ -14,6 +14,9 @@ const DROPPED: [&str; 16] = [
     "include.",
     "includeif.",
     "maintenance.",
+    "hook.",
+    "gc.recentobjectshook",
+    "core.hookspath",
     "lfs.storage",
     "lfs.url",
     "lfs.pushurl",
@@ -57,12 +60,26 @@ pub(super) fn for_copy(listing: &[u8], reach: Reach) -> Vec<u8> {
         let (section, name) = key.rsplit_once('.').unwrap_or_default();
         let is_dropped = DROPPED.iter().any(|start| key.starts_with(start));
         let would_fetch = key == "extensions.partialclone" && reach == Reach::Ancestors;
-        if !(is_dropped || would_fetch) || (promisors.contains(section) && name != "pushurl") {
+        // A branch may give a path or an address in place of a remote's name.
+        let would_push = section.starts_with("branch.")
+            && matches!(name, "remote" | "pushremote")
+            && *value != b".";
+        if !(is_dropped || would_fetch || would_push)
+            || (promisors.contains(section) && name != "pushurl")
+        {
             write_setting(&mut text, section, name, value);
         }
     }
     for remote in promisors {
         write_setting(&mut text, remote, "pushurl", b"/the-gate-allows-no-push");
+    }
+    // Git in the copy reads the user's global settings too, so hooks that are named there have to be
+    // overridden.
+    let has_global_hooks = fields.as_chunks().0.iter().any(|[scope, setting]| {
+        matches!(*scope, b"global" | b"system") && setting.starts_with(b"core.hookspath\n")
+    });
+    if has_global_hooks {
+        write_setting(&mut text, "core", "hookspath", b".git/hooks");
     }
     text
 }
