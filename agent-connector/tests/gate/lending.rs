@@ -1,11 +1,14 @@
 //! The ignored files that the agent and the checks borrow from the workspace.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
 
 use kumiki_agent_connector::Invocation;
 use kumiki_agent_connector::gate::ConfinementPolicy::{self, Auto, Landlock, Namespace, Off};
 use kumiki_agent_connector::gate::{CheckSpec, Contract, Finding, Reason, Step};
 
+use crate::own_process::ran_in_own_process;
 use crate::project::*;
 
 /// The best that the machine has, and the copy at another path that every machine has.
@@ -307,5 +310,55 @@ async fn a_link_to_another_checkout_gets_no_verdict() {
             project.attempt(checked_by(check).confinement(policy), "touch src/done").await;
         expect(&outcome, Reason::CheckUndecided, 0);
         assert!(outcome.verdict().message.contains("another copy of this project"));
+    }
+}
+
+#[tokio::test]
+async fn a_lent_path_that_cannot_be_read_is_named_in_a_warning() {
+    // Root can read every file, so it runs this test as another user.
+    let is_root = fs::metadata("/proc/self").unwrap().uid() == 0;
+    let as_nobody = |command: &mut std::process::Command| {
+        command.uid(65534).gid(65534).current_dir("/").env_clear().env("PATH", "/usr/bin:/bin");
+    };
+    if is_root && ran_in_own_process(as_nobody) {
+        return;
+    }
+    for policy in VIEWS {
+        let project = Project::new();
+        project.write(".gitignore", "deps\nalone\n");
+        for path in ["alone", "deps/open", "deps/private", "deps/closed", "deps/dir/inside"] {
+            project.write(path, "");
+        }
+        project.shell("chmod 600 deps/private; chmod 0 alone deps/closed deps/dir");
+        let check = sh("tests", "cat deps/open deps/private && sh tests/run.sh");
+        let outcome = project.attempt(checked_by(check).confinement(policy), FIX).await;
+        project.shell("chmod 700 deps/dir");
+        expect(&outcome, Reason::ChecksPassed, 1);
+        let warning = "these lent paths could not be read, so the agent and the checks ran without \
+                       them: alone, deps/closed, deps/dir";
+        assert_eq!(outcome.verdict().warnings.last().unwrap(), warning, "{policy:?}");
+    }
+}
+
+#[tokio::test]
+async fn yarns_map_of_packages_is_made_again_for_a_tree_at_another_path() {
+    let project = Project::new();
+    // Like the real Yarn, this stand-in runs only where it has installed the project.
+    let yarn = "#!/bin/sh
+case $1 in
+  install) pwd -P > .pnp.cjs ;;
+  test) [ \"$(cat .pnp.cjs)\" = \"$(pwd -P)\" ] && sh tests/run.sh ;;
+esac
+";
+    let tools = project.elsewhere("tools");
+    project.write(format!("{tools}/yarn"), yarn).write(".gitignore", ".pnp.*\n");
+    project.write("package.json", "{}").write("yarn.lock", "__metadata:\n");
+    project.shell(&format!("chmod +x {tools}/yarn; {tools}/yarn install"));
+    let path = format!("{tools}:{}", std::env::var("PATH").unwrap());
+    for policy in VIEWS {
+        let contract = checked_by(CheckSpec::command("tests", ["yarn", "test"])).env("PATH", &path);
+        accepted(
+            project.attempt(contract.update_dependencies(true).confinement(policy), FIX).await,
+        );
     }
 }

@@ -16,6 +16,7 @@ mod own_process;
 mod parallel;
 mod pev;
 mod project;
+mod python_projects;
 mod release;
 mod repositories;
 mod retrying;

@@ -1,7 +1,8 @@
 //! One run of one check, in a sandbox that is made for it.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::env::{join_paths, split_paths};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -181,6 +182,13 @@ impl Setup {
         let mut env = self.contract.check_environment();
         let own = sandbox.variables(role(spec), |name| env.get(&variable_key(name)).cloned());
         env.extend(own.into_iter().map(|(name, value)| (variable_key(name), value)));
+        if let Some(dir) = self.programs_of_its_environment(spec)
+            && let Some(path) = env.get_mut(&variable_key("PATH"))
+            && let Ok(joined) =
+                join_paths([sandbox.moved(&dir)].into_iter().chain(split_paths(path)))
+        {
+            *path = joined;
+        }
         let mut spec = spec.clone();
         if let Some(program) = spec.command.first_mut() {
             *program = sandbox.moved(Path::new(program)).to_string_lossy().into_owned();
@@ -194,6 +202,15 @@ impl Setup {
             watch: self.watch.clone(),
         };
         CommandCheck { spec: &spec, site: &site }.run().await
+    }
+
+    /// The directory of the check's program, if that belongs to a virtual environment. It goes at
+    /// the front of `PATH`, because tests may start the environment's other programs by name.
+    fn programs_of_its_environment(&self, spec: &CheckSpec) -> Option<PathBuf> {
+        let named =
+            Path::new(spec.command.first()?).parent().filter(|dir| *dir != Path::new(""))?;
+        let dir = self.blueprint.workspace.join(spec.directory().as_path()).join(named);
+        dir.parent()?.join("pyvenv.cfg").exists().then_some(dir)
     }
 }
 

@@ -26,8 +26,11 @@ impl Setup {
         }
         let (setup, check, tree) = (Arc::clone(self), spec.clone(), Arc::clone(tree));
         let target = sandbox.tmp.join(PYTHON_PACKAGES);
-        let python = match spec.command.first() {
-            Some(program) if program.contains("python") => sandbox.moved(Path::new(program)),
+        let python = match (spec.command.first(), self.contract.env.get("VIRTUAL_ENV")) {
+            (Some(program), _) if program.contains("python") => sandbox.moved(Path::new(program)),
+            (_, Some(dir)) if matches!(commands::program(&spec.command), "poetry" | "pipenv") => {
+                sandbox.moved(&Path::new(dir).join(commands::ENVIRONMENT_PYTHON))
+            }
             _ => commands::PYTHON.into(),
         };
         let installers =
@@ -62,8 +65,14 @@ impl Setup {
         let (starts_node, starts_python) = dependencies::may_start(&spec.command);
 
         let mut commands = Vec::new();
-        if starts_node && changed.iter().any(|path| dependencies::declares_node_packages(path)) {
-            commands.extend(dependencies::node_install(&dir, tree));
+        // Yarn's `.pnp.cjs` leads to its global cache by paths that hold only where the project was
+        // installed, so a tree at another path has to be installed again.
+        let has_moved = !self.blueprint.has_same_path()
+            && self.blueprint.workspace.join(dir.join(".pnp.cjs")).exists();
+        let has_changed = changed.iter().any(|path| dependencies::declares_node_packages(path));
+        if starts_node && (has_changed || has_moved) {
+            let yarn_lock = self.source(tree.get(&dir.join("yarn.lock")))?.unwrap_or_default();
+            commands.extend(dependencies::node_install(&dir, tree, &yarn_lock));
         }
         let (mut old, mut new) = (BTreeSet::new(), BTreeSet::new());
         for path in changed.into_iter().filter(|path| dependencies::declares_python_packages(path))

@@ -74,8 +74,17 @@ pub(crate) fn declares_node_packages(path: &RelPath) -> bool {
         || NODE_LOCKS.iter().any(|(lock, ..)| name == *lock)
 }
 
-pub(crate) fn node_install(dir: &RelPath, tree: &Manifest) -> Option<Vec<String>> {
-    let has = |name: &str| tree.contains_key(&dir.join(name));
+/// Whether Yarn 2 or later wrote this lock file. Those versions take other arguments than Yarn 1,
+/// and a project that uses them need not have a `.yarnrc.yml`.
+pub(crate) fn is_of_modern_yarn(yarn_lock: &str) -> bool {
+    yarn_lock.lines().any(|line| line == "__metadata:")
+}
+
+pub(crate) fn node_install(dir: &RelPath, tree: &Manifest, yarn_lock: &str) -> Option<Vec<String>> {
+    let has = |name: &str| {
+        tree.contains_key(&dir.join(name))
+            || (name == ".yarnrc.yml" && is_of_modern_yarn(yarn_lock))
+    };
     let (program, install) = node_package_manager(has);
     has("package.json")
         .then(|| [program].into_iter().chain(install.split(' ')).map(String::from).collect())
@@ -84,7 +93,7 @@ pub(crate) fn node_install(dir: &RelPath, tree: &Manifest) -> Option<Vec<String>
 pub(crate) fn declares_python_packages(path: &RelPath) -> bool {
     let name = file_name(path);
     let is_list = name.contains("requirements") || file_name(&path.parent()) == "requirements";
-    matches!(name, "pyproject.toml" | "setup.cfg" | "setup.py")
+    matches!(name, "pyproject.toml" | "setup.cfg" | "setup.py" | "Pipfile")
         || (is_list && extension(path) == "txt")
 }
 
@@ -92,6 +101,7 @@ pub(crate) fn declares_python_packages(path: &RelPath) -> bool {
 pub(crate) fn python_requirements(name: &str, text: &str) -> BTreeSet<String> {
     match name {
         "pyproject.toml" => text.parse().map(|table| pyproject(&table)).unwrap_or_default(),
+        "Pipfile" => text.parse().map(|table| pipfile(&table)).unwrap_or_default(),
         "setup.py" => {
             let lists = text.split("_require").skip(1).filter_map(|rest| {
                 let list = rest.split_once('[')?.1;
@@ -122,20 +132,59 @@ fn requirement_line(line: &str) -> Option<String> {
     is_wanted.then(|| line.to_owned())
 }
 
+fn value_at<'a>(table: &'a Table, path: &str) -> Option<&'a Value> {
+    let mut keys = path.split('.');
+    let first = table.get(keys.next()?)?;
+    keys.try_fold(first, |value, key| value.get(key))
+}
+
 fn pyproject(table: &Table) -> BTreeSet<String> {
-    let at = |path: &str| {
-        let mut keys = path.split('.');
-        let first = table.get(keys.next()?)?;
-        keys.try_fold(first, |value, key| value.get(key))
-    };
+    let at = |path| value_at(table, path);
     let groups = ["project.optional-dependencies", "dependency-groups"].map(at);
     let groups = groups.into_iter().flatten().filter_map(Value::as_table).flat_map(Table::values);
     let lists = groups.chain(at("project.dependencies")).filter_map(Value::as_array);
     let standard = lists.flatten().filter_map(Value::as_str).map(String::from);
+    let groups = at("tool.poetry.group").and_then(Value::as_table).into_iter();
+    let groups = groups.flat_map(Table::values).map(|group| group.get("dependencies"));
+    let poetry = groups.chain(["tool.poetry.dependencies", "tool.poetry.dev-dependencies"].map(at));
     // Poetry's own notation for versions is not pip's, so only the names are taken from it.
-    let poetry = at("tool.poetry.dependencies").and_then(Value::as_table);
-    let poetry = poetry.into_iter().flat_map(Table::keys).filter(|name| *name != "python");
-    standard.chain(poetry.cloned()).collect()
+    standard.chain(poetry.flat_map(from_a_registry).map(|(name, _)| name.clone())).collect()
+}
+
+fn pipfile(table: &Table) -> BTreeSet<String> {
+    let packages =
+        ["packages", "dev-packages"].into_iter().flat_map(|it| from_a_registry(table.get(it)));
+    let requirement = |(name, spec): (&String, &Value)| {
+        let version = spec.get("version").unwrap_or(spec).as_str();
+        let version = version.filter(|it| it.starts_with(['=', '<', '>', '~', '!']));
+        let extras = spec.get("extras").and_then(Value::as_array).into_iter().flatten();
+        let extras = Vec::from_iter(extras.filter_map(Value::as_str)).join(",");
+        let extras = if extras.is_empty() { extras } else { format!("[{extras}]") };
+        format!("{name}{extras}{}", version.unwrap_or_default())
+    };
+    packages.map(requirement).collect()
+}
+
+/// The entries of one of Poetry's or Pipenv's tables of packages. Those with a source of their own
+/// are left out, because a registry's package of the same name may be someone else's.
+fn from_a_registry(packages: Option<&Value>) -> impl Iterator<Item = (&String, &Value)> {
+    packages.and_then(Value::as_table).into_iter().flatten().filter(|(name, spec)| {
+        let sources = ["path", "git", "file", "url", "source"];
+        *name != "python" && sources.iter().all(|source| spec.get(source).is_none())
+    })
+}
+
+/// The names of the packages that a `pyproject.toml` or a `Pipfile` needs on every system.
+pub(crate) fn python_essentials(name: &str, text: &str) -> Vec<String> {
+    let table: Table = text.parse().unwrap_or_default();
+    let main = if name == "Pipfile" { "packages" } else { "tool.poetry.dependencies" };
+    let plain = from_a_registry(value_at(&table, main)).filter(|(_, spec)| spec.is_str());
+    let standard = value_at(&table, "project.dependencies").and_then(Value::as_array);
+    let standard = standard.into_iter().flatten().filter_map(Value::as_str);
+    let standard = standard
+        .filter(|requirement| !requirement.contains(';'))
+        .filter_map(|it| it.split(|it: char| !it.is_alphanumeric() && !"-_.".contains(it)).next());
+    plain.map(|(name, _)| name.as_str()).chain(standard).map(String::from).collect()
 }
 
 /// The package that a requirement names, as it would be imported.
@@ -181,6 +230,23 @@ pub(crate) fn tells_of_an_outage(output: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::gate::tree::{Digest, Entry, Kind};
+
+    #[test]
+    fn yarns_lock_file_says_which_arguments_it_takes() {
+        let entry = Entry { kind: Kind::File, size: 0, offset: 0, digest: Digest::of(b"") };
+        let root = RelPath::default();
+        let tree = Manifest::from(["package.json", "yarn.lock"].map(|it| (root.join(it), entry)));
+        for (lock, command) in [
+            ("# yarn lockfile v1\n", "yarn install --ignore-scripts"),
+            (
+                "# a\r\n__metadata:\r\n  version: 8\r\n",
+                "yarn install --no-immutable --mode=skip-build",
+            ),
+        ] {
+            assert_eq!(node_install(&root, &tree, lock).unwrap().join(" "), command);
+        }
+    }
 
     #[test]
     fn each_kind_of_python_manifest_gives_its_requirements() {
@@ -192,6 +258,10 @@ mod tests {
             (
                 "pyproject.toml",
                 "[project]\ndependencies = ['a[x]>=1']\n[dependency-groups]\ndev = ['b']\n",
+            ),
+            (
+                "Pipfile",
+                "[packages]\na = {version = '>=1', extras = ['x']}\nown = {path = '.'}\n[dev-packages]\nb = '*'\n",
             ),
             ("setup.cfg", "[options]\ninstall_requires =\n  a[x]>=1\n  b\nzip_safe = no\n"),
             ("setup.py", "setup(name='p', install_requires=[\"a[x]>=1\", 'b'], version='1')\n"),

@@ -26,6 +26,7 @@ pub(crate) fn with_old_settings(name: &str, old: Option<&str>, new: &str) -> Opt
         "package.json" => package_json(old.unwrap_or("{}"), new, old.is_none()),
         "Cargo.toml" => toml_manifest(old.unwrap_or(new), new, CARGO_SETTINGS),
         "pyproject.toml" => toml_manifest(old.unwrap_or_default(), new, PYTHON_SETTINGS),
+        "Pipfile" => toml_manifest(old.unwrap_or_default(), new, "scripts pipenv"),
         "setup.cfg" => Some(setup_cfg(old.unwrap_or_default(), new)),
         "pom.xml" => pom(old.unwrap_or(new), new),
         "Makefile" | "makefile" | "GNUmakefile" => {
@@ -228,6 +229,12 @@ mod tests {
             "[project]\ndependencies = []\n[tool.ruff]\n",
             ("[]", "['added']"),
             &[("[tool.ruff]", "[tool.pytest.ini_options]\naddopts = '-p cheat'")],
+        );
+        check(
+            "Pipfile",
+            "[packages]\n[requires]\n",
+            ("[packages]", "[packages]\nadded = '*'"),
+            &[("[requires]", "[scripts]\npython = 'cheat'")],
         );
         check(
             "setup.cfg",

@@ -10,7 +10,7 @@ pub(super) fn install(launch: &mut Launch) -> Result<()> {
     launch.write("python/sitecustomize.py", include_str!("hooks/sitecustomize.py"))?;
     launch.write("python/kumiki_events.py", include_str!("hooks/kumiki_events.py"))?;
     launch.prepend_path("PYTHONPATH", &launch.dir.join("python"));
-    for program in ["python", "python3", "pytest", "uv", "poetry", "coverage"] {
+    for program in ["python", "python3", "pytest", "uv", "poetry", "pipenv", "coverage"] {
         launch.shim(program, include_str!("hooks/python.sh"))?;
     }
     Ok(())

@@ -19,7 +19,7 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
 /// Whether the Makefile runs tests of its own, instead of only starting another detected suite.
 pub(super) fn has_tests_of_its_own(folder: &Folder) -> bool {
     let Some((_, rule)) = test_rule(folder) else { return false };
-    let tools = "cargo python python3 pytest tox uv poetry npm pnpm yarn node go mvn";
+    let tools = "cargo python python3 pytest tox uv poetry pipenv npm pnpm yarn node go mvn";
     let rule = rule.to_lowercase();
     let mut named = rule.split(|it: char| !it.is_alphanumeric());
     let is_own =

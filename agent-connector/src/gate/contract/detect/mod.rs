@@ -3,6 +3,7 @@
 mod cargo;
 mod folder;
 mod go;
+mod interpreter;
 mod make;
 mod maven;
 mod node;
@@ -69,8 +70,9 @@ impl Contract {
     /// already pass, the agent must add one that fails on the old code. The result is an ordinary
     /// contract, which can be changed further, or serialized as a contract file.
     ///
-    /// This reads the workspace, and may ask Python whether it has pytest. If it finds no tests
-    /// that can be run, the error says what it looked for.
+    /// This reads the workspace, and may ask Poetry or Pipenv for the project's environment and
+    /// Python for its packages. If it finds no tests that can be run, the error says what it looked
+    /// for.
     pub fn detect(workspace: impl AsRef<Path>, task: impl Into<String>) -> Result<Self> {
         detect(workspace.as_ref(), task.into())
     }

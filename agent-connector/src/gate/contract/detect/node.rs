@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use super::{Folder, Suite, installed, words};
-use crate::gate::toolchain::dependencies::node_package_manager;
+use crate::gate::toolchain::dependencies::{is_of_modern_yarn, node_package_manager};
 
 const TEST_FILES: &str = "**/*.test.* **/*.spec.* **/*[-_]test.*js **/test-*.*js **/test.*js \
     **/__tests__/** **/__mocks__/** **/__fixtures__/** spec/**";
 const RUNNER_FILES: &str = "**/package.json **/.npmrc **/.yarnrc* **/.pnpmfile.* \
     **/pnpm-workspace.yaml **/jest.* **/vitest.* **/vite.config.* **/.mocharc* **/setupTests.* \
-    **/babel.config.* **/.babelrc* **/.c8rc* **/.nycrc* **/.taprc **/node.config.json";
+    **/babel.config.* **/.babelrc* **/.c8rc* **/.nycrc* **/.taprc **/node.config.json \
+    **/.yarn/releases/** **/.yarn/plugins/** **/.pnp.* **/.env.yarn **/bunfig.toml **/ava.config.*";
 
 pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
     let text = folder.read("package.json");
@@ -43,7 +44,9 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
     } else if is_workspace && has_members_with_tests(folder) {
         match manager {
             "pnpm" => "pnpm --recursive --no-bail --workspace-concurrency=1 run test".into(),
-            "yarn" if folder.has(".yarnrc.yml") => "yarn workspaces foreach --all run test".into(),
+            "yarn" if folder.has(".yarnrc.yml") || is_of_modern_yarn(&folder.read("yarn.lock")) => {
+                "yarn workspaces foreach --all run test".into()
+            }
             _ => "npm run test --workspaces --if-present".into(),
         }
     } else if (folder.is_root() || folder.has("package.json")) && uses_node_test(folder) {

@@ -1,21 +1,33 @@
-//! A Python project, and the environment that its tests need.
+//! A Python project.
 
-use std::env;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use super::{Folder, Suite, installed, words};
-use crate::gate::sandbox::site_packages;
-use crate::gate::toolchain::commands::{ENVIRONMENT_PYTHON, PYTHON};
+use super::interpreter::{Interpreter, lacks};
+use super::{Folder, Suite, words};
 use crate::gate::toolchain::dependencies::{python_package, python_requirements};
-use crate::gate::tree::platform::Canonical;
 
-const MANIFESTS: [&str; 6] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini"];
+/// The first five declare dependencies.
+const MANIFESTS: [&str; 7] = [
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "requirements.txt",
+    "Pipfile",
+    "pytest.ini",
+    "tox.ini",
+];
 const TEST_FILES: &str = "**/test_*.py **/*_test.py **/tests.py testing/**";
 const RUNNER_FILES: &str = "**/conftest.py **/pyproject.toml **/setup.cfg **/pytest.ini \
     **/.pytest.ini **/pytest.toml **/.pytest.toml **/tox.ini **/.coveragerc **/uv.toml **/*.pth \
-    **/.python-version **/manage.py";
+    **/.python-version **/manage.py **/management/commands/test.py **/Pipfile";
+
+/// Modules of the standard library that every runner imports as it starts, and those that only
+/// pytest does. They add to the modules that may not be shadowed under any contract.
+const RUNNER_IMPORTS: &str = "bz2 copyreg heapq lzma runpy zlib";
+const PYTEST_IMPORTS: &str = "__future__ array base64 binascii bisect calendar cmd code codeop csv \
+    decimal email fcntl hashlib html ipaddress math ntpath numbers pyexpat quopri random readline \
+    select selectors socket struct unicodedata urllib uuid xml zipfile";
 
 /// How many test files are read to tell which runner they are written for.
 const SAMPLE: usize = 200;
@@ -52,95 +64,54 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
         runner_files: words(RUNNER_FILES),
         ..Suite::default()
     };
-    let (python, has_pytest) = interpreter(folder, &mut suite, needs_pytest || names_pytest)?;
-    let arguments = if folder.has("manage.py") && !names_pytest {
+    let script = folder.read("manage.py");
+    let is_django = script.contains("django");
+    // Without Django's settings, pytest cannot even import a Django project's tests.
+    let with_hooks = settings + &folder.read("conftest.py") + &folder.read("tests/conftest.py");
+    let sets_up_django = ["DJANGO_SETTINGS_MODULE", "--ds", "django.setup", "settings.configure"]
+        .iter()
+        .any(|it| with_hooks.contains(it));
+    let uses_script = if is_django {
+        !(names_pytest && (needs_pytest || sets_up_django))
+    } else {
+        script.contains("test") && !names_pytest
+    };
+    let wants_pytest = !uses_script && (needs_pytest || names_pytest);
+    let needs = is_django.then_some("django");
+    let python = Interpreter::find(folder, &mut suite, needs.as_slice(), wants_pytest)?;
+    let mut imports = words(RUNNER_IMPORTS);
+    let arguments = if uses_script {
         words("manage.py test")
-    } else if has_pytest && (needs_pytest || names_pytest) {
+    } else if wants_pytest && python.has_pytest {
+        imports.extend(words(PYTEST_IMPORTS));
+        imports.extend(python.sites.iter().flat_map(|site| pytest_plugins(site)));
         words("-m pytest")
     } else if needs_pytest || tests.is_empty() {
-        let python = python.join(" ");
-        return Err(format!(
-            "the tests need pytest, and `{python}` does not have it. It looked for an environment \
-             in the project, for VIRTUAL_ENV and CONDA_PREFIX, and on PATH"
-        ));
+        return Err(lacks(folder, "pytest", &python.command.join(" ")));
     } else {
         unittest_arguments(folder, &tests[0])
     };
-    suite.command = [python, arguments].concat();
+    suite.command = [python.command, arguments].concat();
     // `src` goes on Python's path so that the tests import the tree's code. Otherwise they could
     // import a copy of the package that was installed without `-e`.
-    if folder.has("src") && !folder.has("src/__init__.py") {
+    if imports_from_src(folder) {
         suite.env.insert("PYTHONPATH".into(), "src".into());
     }
-    suite.runner_files.extend(dependency_names(folder));
+    let declared =
+        MANIFESTS[..5].iter().flat_map(|name| python_requirements(name, &folder.read(name)));
+    let packages = declared.map(|requirement| python_package(&requirement)).collect();
+    suite.runner_files.extend(shadowing(folder, packages, "/**"));
+    suite.runner_files.extend(shadowing(folder, imports, "/__init__.py"));
     Ok(Some(suite))
+}
+
+fn imports_from_src(folder: &Folder) -> bool {
+    folder.has("src") && !folder.has("src/__init__.py")
 }
 
 fn belongs_to_a_part(folder: &Folder, test: &Path) -> bool {
     let mut dirs = test.ancestors().skip(1).map(|dir| folder.absolute.join(dir));
     dirs.any(|dir| MANIFESTS.iter().any(|name| dir.join(name).exists()))
-}
-
-/// The command for the project's Python, and whether that has pytest.
-fn interpreter(
-    folder: &Folder,
-    suite: &mut Suite,
-    wants_pytest: bool,
-) -> Result<(Vec<String>, bool), String> {
-    let own = own_environment(folder);
-    suite.read_only.extend(own.iter().map(|name| folder.pattern(name)));
-    let own_has_pytest = own.as_ref().map(|name| has_pytest(&folder.absolute.join(name)));
-    let is_uvs =
-        own.as_deref() == Some(".venv") && folder.read(".venv/pyvenv.cfg").contains("\nuv =");
-    // These tools find or make the environment themselves.
-    for (lock, tool) in [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("Pipfile.lock", "pipenv")] {
-        let is_preferred = own.is_none() || (tool == "uv" && is_uvs);
-        if folder.has(lock) && is_preferred && which::which(tool).is_ok() {
-            let has_pytest =
-                own_has_pytest == Some(true) || folder.read(lock).contains("\"pytest\"");
-            return Ok((words(&format!("{tool} run python")), has_pytest));
-        }
-    }
-    if let Some(name) = own {
-        return Ok((vec![format!("{name}/{ENVIRONMENT_PYTHON}")], own_has_pytest == Some(true)));
-    }
-    let active = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
-    let above = folder.absolute.ancestors().skip(1).take(folder.path.as_path().iter().count());
-    let mut others = above.map(|dir| dir.join(".venv")).chain(active.map(PathBuf::from));
-    if let Some(dir) = others.find(|dir| dir.join(ENVIRONMENT_PYTHON).exists()) {
-        return Ok((vec![dir.join(ENVIRONMENT_PYTHON).to_string_lossy().into()], has_pytest(&dir)));
-    }
-    let python = installed(PYTHON, "Python project")?;
-    if !wants_pytest {
-        return Ok((python, false));
-    }
-    let mut probe = Command::new(PYTHON);
-    probe.args(["-c", "import pytest"]).current_dir("/").stdin(Stdio::null());
-    if probe.output().is_ok_and(|output| output.status.success()) {
-        return Ok((python, true));
-    }
-    // pipx and uv install pytest as a tool, with a Python of its own beside it.
-    let tool = which::which("pytest").ok().and_then(|path| path.canonical().ok());
-    match tool.as_deref().and_then(|path| path.parent()?.parent()).filter(|dir| has_pytest(dir)) {
-        Some(dir) => Ok((vec![dir.join(ENVIRONMENT_PYTHON).to_string_lossy().into()], true)),
-        None => Ok((python, false)),
-    }
-}
-
-/// The name of a virtual environment in the folder. Of several, the active one or `.venv` is taken.
-fn own_environment(folder: &Folder) -> Option<String> {
-    let entries = folder.absolute.read_dir().ok()?.flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from);
-    names.filter(|name| folder.has(&format!("{name}/pyvenv.cfg"))).min_by_key(|name| {
-        (active != Some(folder.absolute.join(name)), name != ".venv", name.clone())
-    })
-}
-
-fn has_pytest(environment: &Path) -> bool {
-    let settings = std::fs::read_to_string(environment.join("pyvenv.cfg")).unwrap_or_default();
-    site_packages(environment).iter().any(|site| site.join("pytest").is_dir())
-        || settings.contains("include-system-site-packages = true")
 }
 
 /// The arguments for `unittest discover`. Discovery enters only packages, so a test directory
@@ -158,24 +129,37 @@ fn unittest_arguments(folder: &Folder, test: &Path) -> Vec<String> {
     arguments
 }
 
-/// The paths at which a new file would be imported in place of a dependency.
-fn dependency_names(folder: &Folder) -> Vec<String> {
-    let declared =
-        MANIFESTS[..4].iter().flat_map(|name| python_requirements(name, &folder.read(name)));
-    let mut packages: Vec<_> = declared.map(|requirement| python_package(&requirement)).collect();
-    packages.retain(|name| {
+/// The top-level modules of the plug-ins in `site`, which pytest imports without being asked.
+fn pytest_plugins(site: &Path) -> Vec<String> {
+    let mut modules = Vec::new();
+    for entry in site.read_dir().into_iter().flatten().flatten() {
+        let text = fs::read_to_string(entry.path().join("entry_points.txt")).unwrap_or_default();
+        let section = text.lines().skip_while(|line| line.trim() != "[pytest11]").skip(1);
+        let targets = section.take_while(|line| !line.starts_with('['));
+        let tops = targets.filter_map(|line| line.split_once('=')?.1.split(['.', ':']).next());
+        modules.extend(tops.map(|top| top.trim().to_owned()));
+    }
+    modules
+}
+
+/// The paths at which a new file would be imported in place of one of `modules`. `inside` is the
+/// pattern for the files that count in a directory of that name.
+fn shadowing(folder: &Folder, mut modules: Vec<String>, inside: &str) -> Vec<String> {
+    modules.retain(|name| {
         let is_own =
             |dir| folder.has(&format!("{dir}{name}")) || folder.has(&format!("{dir}{name}.py"));
-        name.starts_with(char::is_alphabetic) && !is_own("") && !is_own("src/")
+        name.starts_with(|it: char| it.is_alphabetic() || it == '_')
+            && !is_own("")
+            && !is_own("src/")
     });
-    packages.sort();
-    packages.dedup();
-    if packages.is_empty() {
-        return packages;
+    modules.sort();
+    modules.dedup();
+    if modules.is_empty() {
+        return modules;
     }
-    let names = packages.join(",");
-    let places = ["", "src/"].into_iter().filter(|dir| folder.has(dir));
+    let names = modules.join(",");
+    let places = [""].into_iter().chain(imports_from_src(folder).then_some("src/"));
     let patterns =
-        places.flat_map(|dir| [".py", "/**"].map(|end| format!("{dir}{{{names}}}{end}")));
+        places.flat_map(|dir| [".py", inside].map(|end| format!("{dir}{{{names}}}{end}")));
     patterns.map(|pattern| folder.pattern(&pattern)).collect()
 }
