@@ -27,13 +27,14 @@ pub trait Signer: Send + Sync {
     /// The key that verifies this signer's signatures.
     fn verifier_key(&self) -> VerifierKey;
 
-    /// The RFC 8032 signature of `message`, with no prehash and no context. It is checked
-    /// against the verifier key before it is used.
+    /// Returns the RFC 8032 signature of `message`, with no prehash and no context. The log checks
+    /// the signature against the verifier key before it uses it.
     fn sign(&self, message: &[u8]) -> Result<[u8; 64]>;
 }
 
 impl dyn Signer + '_ {
-    /// Signers can be users' code, and a wrong signature must never be handed out.
+    /// Signs `message` and verifies the result. A signer can be the user's own code, and a wrong
+    /// signature must never be handed out.
     pub(crate) fn sign_checked(&self, message: &[u8]) -> Result<[u8; 64]> {
         let signature = self.sign(message)?;
         if !self.verifier_key().verifies(message, &signature) {
@@ -57,8 +58,8 @@ pub struct VerifierKey {
 }
 
 impl VerifierKey {
-    /// Names an Ed25519 public key. A name has no white space and no `+`; a URL without its
-    /// scheme is customary.
+    /// Names an Ed25519 public key. The name must not contain white space or `+`. By custom it is
+    /// a URL without its scheme.
     pub fn new(name: impl Into<String>, public_key: &[u8; 32]) -> Result<Self> {
         let name = name.into();
         if !text::is_name(&name) || name.len() > MAX_NAME_BYTES {
@@ -76,9 +77,9 @@ impl VerifierKey {
         &self.name
     }
 
-    /// The key as a PEM `PUBLIC KEY`, for `cosign` and `openssl`. That form has no name.
+    /// The key as a PEM `PUBLIC KEY`, for `cosign` and `openssl`. PEM does not hold the key's name.
     pub fn to_pem(&self) -> String {
-        // What RFC 8410 puts before every Ed25519 key.
+        // RFC 8410 puts these bytes before every Ed25519 public key.
         const DER_PREFIX: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
         let der = BASE64.encode([DER_PREFIX, self.public_key()].concat());
         format!("-----BEGIN PUBLIC KEY-----\n{der}\n-----END PUBLIC KEY-----\n")
@@ -106,7 +107,7 @@ impl VerifierKey {
     }
 }
 
-/// Cuts `name+id+key` into its parts. No message quotes the text, which may be a secret.
+/// Splits `name+id+key` into its parts. No error quotes the text, because it may be a secret.
 fn split_key(text: &str) -> Result<(&str, &str, Zeroizing<[u8; 32]>)> {
     let mut parts = text.splitn(3, '+');
     let (Some(name), Some(id), Some(encoded)) = (parts.next(), parts.next(), parts.next()) else {
@@ -168,13 +169,13 @@ impl<'de> Deserialize<'de> for VerifierKey {
 ///
 /// It is zeroed when dropped, and `Debug` shows only its name and id.
 pub struct SignerKey {
-    /// Boxed, so that moving the key leaves no copies behind.
+    /// The secret is boxed, so that moving the key leaves no copies of it in memory.
     secret: Box<SigningKey>,
     public: VerifierKey,
 }
 
 impl SignerKey {
-    /// A new key from the system's source of randomness. See [`VerifierKey::new`] for names.
+    /// Makes a key from the system's source of randomness. See [`VerifierKey::new`] for names.
     pub fn generate(name: impl Into<String>) -> Result<Self> {
         let mut seed = Zeroizing::new([0; 32]);
         getrandom::fill(&mut *seed)
@@ -187,10 +188,11 @@ impl SignerKey {
         Ok(Self { public: VerifierKey::new(name, secret.verifying_key().as_bytes())?, secret })
     }
 
-    /// Reads a key file.
+    /// Reads a key file in UTF-8, or in UTF-16 with a byte order mark.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        // With room to spare the buffer never moves, so zeroing it leaves no copy.
+        // The buffer is larger than what is read, so that it is never reallocated. Reallocating it
+        // would leave a copy of the key that is not zeroed.
         let mut bytes = Zeroizing::new(Vec::with_capacity(2 * MAX_KEY_FILE_BYTES));
         File::open(path)
             .and_then(|file| file.take(MAX_KEY_FILE_BYTES as u64).read_to_end(&mut bytes))
@@ -207,8 +209,8 @@ impl SignerKey {
         self.write_new(path).at("save the signer key as", path)
     }
 
-    /// Loads the key at `path`, or makes one called `name` and saves it there. Processes that
-    /// race all get the same key.
+    /// Loads the key at `path`, or makes one called `name` and saves it there. If several
+    /// processes do so at once, they all get the same key.
     pub fn load_or_generate(path: impl AsRef<Path>, name: impl Into<String>) -> Result<Self> {
         let path = path.as_ref();
         if !path.exists() {
@@ -221,7 +223,7 @@ impl SignerKey {
         Self::load(path)
     }
 
-    /// The key that verifies this one's signatures.
+    /// The public key that verifies this key's signatures.
     pub fn verifier_key(&self) -> VerifierKey {
         self.public.clone()
     }
@@ -231,12 +233,14 @@ impl SignerKey {
         let dir = path.parent().unwrap_or(&path);
         let disk = OsDisk { group_readable: false };
         disk.create_dir_all(dir)?;
-        // A link appears whole or not at all, and fails if the name is taken.
+        // The key is written to a draft, which is then linked to its name. This way nobody
+        // can read a half-written key, and linking fails if the name is taken.
         let unique = getrandom::u64().map_err(|cause| std::io::Error::other(cause.to_string()))?;
         let draft = dir.join(format!(".key-{unique:016x}.tmp"));
         let linked = self.write_file(&draft).map(|()| fs::hard_link(&draft, &path));
         let _ = fs::remove_file(&draft);
-        // Some file systems have no links. If the name is taken, this fails as well.
+        // If linking failed, the key is written directly, because some file systems have no links.
+        // Writing directly also fails if the name is taken.
         linked?.or_else(|_| self.write_file(&path))?;
         disk.sync_dir(dir)
     }

@@ -63,8 +63,8 @@ impl From<VerifierKey> for Policy {
 impl Policy {
     const EMPTY: Self = Self { logs: Vec::new(), origin: None, parties: Vec::new(), quorum: None };
 
-    /// Reads a policy of at most 1 MiB, 256 logs, 99 witnesses and 256 groups. A byte order mark
-    /// and CRLF line endings are accepted.
+    /// Reads a policy of at most 1 MiB, 256 logs, 99 witnesses and 256 groups. It may be in
+    /// UTF-8, or in UTF-16 with a byte order mark, and may have any line ends.
     pub fn parse(text: impl AsRef<[u8]>) -> Result<Self> {
         Self::parse_bytes(text.as_ref()).map_err(|error| error.during("read the policy"))
     }

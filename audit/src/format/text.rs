@@ -24,11 +24,14 @@ pub(crate) fn too_large(limit: usize) -> Error {
     Error::invalid(format_args!("it is over the limit of {limit} bytes"))
 }
 
-/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves.
+/// Decodes UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves. Text with a
+/// NUL is refused, because it is in some other encoding.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        _ => Err(Error::invalid("it is not UTF-8 text")),
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(Error::invalid(
+            "it is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8",
+        )),
     }
 }
 
@@ -36,7 +39,7 @@ pub(crate) fn decode_text(bytes: &[u8]) -> Result<String> {
 /// CRLF or CR, padded lines, and white space lost or added around the whole.
 ///
 /// None of these can occur in a valid checkpoint or proof, and signatures are checked on the
-/// result. So no text is accepted that was not signed.
+/// result. Text that was not signed is therefore never accepted.
 pub(crate) fn tidy(bytes: &[u8], limit: usize) -> Result<String> {
     if bytes.len() > limit {
         return Err(too_large(limit));

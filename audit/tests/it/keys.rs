@@ -46,6 +46,9 @@ fn the_secret_is_in_no_debug_output_or_message() {
         fs::write(&path, saved).unwrap();
         assert_eq!(SignerKey::load(&path).unwrap().verifier_key(), key.verifier_key());
     }
+    let unmarked: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    fs::write(&path, unmarked).unwrap();
+    assert!(SignerKey::load(&path).unwrap_err().to_string().contains("save it as UTF-8"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use encoding_rs::UTF_8;
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
@@ -12,6 +13,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, SupportedProtocolVersion};
 use tokio_postgres::config::SslMode;
 use tokio_postgres_rustls::MakeRustlsConnect;
+use zeroize::Zeroizing;
 
 use super::parameters::{Environment, Parameters, complaint};
 use super::server_check::{Authorities, ServerCheck};
@@ -205,20 +207,22 @@ fn read_certificates(name: &str, path: &Path) -> Result<Vec<CertificateDer<'stat
         Error::invalid(format_args!("cannot read {name} {}: {cause}", path.display()))
     };
     let bytes = fs::read(path).map_err(|cause| unusable(&cause).caused_by(cause))?;
-    let certificates: Vec<_> = CertificateDer::pem_slice_iter(without_mark(&bytes))
+    // The text is decoded lossily, because PEM allows any bytes around its sections.
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(UTF_8.decode(&bytes).0.as_bytes())
         .collect::<Result<_, _>>()
         .map_err(|cause| unusable(&cause))?;
     if certificates.is_empty() {
-        return Err(unusable(&"it holds no certificate"));
+        return Err(unusable(&"it holds no certificate in PEM"));
     }
     Ok(certificates)
 }
 
 fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
+    let unreadable = |cause: std::io::Error| Error::invalid(&cause).caused_by(cause);
     #[cfg(unix)]
     {
         use std::os::unix::fs::MetadataExt;
-        let file = fs::metadata(path).map_err(Error::invalid)?;
+        let file = fs::metadata(path).map_err(unreadable)?;
         let forbidden = if file.uid() == 0 { 0o037 } else { 0o077 };
         if file.mode() & forbidden != 0 {
             return Err(Error::invalid(
@@ -226,15 +230,44 @@ fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
             ));
         }
     }
-    let bytes = zeroize::Zeroizing::new(fs::read(path).map_err(Error::invalid)?);
-    PrivateKeyDer::from_pem_slice(without_mark(&bytes))
+    let bytes = Zeroizing::new(fs::read(path).map_err(unreadable)?);
+    let text = Zeroizing::new(UTF_8.decode(&bytes).0.into_owned());
+    PrivateKeyDer::from_pem_slice(text.as_bytes())
         .or_else(|_| PrivateKeyDer::try_from(&bytes[..]).map(|key| key.clone_key()))
         .map_err(|_| {
             Error::invalid("it holds no private key, in PEM or DER, that is not encrypted")
         })
 }
 
-/// Removes a byte order mark, which OpenSSL also skips before PEM.
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)
+#[cfg(test)]
+mod tests {
+    use std::io::{ErrorKind, Write};
+
+    use super::*;
+
+    #[test]
+    fn certificates_and_keys_are_read_however_they_were_saved() {
+        let pem = "Issued for Zoë\n-----BEGIN CERTIFICATE-----\nAQID\n-----END CERTIFICATE-----\n\
+            -----BEGIN PRIVATE KEY-----\nBAUG\n-----END PRIVATE KEY-----\n";
+        let windows = format!("\u{FEFF}{}", pem.split_once('\n').unwrap().1.replace('\n', "\r\n"));
+        let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let latin1 = pem.chars().map(|letter| letter as u8).collect();
+        for saved in [pem.into(), pem.replace('\n', "\r").into(), windows.into(), utf16, latin1] {
+            let (mut file, saved): (_, Vec<u8>) = (tempfile::NamedTempFile::new().unwrap(), saved);
+            file.write_all(&saved).unwrap();
+            assert_eq!(read_certificates("sslcert", file.path()).unwrap(), [vec![1, 2, 3].into()]);
+            assert_eq!(read_key(file.path()).unwrap().secret_der(), [4, 5, 6]);
+        }
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_read_keeps_its_cause() {
+        let absent = tempfile::tempdir().unwrap().path().join("absent");
+        for error in
+            [read_key(&absent).unwrap_err(), read_certificates("sslcert", &absent).unwrap_err()]
+        {
+            assert!(error.is_invalid_input());
+            assert_eq!(error.io_kind(), Some(ErrorKind::NotFound));
+        }
+    }
 }
