@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
 
 /// What is wrong with a file, and on which line if that is known.
 #[derive(Debug)]
@@ -15,6 +17,12 @@ pub(crate) struct Fault {
 impl Fault {
     pub(crate) fn new(line: Option<usize>, cause: impl Into<String>) -> Self {
         Self { line, cause: cause.into(), unreadable: None }
+    }
+
+    /// Puts the name of the file in front of the message, and keeps the source.
+    #[cfg(any(feature = "embed", feature = "mcp"))]
+    pub(crate) fn in_file(self, name: impl std::fmt::Display) -> Self {
+        Self { line: None, cause: format!("{name}: {self}"), unreadable: self.unreadable }
     }
 }
 
@@ -56,9 +64,10 @@ pub(crate) fn without_place(error: &serde_json::Error) -> String {
     message.strip_suffix(&place).unwrap_or(&message).to_owned()
 }
 
-/// Decodes a file saved as UTF-8 or UTF-16, with or without a byte-order mark.
+/// Decodes a file saved as UTF-8 or UTF-16, with or without a byte order mark, and makes every line
+/// end in LF.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    // UTF-16 without a byte-order mark stays readable, because release 0.1 accepted it. A spec
+    // UTF-16 without a byte order mark stays readable, because release 0.1 accepted it. A spec
     // starts with an ASCII character, so the position of that character's zero byte gives the byte
     // order.
     let unmarked = match bytes {
@@ -66,29 +75,45 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
         [0, _, ..] => UTF_16BE,
         _ => UTF_8,
     };
-    match unmarked.decode(bytes) {
-        (text, _, false) => Ok(text),
-        (text, _, true) => {
-            let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
-            let cause = "the text is neither UTF-8 nor UTF-16; save it as UTF-8";
-            Err(Fault::new(line.map(|index| index + 1), cause))
-        }
+    let (mut text, _, is_malformed) = unmarked.decode(bytes);
+    // A tool that adds a mark without looking for one leaves two, and decoding drops only the first.
+    if text.starts_with('\u{FEFF}') || text.contains('\r') {
+        text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n").into();
     }
+    if is_malformed {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+        let cause = "the text is neither UTF-8 nor UTF-16; save it as UTF-8";
+        return Err(Fault::new(line.map(|index| index + 1), cause));
+    }
+    Ok(text)
 }
 
-/// Turns the comments and trailing commas of JSON into spaces.
+/// Turns the comments and trailing commas of JSON into spaces. Everything else stays in its place,
+/// so that the parser's errors name the right line and column.
 pub(crate) fn without_comments(json: &str) -> Result<String, Fault> {
     let mut bytes = json.as_bytes().to_vec();
-    json_strip_comments::strip_slice(&mut bytes)
-        .map_err(|_| Fault::new(None, "a `/` outside a string starts no comment"))?;
-    // The line breaks inside comments are put back, so that the parser's errors name the right line.
-    memchr::memchr_iter(b'\n', json.as_bytes()).for_each(|at| bytes[at] = b'\n');
-    // A comma directly after `{` or `[` is put back too. It is a mistake, which the parser should
-    // report.
-    for at in memchr::memchr_iter(b',', json.as_bytes()) {
-        let is_first = |text: &[u8]| matches!(text[..at].trim_ascii_end(), [.., b'{' | b'[']);
-        if is_first(json.as_bytes()) && is_first(&bytes) {
-            bytes[at] = b',';
+    let mut scanner = Scanner::new(json, &ScannerOptions::default());
+    let (mut comma, mut follows_opening) = (None, false);
+    loop {
+        let token = scanner.scan();
+        let place = scanner.token_start()..scanner.token_end();
+        match token {
+            Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {
+                bytes[place].split_mut(|byte| *byte == b'\n').for_each(|line| line.fill(b' '));
+            }
+            Ok(Some(Token::Comma)) if !follows_opening => comma = Some(place.start),
+            Ok(Some(token)) => {
+                follows_opening = matches!(token, Token::OpenBrace | Token::OpenBracket);
+                if let (Some(at), Token::CloseBrace | Token::CloseBracket) = (comma.take(), token) {
+                    bytes[at] = b' ';
+                }
+            }
+            Err(error) if json[place.start..].starts_with(['/', '#']) => {
+                let cause = "a comment must start with `//`, or start with `/*` and end with `*/`";
+                return Err(Fault::new(Some(error.line_display()), cause));
+            }
+            // Any other mistake is left for the parser, which alone decides what is valid JSON.
+            Ok(None) | Err(_) => break,
         }
     }
     String::from_utf8(bytes).map_err(|error| Fault::new(None, error.to_string()))

@@ -92,6 +92,32 @@ fn a_prompt_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_file_of_servers_means_the_same_however_it_was_saved() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("servers.json");
+    let args = ["run", "--dry-run", "--mcp-config", path.to_str().unwrap(), "codex"];
+    let typed = "// Mine.\n{\"mcpServers\": {\"s\": /* a\nb */ {\"command\": \"serve#//確認\",},}}";
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let windows = format!("\u{FEFF}{}", typed.replace('\n', "\r\n"));
+    for saved in [typed.into(), typed.replace('\n', "\r").into(), utf16(&windows), windows.into()] {
+        std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
+        let turn = reply(&args, b"hi", 0);
+        assert!(turn.to_string().contains("serve#//確認"), "{turn}");
+    }
+    for (saved, cause) in [
+        (format!("{typed}\n/* open").into(), "comment block on line 4"),
+        (format!("{typed}\n# note").into(), "line 4"),
+        (typed.replace("command", "comand").into(), "line 3"),
+        (utf16(r#"{"mcpServers": {}}"#), "save it as UTF-8"),
+    ] {
+        std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
+        let output = agents(&args, b"hi");
+        assert_eq!(output.status.code(), Some(2));
+        assert!(String::from_utf8_lossy(&output.stderr).contains(cause), "{output:?}");
+    }
+}
+
+#[test]
 fn usage_errors_exit_2_and_name_the_cause() {
     for (args, prompt, cause) in [
         ("run claude", &b"hi"[..], "--dry-run"),

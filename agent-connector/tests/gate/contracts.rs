@@ -100,6 +100,35 @@ fn a_contract_means_the_same_however_it_was_typed() {
     assert!(error.contains("line 3"), "{error}");
 }
 
+#[test]
+fn a_contract_keeps_every_form_that_the_first_release_read() {
+    let clean = with(json!({"task": "#1 /* 🌦", "carry": []}));
+    for typed in [
+        clean.replace("[]", "[,]"),
+        clean.replace("[]", "[/***/ // 確認 \"\r\n]"),
+        clean.replace('🌦', r"\ud83c\udf26").replace('/', r"\/"),
+        format!("\u{feff}\u{feff}{clean} // The last line has no end."),
+    ] {
+        assert_eq!(
+            Contract::from_json(&typed).unwrap().digest(),
+            Contract::from_json(&clean).unwrap().digest()
+        );
+    }
+}
+
+#[test]
+fn a_malformed_comment_is_refused_with_its_line() {
+    let clean = with(json!({}));
+    for typed in [
+        format!("{clean}\n/* \"hiddenFiles\": [\"secret\"]"),
+        format!("{clean}\n/"),
+        clean.replacen('{', "{\n# \"maxAttempts\": 1,\n", 1),
+    ] {
+        let error = Contract::from_json(&typed).unwrap_err().to_string();
+        assert!(error.contains("a comment must") && error.contains("line 2 column 1"), "{error}");
+    }
+}
+
 #[tokio::test]
 async fn a_contract_that_does_not_fit_its_workspace_begins_no_run() {
     let project = Project::new();

@@ -15,6 +15,7 @@ use self::bert::Bert;
 use self::wordpiece::WordPiece;
 use crate::embedder::Embedder;
 use crate::error::{Error, Result};
+use crate::text::{self, Fault};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -68,18 +69,23 @@ impl SentenceModel {
         )
     }
 
-    fn load(folder: &Path) -> Result<Self, String> {
+    fn load(folder: &Path) -> Result<Self, Fault> {
+        let unusable = |cause: String| Fault::new(None, cause);
         let mut digest = Sha256::new();
         let mut read = |name: &str| {
-            let bytes = fs::read(folder.join(name)).map_err(|error| format!("{name}: {error}"))?;
+            let bytes =
+                fs::read(folder.join(name)).map_err(|error| Fault::from(error).in_file(name))?;
             digest.update(&bytes);
-            Ok::<_, String>(bytes)
+            Ok::<_, Fault>(bytes)
         };
         let (config, tokenizer, weights) = (read(CONFIG)?, read(TOKENIZER)?, read(WEIGHTS)?);
-        if let Ok(pooling) = fs::read(folder.join(POOLING))
-            && parse::<Value>(POOLING, &pooling)?["pooling_mode_mean_tokens"] == false
-        {
-            return Err("it is not pooled by the mean of its tokens".to_owned());
+        let pooling: Value = match fs::read(folder.join(POOLING)) {
+            Ok(bytes) => parse(POOLING, &bytes)?,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Value::Null,
+            Err(error) => return Err(Fault::from(error).in_file(POOLING)),
+        };
+        if pooling["pooling_mode_mean_tokens"] == false {
+            return Err(Fault::new(None, "it is not pooled by the mean of its tokens"));
         }
 
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -87,18 +93,19 @@ impl SentenceModel {
         let threads = threads
             .thread_name(|_| "catalog-model".into())
             .build()
-            .map_err(|error| error.to_string())?;
+            .map_err(|error| unusable(error.to_string()))?;
         let config = parse(CONFIG, &config)?;
-        let bert = threads.install(|| Bert::load(&config, &weights))?;
-        let tokenizer = WordPiece::new(parse(TOKENIZER, &tokenizer)?, bert.vocabulary_size())?;
+        let bert = threads.install(|| Bert::load(&config, &weights)).map_err(unusable)?;
+        let tokenizer = WordPiece::new(parse(TOKENIZER, &tokenizer)?, bert.vocabulary_size())
+            .map_err(unusable)?;
         let digest = base16ct::lower::encode_string(&digest.finalize());
         Ok(Self { id: format!("bert-mean-{MAX_TOKENS}-{digest}"), tokenizer, bert, threads })
     }
 }
 
-fn parse<T: serde::de::DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, String> {
-    let text = crate::text::decode(bytes).map_err(|fault| format!("{name}: {fault}"))?;
-    serde_json::from_str(&text).map_err(|error| format!("{name}: {error}"))
+fn parse<T: serde::de::DeserializeOwned>(name: &str, bytes: &[u8]) -> Result<T, Fault> {
+    let parsed = text::decode(bytes).and_then(|json| Ok(serde_json::from_str(&json)?));
+    parsed.map_err(|fault| fault.in_file(name))
 }
 
 impl Embedder for SentenceModel {

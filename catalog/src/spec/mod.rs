@@ -129,7 +129,11 @@ fn read_json<T>(
         return Err(Fault::new(Some(1), "the file is empty"));
     }
     match Format::of(Path::new(location)).unwrap_or(Format::Json).to_json(&text)? {
-        None => Ok(read(&text::without_comments(&text)?)?),
+        None => match text::without_comments(&text) {
+            Ok(json) => Ok(read(&json)?),
+            // The text is still read, so that `claimed_name` finds a name before the bad comment.
+            Err(fault) => read(&text).map_err(|_| fault),
+        },
         // The error has no line, because a line of the converted JSON would not match the file.
         Some(json) => read(&json).map_err(|error| Fault::new(None, text::without_place(&error))),
     }

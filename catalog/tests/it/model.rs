@@ -40,6 +40,8 @@ fn what_is_not_a_model_is_refused_with_the_cause() {
     let dir = tempfile::tempdir().unwrap();
     let cause = || SentenceModel::from_folder(dir.path()).unwrap_err().to_string();
     assert!(cause().contains("config.json: ") && cause().contains("os error 2"), "{}", cause());
+    let absent = SentenceModel::from_folder(dir.path()).unwrap_err();
+    assert_eq!(absent.io_kind(), Some(std::io::ErrorKind::NotFound));
     for name in ["config.json", "tokenizer.json", "model.safetensors"] {
         fs::write(dir.path().join(name), "{}").unwrap();
     }

@@ -70,7 +70,7 @@ impl FileRules {
                     let json = crate::text::without_comments(&read_text(path)?)?;
                     rules.add_shared(&serde_json::from_str(&json)?, problems)
                 };
-                add().map_err(|fault| Fault::new(None, format!("{}: {fault}", path.display())))?;
+                add().map_err(|fault| fault.in_file(path.display()))?;
             }
         }
         Ok(rules)
