@@ -9,8 +9,10 @@ use super::Toolchain;
 use super::python::{editable_roots, entries, site_packages};
 use crate::gate::tree::RelPath;
 use crate::gate::tree::platform::Canonical;
+use crate::text;
 
-/// Names that many projects have, and that none of them installs on purpose.
+/// An installed package with one of these names is not taken for a copy of the project, because many
+/// projects use the same names and install them only by accident.
 const COMMON_NAMES: [&str; 10] = [
     "test",
     "tests",
@@ -93,7 +95,8 @@ fn python_names(
     names
 }
 
-/// Where the links in a `node_modules` lead, unless that is into a store of installed packages.
+/// The targets of the links in a `node_modules`. A target inside any `node_modules` is left out,
+/// because it is an installed package and not a checkout.
 fn linked_packages(node_modules: &Path) -> Vec<PathBuf> {
     if !node_modules.ends_with("node_modules") {
         return Vec::new();
@@ -108,7 +111,25 @@ fn linked_packages(node_modules: &Path) -> Vec<PathBuf> {
 }
 
 fn package_name(dir: &Path) -> Option<String> {
-    let manifest: serde_json::Value =
-        serde_json::from_slice(&fs::read(dir.join("package.json")).ok()?).ok()?;
+    let json = text::decode_lossy(&fs::read(dir.join("package.json")).ok()?);
+    let manifest: serde_json::Value = serde_json::from_str(&json).ok()?;
     Some(manifest["name"].as_str()?.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_has_its_name_however_its_manifest_was_saved() {
+        let dir = tempfile::tempdir().unwrap();
+        for saved in [
+            &b"{\"name\": \"answer\"}"[..],
+            b"\xEF\xBB\xBF{\r\n\"name\": \"answer\"}\r\n",
+            b"{\"name\": \"answer\", \"author\": \"Zo\xEB\"}",
+        ] {
+            fs::write(dir.path().join("package.json"), saved).unwrap();
+            assert_eq!(package_name(dir.path()).as_deref(), Some("answer"));
+        }
+    }
 }
