@@ -11,7 +11,7 @@ use crate::notes::markdown;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Conventions {
     pub team: Option<String>,
-    /// Where the two disagree, these win.
+    /// The user's own conventions, which win where they disagree with the team's.
     pub personal: Option<String>,
 }
 
@@ -29,11 +29,12 @@ impl Conventions {
         })
     }
 
-    /// Exclusions for a contract's patterns. As in `.gitignore`, a name without a slash is
-    /// meant at any depth.
+    /// Exclusions for a contract's patterns. As in `.gitignore`, a name without a slash
+    /// matches at any depth.
     pub(super) fn never_touch(&self) -> Vec<String> {
-        let sections =
-            self.team.iter().chain(&self.personal).flat_map(|text| markdown::sections(text));
+        let texts = self.team.iter().chain(&self.personal);
+        let texts: Vec<_> = texts.map(|text| plan::without_styling(text)).collect();
+        let sections = texts.iter().flat_map(|text| markdown::sections(text));
         let items = sections
             .filter(|section| section.is(&["Files to never touch"]))
             .flat_map(|section| plan::items(&section));
@@ -45,5 +46,19 @@ impl Conventions {
             .map(|path| anywhere(path.to_string()))
             .flat_map(|path| [format!("!{path}"), format!("!{path}/**")])
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn files_to_never_touch_are_found_in_pasted_text() {
+        let typed = "## Files to never touch\n- db/schema.sql - generated\n";
+        for text in [typed.to_owned(), typed.replace(' ', "\u{a0}"), format!("\x1b[1m{typed}")] {
+            let conventions = Conventions { team: Some(text), personal: None };
+            assert_eq!(conventions.never_touch(), ["!db/schema.sql", "!db/schema.sql/**"]);
+        }
     }
 }

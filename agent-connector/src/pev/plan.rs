@@ -1,3 +1,5 @@
+//! Reads `plan.md`: the files that may change, the proposed checks and the open questions.
+
 use crate::gate::Clarification;
 use crate::gate::tree::RelPath;
 use crate::notes::markdown::{self, Section};
@@ -36,7 +38,8 @@ impl Plan {
     /// Fails if the plan names no file to change, or one outside the workspace.
     pub fn parse(text: &str) -> Result<Self> {
         let text = text::normalize(text);
-        let sections = markdown::sections(&text);
+        let plain = without_styling(&text);
+        let sections = markdown::sections(&plain);
         let under =
             |titles: &'static [&str]| sections.iter().filter(move |section| section.is(titles));
         let files: Vec<_> = under(&["File-level changes", "File level changes"])
@@ -74,12 +77,18 @@ impl Plan {
             verification,
             criteria: under(&["Acceptance Criteria"]).flat_map(items).map(str::to_owned).collect(),
             open_questions: Clarification::parse(&asking.join("\n")).filter(|_| is_asking),
-            text: text.clone(),
+            text,
         })
     }
 }
 
-/// A section's outermost list items. Those nested in them are details.
+/// Undoes what copying from a web page or a terminal adds to Markdown. No-break spaces and colour
+/// codes cannot be seen, but they would hide a heading or a list item.
+pub(super) fn without_styling(markdown: &str) -> String {
+    text::plain(markdown).replace('\u{a0}', " ")
+}
+
+/// A section's outermost list items. Nested items are left out, because they only give details.
 pub(super) fn items<'a>(section: &Section<'a>) -> Vec<&'a str> {
     let item = |line: &&'a str| {
         let text = markdown::bullet(line).or_else(|| {
@@ -118,7 +127,8 @@ pub(super) fn paths(item: &str) -> Vec<String> {
     if is_nothing(path) { Vec::new() } else { vec![path.to_owned()] }
 }
 
-/// ``Tests: `cargo test` and prose``. `Manual` and unknown labels give nothing.
+/// The kind and the command of an item such as ``Tests: `cargo test` and prose``. An item whose
+/// label is `Manual` or unknown has no command.
 fn labelled_command(item: &str) -> Option<(&'static str, String)> {
     let (label, rest) = item.split_once([':', '：'])?;
     let label = label.to_lowercase().replace(|char: char| !char.is_ascii_alphanumeric(), "");
@@ -153,7 +163,12 @@ mod tests {
 
     #[test]
     fn reads_a_plan_as_models_write_it() {
-        for text in [PLAN.to_owned(), format!("\u{feff}{}", PLAN.replace('\n', "\r\n"))] {
+        for text in [
+            PLAN.to_owned(),
+            format!("\u{feff}{}", PLAN.replace('\n', "\r\n")),
+            PLAN.replace(' ', "\u{a0}"),
+            PLAN.replace('\n', "\x1b[0m\n\x1b[32m"),
+        ] {
             let plan = Plan::parse(&text).unwrap();
             assert_eq!(plan.files, ["src/total.rs", "src/my lib.rs", "src/b.rs", "README.md"]);
             let steps: Vec<_> = plan
