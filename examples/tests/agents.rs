@@ -102,7 +102,7 @@ fn a_file_of_servers_means_the_same_however_it_was_saved() {
     for saved in [typed.into(), typed.replace('\n', "\r").into(), utf16(&windows), windows.into()] {
         std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
         let turn = reply(&args, b"hi", 0);
-        assert!(turn.to_string().contains("serve#//確認"), "{turn}");
+        assert!(turn["command"].to_string().contains("mcp_servers.s={"), "{turn}");
     }
     for (saved, cause) in [
         (format!("{typed}\n/* open").into(), "comment block on line 4"),

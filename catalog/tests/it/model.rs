@@ -45,7 +45,7 @@ fn what_is_not_a_model_is_refused_with_the_cause() {
     for name in ["config.json", "tokenizer.json", "model.safetensors"] {
         fs::write(dir.path().join(name), "{}").unwrap();
     }
-    assert!(cause().contains("config.json: missing field"), "{}", cause());
+    assert!(cause().contains("config.json: line 1: missing field"), "{}", cause());
     let outside = SentenceModel::from_hub("../up", dir.path()).unwrap_err();
     assert!(outside.to_string().contains("OWNER/NAME"));
 }
