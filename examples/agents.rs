@@ -15,7 +15,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{ArgGroup, Args, Parser};
-use jsonc_parser::ParseOptions;
 use kumiki::agent_connector::{
     Agent, Cli, CommandLine, Event, Invocation, InvokeOptions, KillSwitch, McpServer, Mode,
     OutputFormat, Permissions, PromptVia, Status, detect_all, pinout,
@@ -25,7 +24,6 @@ use kumiki::catalog::Catalog;
 use serde::{Deserialize, Serialize};
 
 const MAX_INPUT: u64 = 64 << 20;
-const NOT_TEXT: &str = "it is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8";
 
 /// Drive any coding agent through one interface. Results are JSON on stdout.
 #[derive(Parser)]
@@ -182,24 +180,13 @@ fn read_servers(path: &Path) -> Result<BTreeMap<String, McpServer>, Box<dyn Erro
     struct Config {
         mcp_servers: BTreeMap<String, McpServer>,
     }
-    // Of the parser's extensions to JSON, only comments and trailing commas are allowed.
-    let options = ParseOptions {
-        allow_loose_object_property_names: false,
-        allow_missing_commas: false,
-        allow_single_quoted_strings: false,
-        allow_hexadecimal_numbers: false,
-        allow_unary_plus_numbers: false,
-        ..ParseOptions::default()
-    };
-    let json = read_text(File::open(path)?)?.replace("\r\n", "\n").replace('\r', "\n");
-    if json.contains('\0') {
-        return Err(NOT_TEXT.into());
-    }
-    let json = json.trim_start_matches('\u{FEFF}');
-    Ok(jsonc_parser::parse_to_serde_value::<Config>(json, &options)?.mcp_servers)
+    let mut json = read_text(File::open(path)?)?;
+    json_strip_comments::strip(&mut json)
+        .map_err(|_| "a `/` outside a string starts no comment")?;
+    Ok(serde_json::from_str::<Config>(&json)?.mcp_servers)
 }
 
-/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves.
+/// Reads text that an editor or PowerShell may have marked as UTF-8 or UTF-16.
 fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     let mut bytes = Vec::new();
     if input.take(MAX_INPUT + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT {
@@ -207,12 +194,12 @@ fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err(NOT_TEXT.into()),
+        _ => Err("it is not valid UTF-8".into()),
     }
 }
 
 fn show_progress(event: &Event) {
-    // A failure to print is ignored, so that a closed stderr does not stop the agent.
+    // Progress that cannot be shown is no reason to stop the agent.
     let _ = match event {
         Event::ToolCall { name, .. } => writeln!(io::stderr(), "tool: {}", name.escape_debug()),
         Event::Retry { cause, .. } => writeln!(io::stderr(), "retrying: {cause}"),

@@ -139,6 +139,28 @@ pub(crate) fn with_line_feeds(text: &str) -> Cow<'_, str> {
     Cow::Owned(parts.join("\r\n"))
 }
 
+/// Replaces each byte of a terminal's codes, such as those for colours, with a space, so that every
+/// position stays the same.
+pub(crate) fn without_terminal_codes(text: &str) -> String {
+    let mut blanked = String::with_capacity(text.len());
+    // Each line is stripped alone, so that an unfinished code cannot hide the rest of the text.
+    for line in text.split_inclusive('\n') {
+        if !line.contains('\x1b') {
+            blanked.push_str(line);
+            continue;
+        }
+        let (start, content) = (blanked.len(), line.trim_end_matches('\n'));
+        let mut keep = |piece: &str| {
+            let place = start + (piece.as_ptr().addr() - line.as_ptr().addr());
+            blanked.extend(std::iter::repeat_n(' ', place - blanked.len()));
+            blanked.push_str(piece);
+        };
+        anstream::adapter::strip_str(content).for_each(&mut keep);
+        keep(&line[content.len()..]);
+    }
+    blanked
+}
+
 /// Whether `c` is a letter such as `ℰ`, which `\mathcal` gives.
 pub(crate) fn is_script_letter(c: char) -> bool {
     matches!(c, 'ℬ' | 'ℰ' | 'ℱ' | 'ℋ' | 'ℐ' | 'ℒ' | 'ℳ' | 'ℛ' | '\u{1d49c}'..='\u{1d503}')

@@ -21,7 +21,7 @@ use self::symbols::Glossary;
 use crate::ambiguity::Notations;
 use crate::scope::{Binding, Scope};
 use crate::syntax::{self, Mode, Names};
-use crate::text::with_line_feeds;
+use crate::text::{with_line_feeds, without_terminal_codes};
 use crate::{Error, Report, Result, Verdict, limits};
 
 pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
@@ -35,7 +35,7 @@ pub(crate) fn check(declared: &Scope, source: &str) -> Result<Report> {
                 .help("leave them out, since a text needs no declarations"),
         );
     }
-    let unmarked = markup::unmark(&with_line_feeds(source));
+    let unmarked = markup::unmark(&without_terminal_codes(&with_line_feeds(source)));
     let (text, words) = (&*unmarked.text, words::words(&unmarked));
     let regions = regions::regions(text, &words, &declared.units);
     let chains: Vec<_> = regions

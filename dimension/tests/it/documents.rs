@@ -17,12 +17,25 @@ fn texts_get_their_answer_however_they_were_saved() {
             text.replace('⏎', "\n"),
             text.replace('⏎', "\r"),
             text.replace('⏎', " \t\n"),
+            format!(
+                "{}\x1b[0m",
+                text.replace('⏎', "\x1b[0m\n").replace(" = ", " \x1b[1;32m=\x1b[0m ")
+            ),
             format!("\u{feff}{}\r\n", text.replace('⏎', "\r\n")),
         ] {
             let report = check(&saved);
             assert_eq!(values::label(&report), expected, "{saved:?}: {:?}", report.diagnostics());
         }
     }
+}
+
+#[test]
+fn colour_codes_hide_no_mistake_and_move_no_finding() {
+    let text = "\x1b[1mé\x1b[0m \x1b]0;unfinished\n\x1b[32mv = 6 m / 2 s = 3 kg\x1b[0m\n";
+    let report = check(text);
+    assert_eq!(report.verdict(), Verdict::Inconsistent);
+    let plain = check(&text.replace("\x1b[32m", "     ").replace("\x1b[0m", "    "));
+    assert_eq!(report.diagnostics()[0].span(), plain.diagnostics()[0].span());
 }
 
 #[test]
