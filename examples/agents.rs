@@ -180,13 +180,13 @@ fn read_servers(path: &Path) -> Result<BTreeMap<String, McpServer>, Box<dyn Erro
     struct Config {
         mcp_servers: BTreeMap<String, McpServer>,
     }
-    let mut json = read_text(File::open(path)?)?;
+    let mut json = read_text(File::open(path)?)?.replace("\r\n", "\n").replace('\r', "\n");
     json_strip_comments::strip(&mut json)
         .map_err(|_| "a `/` outside a string starts no comment")?;
     Ok(serde_json::from_str::<Config>(&json)?.mcp_servers)
 }
 
-/// Reads text that an editor or PowerShell may have marked as UTF-8 or UTF-16.
+/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell saves.
 fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     let mut bytes = Vec::new();
     if input.take(MAX_INPUT + 1).read_to_end(&mut bytes)? as u64 > MAX_INPUT {
@@ -194,12 +194,14 @@ fn read_text(input: impl Read) -> Result<String, Box<dyn Error>> {
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok(text.into_owned()),
-        _ => Err("it is not valid UTF-8".into()),
+        _ => {
+            Err("it is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8".into())
+        }
     }
 }
 
 fn show_progress(event: &Event) {
-    // Progress that cannot be shown is no reason to stop the agent.
+    // A failure to print is ignored, so that a closed stderr does not stop the agent.
     let _ = match event {
         Event::ToolCall { name, .. } => writeln!(io::stderr(), "tool: {}", name.escape_debug()),
         Event::Retry { cause, .. } => writeln!(io::stderr(), "retrying: {cause}"),

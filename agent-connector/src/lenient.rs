@@ -1,7 +1,5 @@
 //! Reads JSON as people type it: with comments, trailing commas and whole numbers in any notation.
 
-use jsonc_parser::tokens::Token;
-use jsonc_parser::{Scanner, ScannerOptions};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Number;
@@ -9,36 +7,13 @@ use serde_json::Number;
 /// Drops a byte order mark, and turns comments and trailing commas into spaces. Everything else
 /// stays in its place, so that the parser's errors name the right line and column.
 pub(crate) fn without_comments(json: &str) -> serde_json::Result<Vec<u8>> {
-    let json = json.trim_start_matches('\u{feff}');
-    let mut bytes = json.as_bytes().to_vec();
-    let mut scanner = Scanner::new(json, &ScannerOptions::default());
-    let mut comma = None;
-    loop {
-        let token = scanner.scan();
-        let place = scanner.token_start()..scanner.token_end();
-        match token {
-            Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {
-                bytes[place].split_mut(|byte| *byte == b'\n').for_each(|line| line.fill(b' '));
-            }
-            // A comma in an otherwise empty list counts as trailing, as it did in release 0.1.
-            Ok(Some(Token::Comma)) => comma = Some(place.start),
-            Ok(Some(token)) => {
-                if let (Some(at), Token::CloseBrace | Token::CloseBracket) = (comma.take(), token) {
-                    bytes[at] = b' ';
-                }
-            }
-            Err(error) if json[place.start..].starts_with(['/', '#']) => {
-                return Err(serde_json::Error::custom(format_args!(
-                    "a comment must start with `//`, or start with `/*` and end with `*/`, at line \
-                     {} column {}",
-                    error.line_display(),
-                    error.column_display()
-                )));
-            }
-            // Any other mistake is left for the parser, whose error can name the field.
-            Ok(None) | Err(_) => return Ok(bytes),
-        }
-    }
+    let json = json.trim_start_matches('\u{feff}').as_bytes();
+    let mut bytes = json.to_vec();
+    json_strip_comments::strip_slice(&mut bytes)
+        .map_err(|_| serde_json::Error::custom("a `/` outside a string starts no comment"))?;
+    // The line breaks inside block comments were blanked too, so they are put back.
+    memchr::memchr_iter(b'\n', json).for_each(|at| bytes[at] = b'\n');
+    Ok(bytes)
 }
 
 /// Reads a whole number. `600000.0` and `6e5` are accepted too, because a program that computed a

@@ -226,7 +226,7 @@ fn duplicate(source: &dyn Source, later: &Record, first: &Record) -> Problem {
     let name = quoted(&later.header.name);
     let line = source.read(&later.location).ok().and_then(|bytes| {
         let names_it = |line: &str| line.contains("\"name\"") && line.contains(&name);
-        Some(text::decode(&bytes).ok()?.lines().position(names_it)? + 1)
+        Some(text::decode_json(&bytes).ok()?.lines().position(names_it)? + 1)
     });
     let cause = format!("duplicate name {name}, already taken by {}", first.location);
     problem(&later.location, Fault::new(line, cause))

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
-use jsonc_parser::tokens::Token;
-use jsonc_parser::{Scanner, ScannerOptions};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 /// What is wrong with a file, and on which line if that is known.
 #[derive(Debug)]
@@ -64,25 +62,32 @@ pub(crate) fn without_place(error: &serde_json::Error) -> String {
     message.strip_suffix(&place).unwrap_or(&message).to_owned()
 }
 
-/// Decodes a file saved as UTF-8 or UTF-16, with or without a byte order mark, and makes every line
-/// end in LF.
+/// Decodes UTF-8, or UTF-16 with a byte order mark, and makes every line end in LF.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
-    // UTF-16 without a byte order mark stays readable, because release 0.1 accepted it. A spec
-    // starts with an ASCII character, so the position of that character's zero byte gives the byte
-    // order.
-    let unmarked = match bytes {
-        [_, 0, ..] => UTF_16LE,
-        [0, _, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
+    decode_from(UTF_8, bytes)
+}
+
+/// Decodes a spec or a file of servers in JSON. These may also be in UTF-16 without a mark, because
+/// release 0.1 accepted that. JSON starts with an ASCII character, so the position of that
+/// character's zero byte gives the byte order.
+pub(crate) fn decode_json(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
+    match bytes {
+        [_, 0, ..] => decode_from(UTF_16LE, bytes),
+        [0, _, ..] => decode_from(UTF_16BE, bytes),
+        _ => decode(bytes),
+    }
+}
+
+/// Decodes `bytes` as `unmarked`, unless they start with a byte order mark.
+fn decode_from<'a>(unmarked: &'static Encoding, bytes: &'a [u8]) -> Result<Cow<'a, str>, Fault> {
     let (mut text, _, is_malformed) = unmarked.decode(bytes);
     // A tool that adds a mark without looking for one leaves two, and decoding drops only the first.
     if text.starts_with('\u{FEFF}') || text.contains('\r') {
         text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n").into();
     }
-    if is_malformed {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
-        let cause = "the text is neither UTF-8 nor UTF-16; save it as UTF-8";
+    if is_malformed || text.contains('\0') {
+        let line = text.lines().position(|line| line.contains([char::REPLACEMENT_CHARACTER, '\0']));
+        let cause = "it is not UTF-8 text, nor UTF-16 with a byte order mark; save it as UTF-8";
         return Err(Fault::new(line.map(|index| index + 1), cause));
     }
     Ok(text)
@@ -92,30 +97,10 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
 /// so that the parser's errors name the right line and column.
 pub(crate) fn without_comments(json: &str) -> Result<String, Fault> {
     let mut bytes = json.as_bytes().to_vec();
-    let mut scanner = Scanner::new(json, &ScannerOptions::default());
-    let (mut comma, mut follows_opening) = (None, false);
-    loop {
-        let token = scanner.scan();
-        let place = scanner.token_start()..scanner.token_end();
-        match token {
-            Ok(Some(Token::CommentLine(_) | Token::CommentBlock(_))) => {
-                bytes[place].split_mut(|byte| *byte == b'\n').for_each(|line| line.fill(b' '));
-            }
-            Ok(Some(Token::Comma)) if !follows_opening => comma = Some(place.start),
-            Ok(Some(token)) => {
-                follows_opening = matches!(token, Token::OpenBrace | Token::OpenBracket);
-                if let (Some(at), Token::CloseBrace | Token::CloseBracket) = (comma.take(), token) {
-                    bytes[at] = b' ';
-                }
-            }
-            Err(error) if json[place.start..].starts_with(['/', '#']) => {
-                let cause = "a comment must start with `//`, or start with `/*` and end with `*/`";
-                return Err(Fault::new(Some(error.line_display()), cause));
-            }
-            // Any other mistake is left for the parser, which alone decides what is valid JSON.
-            Ok(None) | Err(_) => break,
-        }
-    }
+    json_strip_comments::strip_slice(&mut bytes)
+        .map_err(|_| Fault::new(None, "a `/` outside a string starts no comment"))?;
+    // The line breaks inside block comments were blanked too, so they are put back.
+    memchr::memchr_iter(b'\n', json.as_bytes()).for_each(|at| bytes[at] = b'\n');
     String::from_utf8(bytes).map_err(|error| Fault::new(None, error.to_string()))
 }
 

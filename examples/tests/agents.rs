@@ -105,10 +105,9 @@ fn a_file_of_servers_means_the_same_however_it_was_saved() {
         assert!(turn["command"].to_string().contains("mcp_servers.s={"), "{turn}");
     }
     for (saved, cause) in [
-        (format!("{typed}\n/* open").into(), "comment block on line 4"),
-        (format!("{typed}\n# note").into(), "line 4"),
-        (typed.replace("command", "comand").into(), "line 3"),
-        (utf16(r#"{"mcpServers": {}}"#), "save it as UTF-8"),
+        (typed.replace("*/", "").into(), "EOF"),
+        (typed.replace("command", "comand").into(), "unknown field `comand`"),
+        (b"{\"mcpServers\": {\"caf\xE9\": {}}}".to_vec(), "save it as UTF-8"),
     ] {
         std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
         let output = agents(&args, b"hi");

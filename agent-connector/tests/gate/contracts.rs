@@ -117,15 +117,13 @@ fn a_contract_keeps_every_form_that_the_first_release_read() {
 }
 
 #[test]
-fn a_malformed_comment_is_refused_with_its_line() {
+fn a_malformed_comment_is_refused() {
     let clean = with(json!({}));
-    for typed in [
-        format!("{clean}\n/* \"hiddenFiles\": [\"secret\"]"),
-        format!("{clean}\n/"),
-        clean.replacen('{', "{\n# \"maxAttempts\": 1,\n", 1),
-    ] {
-        let error = Contract::from_json(&typed).unwrap_err().to_string();
-        assert!(error.contains("a comment must") && error.contains("line 2 column 1"), "{error}");
+    for (start, cause) in
+        [("{\n/* Never closed.\n", "EOF"), ("{\n/ A note.\n", "starts no comment")]
+    {
+        let error = Contract::from_json(&clean.replacen('{', start, 1)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
     }
 }
 

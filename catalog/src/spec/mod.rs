@@ -124,11 +124,16 @@ fn read_json<T>(
     if bytes.len() > MAX_SPEC_BYTES {
         return Err(Fault::new(None, format!("a spec may be at most {MAX_SPEC_BYTES} bytes")));
     }
-    let text = text::decode(bytes)?;
+    let format = Format::of(Path::new(location)).unwrap_or(Format::Json);
+    let text = if matches!(format, Format::Json) {
+        text::decode_json(bytes)?
+    } else {
+        text::decode(bytes)?
+    };
     if text.trim_start().is_empty() {
         return Err(Fault::new(Some(1), "the file is empty"));
     }
-    match Format::of(Path::new(location)).unwrap_or(Format::Json).to_json(&text)? {
+    match format.to_json(&text)? {
         None => match text::without_comments(&text) {
             Ok(json) => Ok(read(&json)?),
             // The text is still read, so that `claimed_name` finds a name before the bad comment.

@@ -43,3 +43,16 @@ async fn each_format_gives_the_same_spec_and_reports_its_own_lines() {
     assert_eq!(problems.iter().map(|p| p.line).collect::<Vec<_>>(), [Some(2), Some(3), None]);
     assert_eq!(problems[2].cause, "the spec has no `description`");
 }
+
+#[test]
+fn utf16_needs_its_mark_in_a_format_that_was_never_read_without_one() {
+    let dir = tempfile::tempdir().unwrap();
+    for (file, mark) in [("marked.toml", "\u{FEFF}"), ("unmarked.toml", "")] {
+        let text = format!("{mark}name = '{file}'\ndescription = 'Asks.'\n");
+        let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        fs::write(dir.path().join(file), bytes).unwrap();
+    }
+    let catalog = with_specs([]).directory(dir.path()).build().unwrap();
+    assert_eq!(names(&catalog, ListRequest::new().query("ask")), ["marked.toml"]);
+    assert!(catalog.report().problems[0].cause.contains("save it as UTF-8"));
+}

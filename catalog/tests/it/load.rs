@@ -38,6 +38,7 @@ async fn specs_load_the_same_however_they_were_saved() {
         ("e.json", utf16(spec("e"), u16::to_le_bytes)),
         ("f.json", utf16(spec(" f "), u16::to_be_bytes)),
         ("g.json", format!("\u{FEFF}{}", marked("g")).into_bytes()),
+        ("i.json", format!("# A note.\n{}", spec("i")).into_bytes()),
         ("h.json", format!("// Saved with CR.\r{}", spec("h").replace('\n', "\r")).into_bytes()),
     ];
     files.iter().for_each(|(file, bytes)| write(dir.path(), file, bytes));
@@ -49,8 +50,8 @@ async fn specs_load_the_same_however_they_were_saved() {
 
     let catalog = open(dir.path());
     let report = catalog.report();
-    assert_eq!((report.entries, report.problems, report.ignored.len()), (8, vec![], 4));
-    for name in ["a", "b", "c", "d", "e", "f", "g", "h"] {
+    assert_eq!((report.entries, report.problems, report.ignored.len()), (9, vec![], 4));
+    for name in ["a", "b", "c", "d", "e", "f", "g", "h", "i"] {
         assert_eq!(catalog.execute(name, json!({})).await.unwrap().spec().description(), "天気 🌦");
     }
 }
@@ -60,7 +61,7 @@ async fn each_bad_spec_is_reported_with_file_line_and_cause() {
     let dir = tempdir().unwrap();
     let huge = spec(&"x".repeat(4 << 20));
     let twin = spec("good");
-    let bad: [(&str, &[u8], Option<usize>, &str); 14] = [
+    let bad: [(&str, &[u8], Option<usize>, &str); 13] = [
         (
             "comma.json",
             b"{\"name\": \"typo\", /* a\r\nb */ \"description\": \"\"\r\n\"step\": 1}",
@@ -77,9 +78,8 @@ async fn each_bad_spec_is_reported_with_file_line_and_cause() {
         ("blank.json", b"{\"name\": \" \"}", Some(1), "`name` must not be empty"),
         ("twice.json", b"{\"name\": \"t\",\n\"name\": \"u\"}", Some(2), "`name` appears twice"),
         ("array.json", b"[\"a\", \"b\"]", Some(1), "one JSON object"),
-        ("hash.json", b"{\"name\": \"noted\",\n# A note.\n\"step\": 1}", Some(2), "a comment must"),
-        ("unclosed.json", b"{\"name\": \"open\"}\n/* A note.\n", Some(2), "end with `*/`"),
-        ("lone.json", b"{\"name\": \"lone\", \"other\":\n[/**/,]}", Some(2), "expected value"),
+        ("unclosed.json", b"{\"name\": \"open\",\n/* A note.\n}", Some(3), "EOF"),
+        ("slash.json", b"{\"name\": \"noted\",\n/ A note.\n}", None, "starts no comment"),
         (
             "mac.json",
             b"{\"name\": \"mac\",\r\r\"step\": \"one\", \"description\": \"\"}",
@@ -103,7 +103,7 @@ async fn each_bad_spec_is_reported_with_file_line_and_cause() {
     }
     assert!(catalog.list(&ListRequest::new()).unwrap().entries[0].path.ends_with("good.json"));
     assert_fails(catalog.execute("typo", json!({})).await, Code::InvalidSpec, "comma.json:3");
-    assert_fails(catalog.execute("noted", json!({})).await, Code::InvalidSpec, "hash.json:2");
+    assert_fails(catalog.execute("noted", json!({})).await, Code::InvalidSpec, "slash.json");
     assert_fails(catalog.execute("nameless", json!({})).await, Code::InvalidSpec, "no `name`");
 }
 

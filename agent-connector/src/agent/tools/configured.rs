@@ -14,7 +14,7 @@ pub(super) fn find(files: &[PathBuf], test: impl Fn(&str) -> bool) -> Option<&Pa
     files.iter().filter(|file| file.is_file()).find(|file| {
         // A file that cannot be read tells the CLI nothing either.
         let bytes = fs::read(file).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
         let is_comment = |line: &str| line.starts_with('#') || line.starts_with("//");
         let lines = text.lines().filter(|line| !is_comment(line.trim_start()));
         test(&lines.flat_map(str::split_whitespace).collect::<String>())

@@ -46,10 +46,14 @@ impl Dialect {
 
 pub(super) fn is_toml(path: Option<&Path>, text: &str) -> bool {
     match path.and_then(Path::extension).map(|ending| ending.to_ascii_lowercase()) {
-        Some(ending) if ending == "toml" => true,
+        _ if path.is_some_and(has_toml_ending) => true,
         Some(ending) if ending == "json" || ending == "jsonc" => false,
         _ => !text.trim_start().starts_with(['{', '/']),
     }
+}
+
+pub(super) fn has_toml_ending(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
 }
 
 /// Whether a file is opencode's rather than VS Code's. Both may have `mcp.servers`, but their

@@ -11,9 +11,13 @@ use crate::text::{self, Fault};
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub(super) fn read_text(path: &Path) -> Result<String, Fault> {
+    Ok(text::decode(&read_bytes(path)?)?.into_owned())
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Fault> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_BYTES {
         return Err(Fault::new(None, format!("the file is larger than {MAX_FILE_BYTES} bytes")));
     }
-    Ok(text::decode(&bytes)?.into_owned())
+    Ok(bytes)
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use self::dialect::{Dialect, Origin};
-use self::file::read_text;
+use self::file::{read_bytes, read_text};
 use self::filter::FileRules;
 pub(super) use self::server::{Endpoint, Launch, ServerConfig, Transport};
 use crate::text::{self, Fault};
@@ -45,7 +45,8 @@ impl Config {
     /// Reads the configuration. `inputs` holds the values for VS Code's `${input:ID}`. This blocks.
     pub(super) fn read(&self, inputs: &BTreeMap<String, String>) -> Result<Described, Fault> {
         let text = match self {
-            Self::File(path) => read_text(path)?,
+            Self::File(path) if dialect::has_toml_ending(path) => read_text(path)?,
+            Self::File(path) => text::decode_json(&read_bytes(path)?)?.into_owned(),
             Self::Text(text) => text::decode(text.as_bytes())?.into_owned(),
         };
         let is_toml = dialect::is_toml(self.path(), &text);
