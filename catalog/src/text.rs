@@ -101,6 +101,14 @@ pub(crate) fn without_comments(json: &str) -> Result<String, Fault> {
         .map_err(|_| Fault::new(None, "a `/` outside a string starts no comment"))?;
     // The line breaks inside block comments were blanked too, so they are put back.
     memchr::memchr_iter(b'\n', json.as_bytes()).for_each(|at| bytes[at] = b'\n');
+    // A comma directly after `{` or `[` is put back too, because it follows no member and the parser
+    // should report it.
+    for at in memchr::memchr_iter(b',', json.as_bytes()) {
+        let is_first = |text: &[u8]| matches!(text[..at].trim_ascii_end(), [.., b'{' | b'[']);
+        if is_first(json.as_bytes()) && is_first(&bytes) {
+            bytes[at] = b',';
+        }
+    }
     String::from_utf8(bytes).map_err(|error| Fault::new(None, error.to_string()))
 }
 
