@@ -267,7 +267,7 @@ async fn a_job_that_cannot_write_its_artifacts_keeps_its_outcome() {
     let artifacts = project.path("workspace/.pev-artifacts");
     fs::create_dir_all(artifacts.join("recap.log/obstacle")).unwrap();
     fs::write(artifacts.join("plan.md"), "# Plan\n## File-level changes\n- [ ] answer\n").unwrap();
-    let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().write("answer", "new")]));
+    let agent = Invocation::new(ScriptedAgent::new([ScriptedTurn::new().shell(FIX)]));
     let engines = Engines::from_vars(Some(Engine::Claude), |_| None).unwrap().claude(agent);
     let (job, supervisor) =
         (Job::load(project.path("workspace")).unwrap(), project.open().unwrap());

@@ -135,7 +135,9 @@ fn a_file_that_git_takes_for_executable_has_the_same_hash_on_every_system() {
     let header = b"DIRC\0\0\0\x02\0\0\0\x01";
     let entry = [&[0; 24][..], &0o100_755_u32.to_be_bytes(), &[0; 32], b"\0\x07bin/run\0\0\0"];
     fs::create_dir(dir.path().join(".git")).unwrap();
-    fs::write(dir.path().join(".git/index"), [&header[..], &entry.concat()].concat()).unwrap();
+    let checksum = [0; 20];
+    let index = [&header[..], &entry.concat(), &checksum].concat();
+    fs::write(dir.path().join(".git/index"), index).unwrap();
     #[cfg(unix)]
     fs::set_permissions(
         dir.path().join("bin/run"),
