@@ -96,17 +96,18 @@ fn a_file_of_servers_means_the_same_however_it_was_saved() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("servers.json");
     let args = ["run", "--dry-run", "--mcp-config", path.to_str().unwrap(), "codex"];
-    let typed = "// Mine.\n{\"mcpServers\": {\"s\": /* a\nb */ {\"command\": \"serve#//確認\",},}}";
+    let typed =
+        "// Mine.\n{\"mcpServers\": {\"s\": /* a\nb */ {\"url\": \"http://localhost/*確認#\",},}}";
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     let windows = format!("\u{FEFF}{}", typed.replace('\n', "\r\n"));
     for saved in [typed.into(), typed.replace('\n', "\r").into(), utf16(&windows), windows.into()] {
         std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
         let turn = reply(&args, b"hi", 0);
-        assert!(turn["command"].to_string().contains("mcp_servers.s={"), "{turn}");
+        assert!(turn["command"].to_string().contains("http://localhost/*確認#"), "{turn}");
     }
     for (saved, cause) in [
         (typed.replace("*/", "").into(), "EOF"),
-        (typed.replace("command", "comand").into(), "unknown field `comand`"),
+        (typed.replace("url", "uri").into(), "unknown field `uri`"),
         (b"{\"mcpServers\": {\"caf\xE9\": {}}}".to_vec(), "save it as UTF-8"),
     ] {
         std::fs::write::<_, Vec<u8>>(&path, saved).unwrap();
