@@ -1,6 +1,8 @@
 //! Full isolation. These need a kernel that allows user and PID namespaces.
 
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::net::UnixListener;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -45,6 +47,35 @@ async fn writes_outside_the_tree_work_or_are_refused_and_are_then_gone() {
         project.shell(&format!("HOME=../home; ls {usual} /opt/{name} 2>/dev/null || true")),
         ""
     );
+}
+
+#[tokio::test]
+#[ignore = "needs root, and user and PID namespaces"]
+async fn a_home_below_another_users_directory_can_be_written() {
+    let roots = tempfile::tempdir().unwrap();
+    let as_nobody = |command: &mut std::process::Command| {
+        let home = roots.path().join("home");
+        fs::create_dir(&home).unwrap();
+        chown(&home, Some(65534), Some(65534)).unwrap();
+        fs::write(home.join("roots"), "").unwrap();
+        fs::set_permissions(home.join("roots"), fs::Permissions::from_mode(0o666)).unwrap();
+        fs::set_permissions(roots.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        command.uid(65534).gid(65534).current_dir("/").env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("HOME", home);
+    };
+    if ran_in_own_process(as_nobody) {
+        return;
+    }
+    let writing = |file: &str| {
+        checked_by(sh("tests", &format!("echo x > ~/{file} && sh tests/run.sh")))
+            .isolation(Isolation::Full)
+    };
+    expect(&Project::new().attempt(writing("mine"), FIX).await, Reason::ChecksPassed, 1);
+
+    // No overlay can change root's own file, and that is no fault of the agent's work.
+    let outcome = Project::new().attempt(writing("roots"), FIX).await;
+    expect(&outcome, Reason::CheckNotStarted, 0);
+    assert!(outcome.verdict().message.contains("another user or group"), "{outcome:?}");
 }
 
 #[tokio::test]

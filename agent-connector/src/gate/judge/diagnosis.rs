@@ -23,6 +23,9 @@ const BEFORE_NAME: [&str; 7] = [
     "no such file or directory, open ",
     "cannot open ",
 ];
+/// The text of `EOVERFLOW`, with which an overlay refuses to copy a file whose owner the namespace
+/// does not know.
+const OWNER_NOT_MAPPED: &str = "Value too large for defined data type";
 const NODE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// These find a project's environment by a hash of the project's path.
 const PATH_KEYED_MANAGERS: [&str; 3] = ["poetry", "pipenv", "hatch"];
@@ -49,6 +52,11 @@ pub(super) fn explain_baseline(setup: &Setup, spec: &CheckSpec, found: Finding) 
         _ => return found,
     };
     let counted_tests = found.tests.as_ref().is_some_and(|report| report.totals.passed > 0);
+    if !counted_tests && blueprint.has_same_path() && output.contains(OWNER_NOT_MAPPED) {
+        let note = "it tried to change a file or directory of another user or group, which a \
+            namespace cannot do; make the path in its output yours, or set `isolation` to `basic`";
+        return found.with_status(CheckStatus::NotStarted, note);
+    }
     for name in &missing {
         if let Some(path) = withheld_source(setup, name, counted_tests) {
             let note = format!(

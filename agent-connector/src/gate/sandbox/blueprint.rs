@@ -111,6 +111,15 @@ impl Blueprint {
     /// overlay whose writes are thrown away, and all other directories are read-only. `home` is the
     /// process's home directory, if that differs from the user's.
     pub(super) fn throwaway_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
+        let dirs = self.written_dirs(home);
+        dirs.iter()
+            .filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
+            .cloned()
+            .collect()
+    }
+
+    /// The temporary, home and cache directories, of which one may lie inside another.
+    pub(super) fn written_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
         let temporary = ["/tmp".into(), "/var/tmp".into(), env::temp_dir()];
         let moved = MOVED_CACHES.iter().filter_map(env::var_os).map(PathBuf::from);
         let dirs = temporary.into_iter().chain(self.home.clone()).chain(home).chain(moved);
@@ -121,12 +130,7 @@ impl Blueprint {
                 && !dir.starts_with(&self.state)
                 && !dir.starts_with("/dev")
         };
-        let dirs: BTreeSet<_> =
-            dirs.filter_map(|dir| dir.canonical().ok()).filter(is_usable).collect();
-        dirs.iter()
-            .filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
-            .cloned()
-            .collect()
+        dirs.filter_map(|dir| dir.canonical().ok()).filter(is_usable).collect()
     }
 
     pub(crate) fn is_disturbed(&self) -> bool {

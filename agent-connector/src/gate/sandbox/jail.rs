@@ -100,9 +100,17 @@ impl Sandbox {
     fn add_mounts(&self, jail: &mut Jail, home: Option<PathBuf>) {
         let (blueprint, workspace) = (&*self.blueprint, &self.blueprint.workspace);
         jail.readable.retain(|path| !path.starts_with(workspace));
-        jail.layers = self.layers(home);
-        for upper in jail.layers.iter().filter_map(|layer| layer.upper.as_ref()) {
+        jail.layers = self.layers(home.clone());
+        let written = blueprint.written_dirs(home);
+        for Overlay { at, upper, .. } in &jail.layers {
+            let Some(upper) = upper else { continue };
             let _ = fs::create_dir_all(upper);
+            // The way to each home or cache inside the layer is made beforehand. A write there would
+            // otherwise copy the directories above it, which the kernel refuses if one of them
+            // belongs to another user.
+            for inside in written.iter().filter_map(|dir| dir.strip_prefix(at).ok()) {
+                let _ = fs::create_dir_all(upper.join(inside));
+            }
         }
         jail.mounts.push(match self.view {
             View::Overlay => Mount::Overlay(Overlay {
