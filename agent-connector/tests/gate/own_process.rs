@@ -15,7 +15,9 @@ pub(crate) fn ran_in_own_process(arrange: impl FnOnce(&mut Command)) -> bool {
     // This path works even for a user who cannot enter the build directory.
     let mut command = Command::new("/proc/self/exe");
     command.args(["--include-ignored", "--exact", thread::current().name().unwrap()]);
-    arrange(command.env(MARK, "1"));
+    arrange(&mut command);
+    // The mark is set last, because a process that lost it would start yet another, without end.
+    command.env(MARK, "1");
     let output = command.output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && printed.contains(" 1 passed"), "{printed}");
