@@ -107,19 +107,10 @@ impl Blueprint {
         if role == Role::Agent { &self.network.agent } else { &self.network.checks }
     }
 
-    /// The directories that programs expect to be able to write. Under isolation each gets an
-    /// overlay whose writes are thrown away, and all other directories are read-only. `home` is the
-    /// process's home directory, if that differs from the user's.
+    /// The temporary, home and cache directories, which programs expect to be able to write. Under
+    /// isolation their writes are thrown away, and all other directories are read-only. `home` is
+    /// the process's home directory, if that differs from the user's.
     pub(super) fn throwaway_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
-        let dirs = self.written_dirs(home);
-        dirs.iter()
-            .filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
-            .cloned()
-            .collect()
-    }
-
-    /// The temporary, home and cache directories, of which one may lie inside another.
-    pub(super) fn written_dirs(&self, home: Option<PathBuf>) -> BTreeSet<PathBuf> {
         let temporary = ["/tmp".into(), "/var/tmp".into(), env::temp_dir()];
         let moved = MOVED_CACHES.iter().filter_map(env::var_os).map(PathBuf::from);
         let dirs = temporary.into_iter().chain(self.home.clone()).chain(home).chain(moved);

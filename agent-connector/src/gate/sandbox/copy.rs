@@ -53,10 +53,8 @@ impl Copier<'_> {
             PathBuf::from_iter(to.iter().chain(source.iter().skip(from.iter().count())))
         };
         let (dirs, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(_, it)| it.is_dir());
-        for (source, _) in &dirs {
-            if let Err(error) = fs::read_dir(source) {
-                self.unreadable.note_if_denied(source, &error);
-            }
+        for (source, metadata) in &dirs {
+            self.unreadable.probe(source, metadata);
             let dir = target(source);
             // Nothing is written through a link that the agent has put in a directory's place.
             if fs::symlink_metadata(&dir).is_ok_and(|it| !it.is_dir()) {

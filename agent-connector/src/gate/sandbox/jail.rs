@@ -65,7 +65,7 @@ impl Sandbox {
 
     /// Each directory of the toolchain that is protected here, and where writes to it end up.
     pub(super) fn stand_ins(&self) -> Vec<(PathBuf, PathBuf)> {
-        let layers = self.layers(None);
+        let layers = self.layers(&self.blueprint.throwaway_dirs(None));
         let upper = |dir: &PathBuf| {
             let below = |layer: &Overlay| {
                 Some(layer.upper.as_ref()?.join(dir.strip_prefix(&layer.at).ok()?))
@@ -100,15 +100,15 @@ impl Sandbox {
     fn add_mounts(&self, jail: &mut Jail, home: Option<PathBuf>) {
         let (blueprint, workspace) = (&*self.blueprint, &self.blueprint.workspace);
         jail.readable.retain(|path| !path.starts_with(workspace));
-        jail.layers = self.layers(home.clone());
-        let written = blueprint.written_dirs(home);
+        let throwaway = blueprint.throwaway_dirs(home);
+        jail.layers = self.layers(&throwaway);
         for Overlay { at, upper, .. } in &jail.layers {
             let Some(upper) = upper else { continue };
             let _ = fs::create_dir_all(upper);
             // The way to each home or cache inside the layer is made beforehand. A write there would
             // otherwise copy the directories above it, which the kernel refuses if one of them
             // belongs to another user.
-            for inside in written.iter().filter_map(|dir| dir.strip_prefix(at).ok()) {
+            for inside in throwaway.iter().filter_map(|dir| dir.strip_prefix(at).ok()) {
                 let _ = fs::create_dir_all(upper.join(inside));
             }
         }
@@ -133,7 +133,7 @@ impl Sandbox {
     /// The overlays that receive all writes to the toolchain and, under isolation, to the temporary
     /// and home directories. Writes to a directory of programs last for only one process, unless
     /// the contract has a `setup`, which may install a program there.
-    fn layers(&self, home: Option<PathBuf>) -> Vec<Overlay> {
+    fn layers(&self, throwaway: &BTreeSet<PathBuf>) -> Vec<Overlay> {
         let blueprint = &*self.blueprint;
         if !blueprint.has_same_path() {
             return Vec::new();
@@ -146,10 +146,8 @@ impl Sandbox {
             .cloned()
             .collect();
         if blueprint.isolated.writes {
-            dirs.extend(blueprint.throwaway_dirs(home));
+            dirs.extend(throwaway.iter().cloned());
         }
-        let is_outermost =
-            |dir: &&PathBuf| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer));
         let layer = |dir: &PathBuf| {
             let lasts = blueprint.has_setup || !blueprint.toolchain.programs.contains(dir);
             let upper = self.own_dir(&format!(
@@ -163,8 +161,13 @@ impl Sandbox {
                 work: self.own_dir("work"),
             }
         };
-        dirs.iter().filter(is_outermost).map(layer).collect()
+        outermost(&dirs).map(layer).collect()
     }
+}
+
+/// Leaves out each directory that lies inside another, because the outer one's overlay covers it.
+pub(super) fn outermost(dirs: &BTreeSet<PathBuf>) -> impl Iterator<Item = &PathBuf> {
+    dirs.iter().filter(|dir| dir.ancestors().skip(1).all(|outer| !dirs.contains(outer)))
 }
 
 pub(super) fn bind(from: &Path, at: &Path, writable: bool) -> Mount {

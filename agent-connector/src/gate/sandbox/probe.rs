@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::jail::outermost;
 use super::{Blueprint, Isolation, Network, Role};
 use crate::gate::tree::platform::{make_whiteout, try_attributes};
 use crate::gate::verdict::{Fault, Reason};
@@ -136,8 +137,8 @@ pub(crate) async fn choose_isolation(
         let processes = try_jail(Jail { has_own_processes: true, ..plain.clone() }, watch).await;
         // `best` isolates writes only if every throwaway directory can have an overlay. A directory
         // without one becomes read-only, which breaks many toolchains, so only `full` accepts that.
-        let layered =
-            blueprint.throwaway_dirs(None).into_iter().filter(|_| isolation == Isolation::Best);
+        let throwaway = blueprint.throwaway_dirs(None);
+        let layered = outermost(&throwaway).filter(|_| isolation == Isolation::Best).cloned();
         let work = blueprint.scratch.join("probe");
         let mounts = layered
             .map(|at| Mount::Overlay(Overlay { at, mask: None, upper: None, work: work.clone() }))
