@@ -73,7 +73,7 @@ impl Snapshot {
     ) -> Result<Self> {
         let mut tree =
             pack.store_all(workspace, &Vec::from_iter(selection.files.iter().cloned()))?;
-        tree::mark_executables(workspace, &mut tree);
+        tree::mark_executables(workspace, &mut tree)?;
         let carried = selection.carried.iter().map(|top| tree::walk_all(workspace, top));
         let carried = pack.store_all(workspace, &carried.collect::<Result<Vec<_>>>()?.concat())?;
         let mut notes = tree::walk_all(workspace, &notes_dir())?;

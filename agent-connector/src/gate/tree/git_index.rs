@@ -2,24 +2,26 @@
 //! is read without git, because verifying a receipt starts no process.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::{Kind, Manifest, RelPath, is_work_tree_top, platform, work_tree_top};
+use crate::{Error, Result};
 
 const EXECUTABLE: u32 = 0o100_755;
 
 /// Gives the files of `tree`, which is at `root`, the executable bit that each has in the index of
 /// the innermost repository around it.
-pub(crate) fn mark_executables(root: &Path, tree: &mut Manifest) {
+pub(crate) fn mark_executables(root: &Path, tree: &mut Manifest) -> Result<()> {
     if platform::HAS_EXECUTABLE_BIT {
-        return;
+        return Ok(());
     }
     let dirs: BTreeSet<RelPath> = tree.keys().flat_map(RelPath::parents).collect();
     let nested = dirs.iter().map(|dir| root.join(dir)).filter(|dir| is_work_tree_top(dir));
     let around = work_tree_top(root).map(Path::to_owned);
     for top in around.into_iter().chain(nested) {
-        for file in read(&top).unwrap_or_default() {
+        for file in read(&top).map_err(Error::at("read git's index of", &top))? {
             let path = top.join(file).strip_prefix(root).ok().and_then(RelPath::parse);
             let entry = path.and_then(|path| tree.get_mut(&path));
             if let Some(entry) = entry.filter(|entry| entry.kind == Kind::File) {
@@ -27,27 +29,35 @@ pub(crate) fn mark_executables(root: &Path, tree: &mut Manifest) {
             }
         }
     }
+    Ok(())
 }
 
-fn read(top: &Path) -> Option<Vec<RelPath>> {
+/// The executable files of the repository at `top`. A damaged index is an error, because a tree
+/// without its executable bits would be released and hashed as another tree.
+fn read(top: &Path) -> io::Result<Vec<RelPath>> {
     let named_in = |dir: &Path, file: &str| -> Option<PathBuf> {
         let text = fs::read_to_string(dir.join(file)).ok()?;
         Some(dir.join(text.trim_start_matches("gitdir:").trim()))
     };
-    let own = top.join(".git");
-    let git_dir = if own.is_dir() { own } else { named_in(top, ".git")? };
+    let git_dir = named_in(top, ".git").unwrap_or_else(|| top.join(".git"));
     let common_dir = named_in(&git_dir, "commondir").unwrap_or_else(|| git_dir.clone());
     let settings = fs::read_to_string(common_dir.join("config")).unwrap_or_default();
     let is_sha256 = settings.lines().any(|line| line.trim() == "objectformat = sha256");
     let id_bytes = if is_sha256 { 32 } else { 20 };
 
-    let index = fs::read(git_dir.join("index")).ok()?;
-    let (mut entries, extensions) = parse(&index, id_bytes)?;
+    let index = match fs::read(git_dir.join("index")) {
+        // A repository has no index until its first file is added.
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        index => index?,
+    };
+    let damaged =
+        || io::Error::new(ErrorKind::InvalidData, "it is damaged, or of an unknown version");
+    let (mut entries, extensions) = parse(&index, id_bytes).ok_or_else(damaged)?;
     if let Some(link) = extension(extensions, *b"link") {
-        entries = join_shared(&git_dir, link, id_bytes, entries)?;
+        entries = join_shared(&git_dir, link, id_bytes, entries).ok_or_else(damaged)?;
     }
     entries.retain(|entry| entry.mode == EXECUTABLE);
-    Some(entries.iter().filter_map(|entry| RelPath::from_bytes(&entry.name)).collect())
+    Ok(entries.iter().filter_map(|entry| RelPath::from_bytes(&entry.name)).collect())
 }
 
 struct IndexEntry {
@@ -171,6 +181,15 @@ mod tests {
     use std::process::Command;
 
     use super::*;
+
+    #[test]
+    fn a_missing_index_is_empty_and_a_damaged_one_is_an_error() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::create_dir(dir.path().join(".git")).unwrap();
+        assert_eq!(read(dir.path()).unwrap(), []);
+        fs::write(dir.path().join(".git/index"), "DIRC cut short").unwrap();
+        assert_eq!(read(dir.path()).unwrap_err().kind(), ErrorKind::InvalidData);
+    }
 
     #[test]
     #[cfg_attr(windows, ignore = "it needs git, which Wine lacks")]

@@ -79,7 +79,7 @@ impl Scope {
         let files = listing.files;
         let entries = in_parallel(&files, |path, buffer| inspect(&dir.join(path), buffer))?;
         let mut tree = files.into_iter().zip(entries).collect();
-        mark_executables(&dir, &mut tree);
+        mark_executables(&dir, &mut tree)?;
         Ok(tree_hash(&tree))
     }
 }
