@@ -30,7 +30,7 @@ pub(crate) use self::report::{Ending, clip};
 pub(crate) use self::request::Script;
 pub use self::request::{Launch, Mode, OutputFormat, PromptVia, Request};
 pub(crate) use self::tools::Entry;
-#[cfg(feature = "gate")]
+#[cfg(any(feature = "gate", not(windows)))]
 pub(crate) use self::tools::shell_line;
 pub use self::tools::{Fit, Loss, McpServer, Permissions, ToolRequest, ToolSetup, Translation};
 use crate::{Error, Result};

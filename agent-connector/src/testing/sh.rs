@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::path::Path;
 
 use crate::Launch;
+use crate::agent::shell_line;
 
 pub(super) const PROGRAM: &str = "/bin/sh";
 
@@ -13,16 +14,16 @@ pub(super) struct Source(String);
 impl Source {
     pub(super) fn write(&mut self, path: &str, content: &str) {
         let parent = Path::new(path).parent().and_then(Path::to_str).unwrap_or_default();
-        let parent = quoted(if parent.is_empty() { "." } else { parent });
-        self.act(&format!("mkdir -p -- {parent} && {} > {}", printf(content), quoted(path)));
+        let parent = shell_line([if parent.is_empty() { "." } else { parent }]);
+        self.act(&format!("mkdir -p -- {parent} && {} > {}", printf(content), shell_line([path])));
     }
 
     pub(super) fn delete(&mut self, path: &str) {
-        self.act(&format!("rm -rf -- {}", quoted(path)));
+        self.act(&format!("rm -rf -- {}", shell_line([path])));
     }
 
     pub(super) fn run(&mut self, command: &str, input: &str) {
-        self.act(&format!("{} | (eval {})", printf(input), quoted(command)));
+        self.act(&format!("{} | (eval {})", printf(input), shell_line([command])));
     }
 
     pub(super) fn fail(&mut self) {
@@ -65,13 +66,9 @@ impl Source {
     }
 }
 
-fn quoted(text: &str) -> String {
-    format!("'{}'", text.replace('\'', r"'\''"))
-}
-
 /// A command that prints `text` exactly. A NUL byte is written as an escape, because no shell word
 /// can hold one.
 fn printf(text: &str) -> String {
     let escaped = text.replace('\\', r"\\").replace('\0', r"\0000");
-    format!("printf %b {}", quoted(&escaped))
+    format!("printf %b {}", shell_line([escaped]))
 }

@@ -8,11 +8,12 @@ pub(super) fn is_name(text: &str, punctuation: &str) -> bool {
 }
 
 /// The words as they are typed in a POSIX shell, with quotes only where they are needed.
-pub(crate) fn shell_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+pub(crate) fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_./=:,+@%".contains(c);
     let quoted = words.into_iter().map(|word| {
+        let word = word.as_ref();
         if !word.is_empty() && word.chars().all(is_plain) {
-            word.clone()
+            word.to_owned()
         } else {
             format!("'{}'", word.replace('\'', r"'\''"))
         }

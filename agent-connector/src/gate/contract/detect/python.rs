@@ -7,16 +7,9 @@ use super::interpreter::{Interpreter, lacks};
 use super::{Folder, Suite, words};
 use crate::gate::toolchain::dependencies::{python_package, python_requirements};
 
-/// The first five declare dependencies.
-const MANIFESTS: [&str; 7] = [
-    "pyproject.toml",
-    "setup.py",
-    "setup.cfg",
-    "requirements.txt",
-    "Pipfile",
-    "pytest.ini",
-    "tox.ini",
-];
+const DEPENDENCY_FILES: [&str; 5] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"];
+const SETTINGS_FILES: [&str; 2] = ["pytest.ini", "tox.ini"];
 const TEST_FILES: &str = "**/test_*.py **/*_test.py **/tests.py testing/**";
 const RUNNER_FILES: &str = "**/conftest.py **/pyproject.toml **/setup.cfg **/pytest.ini \
     **/.pytest.ini **/pytest.toml **/.pytest.toml **/tox.ini **/.coveragerc **/uv.toml **/*.pth \
@@ -33,7 +26,7 @@ const PYTEST_IMPORTS: &str = "__future__ array base64 binascii bisect calendar c
 const SAMPLE: usize = 200;
 
 pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
-    let has_manifest = MANIFESTS.iter().any(|name| folder.has(name));
+    let has_manifest = manifests().any(|name| folder.has(name));
     if !has_manifest && !folder.is_root() {
         return Ok(None);
     }
@@ -45,7 +38,7 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
         .filter(|path| folder.read(path).contains("def test"))
         .take(SAMPLE)
         .collect();
-    let settings = MANIFESTS.map(|name| folder.read(name)).concat();
+    let settings: String = manifests().map(|name| folder.read(name)).collect();
     let names_pytest = settings.contains("pytest") || folder.has("conftest.py");
     if tests.is_empty() && !names_pytest {
         return Ok(None);
@@ -98,11 +91,16 @@ pub(super) fn detect(folder: &Folder) -> Result<Option<Suite>, String> {
         suite.env.insert("PYTHONPATH".into(), "src".into());
     }
     let declared =
-        MANIFESTS[..5].iter().flat_map(|name| python_requirements(name, &folder.read(name)));
+        DEPENDENCY_FILES.iter().flat_map(|name| python_requirements(name, &folder.read(name)));
     let packages = declared.map(|requirement| python_package(&requirement)).collect();
     suite.runner_files.extend(shadowing(folder, packages, "/**"));
     suite.runner_files.extend(shadowing(folder, imports, "/__init__.py"));
     Ok(Some(suite))
+}
+
+/// The names of the files that mark a directory as a Python project.
+fn manifests() -> impl Iterator<Item = &'static str> {
+    DEPENDENCY_FILES.into_iter().chain(SETTINGS_FILES)
 }
 
 fn imports_from_src(folder: &Folder) -> bool {
@@ -111,7 +109,7 @@ fn imports_from_src(folder: &Folder) -> bool {
 
 fn belongs_to_a_part(folder: &Folder, test: &Path) -> bool {
     let mut dirs = test.ancestors().skip(1).map(|dir| folder.absolute.join(dir));
-    dirs.any(|dir| MANIFESTS.iter().any(|name| dir.join(name).exists()))
+    dirs.any(|dir| manifests().any(|name| dir.join(name).exists()))
 }
 
 /// The arguments for `unittest discover`. Discovery enters only packages, so a test directory

@@ -44,16 +44,16 @@ impl Dialect {
     }
 }
 
+/// Whether the servers are written in TOML. A file's ending decides, and otherwise the text does.
 pub(super) fn is_toml(path: Option<&Path>, text: &str) -> bool {
-    match path.and_then(Path::extension).map(|ending| ending.to_ascii_lowercase()) {
-        _ if path.is_some_and(has_toml_ending) => true,
-        Some(ending) if ending == "json" || ending == "jsonc" => false,
-        _ => !text.trim_start().starts_with(['{', '/']),
-    }
+    let ends_in = |ending| path.is_some_and(|path| has_ending(path, ending));
+    let is_json =
+        || ends_in("json") || ends_in("jsonc") || text.trim_start().starts_with(['{', '/']);
+    ends_in("toml") || !is_json()
 }
 
-pub(super) fn has_toml_ending(path: &Path) -> bool {
-    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+pub(super) fn has_ending(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
 }
 
 /// Whether a file is opencode's rather than VS Code's. Both may have `mcp.servers`, but their

@@ -45,7 +45,7 @@ impl Config {
     /// Reads the configuration. `inputs` holds the values for VS Code's `${input:ID}`. This blocks.
     pub(super) fn read(&self, inputs: &BTreeMap<String, String>) -> Result<Described, Fault> {
         let text = match self {
-            Self::File(path) if dialect::has_toml_ending(path) => read_text(path)?,
+            Self::File(path) if dialect::has_ending(path, "toml") => read_text(path)?,
             Self::File(path) => text::decode_json(&read_bytes(path)?)?.into_owned(),
             Self::Text(text) => text::decode(text.as_bytes())?.into_owned(),
         };
