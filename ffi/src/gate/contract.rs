@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::boundary::{entry, free, output, required};
 use crate::json::{write_json, write_text};
-use crate::result::{Error, kumiki_result};
+use crate::result::kumiki_result;
 use crate::text::{kumiki_string, kumiki_text};
 
 /// A task, the files that may change for it, and the checks that decide.
@@ -71,11 +71,7 @@ pub extern "C" fn kumiki_contract_draft(
 ) -> kumiki_result {
     entry(|| {
         let out = output(out, "out")?;
-        let mut json = json.bytes("json")?.to_vec();
-        json_strip_comments::strip_slice(&mut json).map_err(|_| {
-            Error::invalid("cannot read `json`: a `/` outside a string starts no comment")
-        })?;
-        *out = Some(Box::new(kumiki_contract::new(kumiki_text::from(&json).object("json")?)));
+        *out = Some(Box::new(kumiki_contract::new(Contract::draft_from_json(json.str("json")?)?)));
         Ok(())
     })
 }

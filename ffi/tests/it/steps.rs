@@ -178,4 +178,5 @@ fn a_draft_may_have_comments_as_any_contract_may() {
     let saved = format!("\u{FEFF}// Why.\r\n{}", CONTRACT.replace("]}]}", "]}, /* More. */ ],}"));
     assert_eq!(hash(&read(&saved).unwrap()), hash(&parse(&saved)));
     assert_fails(read("{/ }"), InvalidInput, "starts no comment");
+    assert_fails(read("{ /* One,\n two. */\n \"task\": 1 }"), InvalidInput, "at line 3");
 }

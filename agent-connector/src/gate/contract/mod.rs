@@ -175,6 +175,14 @@ impl Contract {
     /// Parses and validates a contract, which may have comments and trailing commas. Errors
     /// name the field.
     pub fn from_json(json: &str) -> Result<Self> {
+        let contract = Self::draft_from_json(json)?;
+        contract.validate()?;
+        Ok(contract)
+    }
+
+    /// Parses as [`from_json`](Self::from_json) does, but leaves validation to the start of a run.
+    /// Use it for a contract that the program completes, for example with checks that are functions.
+    pub fn draft_from_json(json: &str) -> Result<Self> {
         let invalid = |cause| Error::invalid_input(format_args!("invalid contract: {cause}"));
         let json = lenient::without_comments(json).map_err(|error| invalid(error.to_string()))?;
         // Serde would also take an array of the fields in order.
@@ -185,7 +193,6 @@ impl Contract {
         let contract: Self = serde_path_to_error::deserialize(&mut parser)
             .map_err(|error| invalid(error.to_string()))?;
         parser.end().map_err(|error| invalid(error.to_string()))?;
-        contract.validate()?;
         Ok(contract)
     }
 
