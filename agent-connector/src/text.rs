@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 use crate::process::Capture;
 use crate::{Error, Result};
@@ -14,6 +14,39 @@ pub(crate) const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// Reads a file that a person may have saved, in any editor.
 pub(crate) fn read(path: &Path) -> Result<String> {
+    read_as(path, |_| UTF_8)
+}
+
+pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
+    decode(bytes, UTF_8).0
+}
+
+/// Readers that also take UTF-16 without a byte order mark. They are only for the files of format
+/// version 1, which must stay readable in that form: contracts, ignore files, reports and PEV's
+/// files.
+pub(crate) mod format_1 {
+    use super::{Encoding, Path, Result, UTF_8, UTF_16BE, UTF_16LE};
+
+    pub(crate) fn read(path: &Path) -> Result<String> {
+        super::read_as(path, unmarked)
+    }
+
+    pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
+        super::decode(bytes, unmarked(bytes)).0
+    }
+
+    /// These files start with an ASCII character, whose zero byte gives the order.
+    fn unmarked(bytes: &[u8]) -> &'static Encoding {
+        match bytes {
+            [1..=0x7f, 0, ..] => UTF_16LE,
+            [0, 1..=0x7f, ..] => UTF_16BE,
+            _ => UTF_8,
+        }
+    }
+}
+
+/// `unmarked` names the encoding of a file that has no byte order mark.
+fn read_as(path: &Path, unmarked: fn(&[u8]) -> &'static Encoding) -> Result<String> {
     let invalid = |cause: &dyn std::fmt::Display| {
         Error::invalid_input(format_args!("cannot read {}: {cause}", path.display()))
     };
@@ -23,28 +56,17 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     if read.map_err(|cause| invalid(&cause).caused_by(cause))? as u64 > MAX_FILE_BYTES {
         return Err(invalid(&format_args!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
     }
-    match decode(&bytes) {
+    match decode(&bytes, unmarked(&bytes)) {
         (text, false) => Ok(text),
         (_, true) => Err(invalid(&"it is neither UTF-8 nor UTF-16; save it as UTF-8")),
     }
 }
 
-/// Decodes UTF-8 or UTF-16, drops a byte order mark, and makes every line end in LF. The flag says
-/// whether some bytes could not be decoded, and were replaced.
-fn decode(bytes: &[u8]) -> (String, bool) {
-    // Contracts, plans and reports in UTF-16 without a mark have been released, so they stay
-    // readable. They start with an ASCII character, whose zero byte gives the order.
-    let unmarked = match bytes {
-        [1..=0x7f, 0, ..] => UTF_16LE,
-        [0, 1..=0x7f, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
+/// Decodes by the byte order mark or else as `unmarked`, and makes every line end in LF. The flag
+/// says whether some bytes could not be decoded, and were replaced.
+fn decode(bytes: &[u8], unmarked: &'static Encoding) -> (String, bool) {
     let (text, _, is_malformed) = unmarked.decode(bytes);
     (normalize(&text), is_malformed)
-}
-
-pub(crate) fn decode_lossy(bytes: &[u8]) -> String {
-    decode(bytes).0
 }
 
 pub(crate) fn normalize(text: &str) -> String {
@@ -117,12 +139,16 @@ mod tests {
             "a確\rb".into(),
             utf16("\u{feff}a確\r\nb", u16::to_le_bytes),
             utf16("\u{feff}a確\nb", u16::to_be_bytes),
-            utf16("a確\nb", u16::to_le_bytes),
         ];
         for bytes in saved {
-            assert_eq!(decode(&bytes), ("a確\nb".into(), false));
+            assert_eq!(decode(&bytes, UTF_8), ("a確\nb".into(), false));
+            assert_eq!(format_1::decode_lossy(&bytes), "a確\nb");
         }
-        assert_eq!(decode(b"caf\xe9"), ("caf\u{fffd}".into(), true));
+        assert_eq!(decode(b"caf\xe9", UTF_8), ("caf\u{fffd}".into(), true));
+        for unmarked in [utf16("a確\nb", u16::to_le_bytes), utf16("a確\nb", u16::to_be_bytes)] {
+            assert_eq!(format_1::decode_lossy(&unmarked), "a確\nb");
+            assert_ne!(decode_lossy(&unmarked), "a確\nb");
+        }
     }
 
     #[test]

@@ -87,7 +87,8 @@ impl Artifacts {
         tree::remove(&self.0.join(notes::QUESTIONS))?;
         let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
         write(VERIFY, &format!("{:#}\n", verify_json(inputs, report, word, &now)))?;
-        let recap = text::decode_lossy(&fs::read(self.0.join("recap.log")).unwrap_or_default());
+        let recap =
+            text::format_1::decode_lossy(&fs::read(self.0.join("recap.log")).unwrap_or_default());
         let separator = if recap.is_empty() || recap.ends_with('\n') { "" } else { "\n" };
         write(
             "recap.log",
@@ -122,7 +123,7 @@ fn execute_log(inputs: &Inputs, report: &Report) -> String {
     // The gate's lines come before the agent's log, so that a reader finds the trustworthy ones
     // first.
     let agents_log = fs::read(report.run_dir.join("artifacts/execute.log")).unwrap_or_default();
-    log += &format!("\n{}\n\n", text::decode_lossy(&agents_log).trim());
+    log += &format!("\n{}\n\n", text::format_1::decode_lossy(&agents_log).trim());
     log.extend(
         inputs
             .answers

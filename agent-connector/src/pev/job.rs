@@ -273,5 +273,5 @@ fn looks_like_a_test(path: &str) -> bool {
 }
 
 pub(super) fn read_if_present(path: &Path) -> Result<Option<String>> {
-    path.exists().then(|| text::read(path)).transpose()
+    path.exists().then(|| text::format_1::read(path)).transpose()
 }

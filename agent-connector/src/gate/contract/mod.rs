@@ -166,7 +166,7 @@ impl Contract {
     /// Reads and validates a contract file of up to 4 MiB, in UTF-8 or UTF-16.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let contract = Self::from_json(&text::read(path)?);
+        let contract = Self::from_json(&text::format_1::read(path)?);
         let contract = contract
             .map_err(|error| Error::invalid_input(format_args!("{}: {error}", path.display())))?;
         Ok(Self { source: path.canonical().ok().filter(|path| path.is_file()), ..contract })

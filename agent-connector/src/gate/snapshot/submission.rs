@@ -128,7 +128,7 @@ impl Submission {
     }
 
     pub(crate) fn note_text(&self, name: &str) -> Option<String> {
-        self.notes.get(name).map(|bytes| text::decode_lossy(bytes))
+        self.notes.get(name).map(|bytes| text::format_1::decode_lossy(bytes))
     }
 
     /// A hash that is equal for two attempts if they have the same judged tree and the same paths

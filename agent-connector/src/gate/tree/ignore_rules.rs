@@ -103,7 +103,7 @@ fn read_rules(base: &Path, file: &Path) -> Gitignore {
         return Gitignore::empty();
     }
     let mut builder = GitignoreBuilder::new(base);
-    for line in text::decode_lossy(&fs::read(file).unwrap_or_default()).lines() {
+    for line in text::format_1::decode_lossy(&fs::read(file).unwrap_or_default()).lines() {
         // Git, too, passes over a pattern that it cannot read.
         let _ = builder.add_line(None, line);
     }

@@ -100,7 +100,7 @@ fn read(file: File, report: &mut TestReport, site: &Site) -> io::Result<()> {
         // PowerShell saves redirected output as UTF-16.
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        Box::new(io::Cursor::new(text::decode_lossy(&bytes)))
+        Box::new(io::Cursor::new(text::format_1::decode_lossy(&bytes)))
     } else {
         Box::new(file)
     };
