@@ -20,6 +20,6 @@ pub use self::permissions::Permissions;
 pub use self::server::McpServer;
 pub(crate) use self::setup::Entry;
 pub use self::setup::{ToolRequest, ToolSetup};
-#[cfg(feature = "gate")]
+#[cfg(any(feature = "gate", not(windows)))]
 pub(crate) use self::syntax::shell_line;
 pub use self::translation::{Fit, Loss, Translation};
