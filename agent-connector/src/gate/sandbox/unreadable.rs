@@ -23,10 +23,14 @@ impl Unreadable {
     /// Tries to open a lent file or directory. A path that everybody may read is not tried,
     /// because opening every lent file would take too long.
     pub(super) fn probe(&self, path: &Path, metadata: &Metadata) {
-        if (metadata.is_file() || metadata.is_dir())
-            && !is_readable_by_all(metadata)
-            && let Err(error) = File::open(path)
-        {
+        let opened = match metadata {
+            _ if is_readable_by_all(metadata) => return,
+            // A directory is listed, because Windows refuses to open any directory as a file.
+            _ if metadata.is_dir() => path.read_dir().map(drop),
+            _ if metadata.is_file() => File::open(path).map(drop),
+            _ => return,
+        };
+        if let Err(error) = opened {
             self.note_if_denied(path, &error);
         }
     }
@@ -52,4 +56,16 @@ fn is_readable_by_all(metadata: &Metadata) -> bool {
 #[cfg(not(unix))]
 fn is_readable_by_all(_: &Metadata) -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_that_can_be_listed_draws_no_warning() {
+        let (dir, unreadable) = (tempfile::tempdir().unwrap(), Unreadable::default());
+        unreadable.probe(dir.path(), &dir.path().metadata().unwrap());
+        assert_eq!(unreadable.warning(dir.path()), None);
+    }
 }
