@@ -89,7 +89,7 @@ impl fmt::Display for Cause {
 type Phrases = &'static [(Cause, &'static [&'static str])];
 
 const PROVIDER_PHRASES: Phrases = &[
-    (Cause::OutputLimit, &["max_output_tokens", "output token maximum"]),
+    (Cause::OutputLimit, &["max_output_tokens", "output token maximum", "response was truncated"]),
     (
         Cause::ContextLimit,
         &[

@@ -12,6 +12,9 @@ const MAX_STDIN: usize = 8 << 20;
 /// If a message's first piece arrives again, the answer is taken to have restarted, but only if
 /// that piece has at least this many bytes. A shorter one could be repeated by chance.
 const MIN_REPEATED: usize = 8;
+/// A turn with this many output tokens gets a warning, because Gemini's models cut an answer off at
+/// about this length and Gemini CLI then still reports a success.
+const LONGEST_ANSWER_TOKENS: u64 = 65_000;
 
 pub(super) fn launch(request: &Request<'_>) -> Result<Launch> {
     let format = match request.output_format {
@@ -150,6 +153,12 @@ impl Reader {
         if is_success {
             if let Some((cause, message)) = &self.obstacle {
                 return report.fail(*cause, message);
+            }
+            if report.usage.is_some_and(|usage| usage.output_tokens >= LONGEST_ANSWER_TOKENS) {
+                report.warn(
+                    "the answer may have been cut off: the turn used enough tokens to reach the \
+                    model's output limit, and gemini does not say whether it did",
+                );
             }
             report.model_responded();
             return report.complete();

@@ -43,6 +43,24 @@ fn gemini_completes_only_if_the_model_had_the_last_word() {
 }
 
 #[test]
+fn gemini_reports_an_answer_that_was_or_may_have_been_cut_off() {
+    let message = "Model response was truncated because it exceeded the token limit.";
+    let notice = json!({"type": "error", "message": message});
+    let failure = json!({"type": "result", "status": "error"});
+    assert_ends(Cli::Gemini, &[&notice, &failure], Some(Cause::OutputLimit));
+
+    let text = json!({"type": "message", "role": "assistant", "content": "Half an ans"});
+    // The total also counts reasoning, which uses up the output limit as the answer does.
+    for (total_tokens, is_in_doubt) in [(101_000, false), (165_535, true)] {
+        let success = json!({"type": "result", "status": "success", "stats":
+            {"input_tokens": 100_000, "output_tokens": 900, "total_tokens": total_tokens}});
+        let turn = replay(Cli::Gemini, &[&text, &success], "");
+        assert_eq!(turn.status, Status::Completed);
+        assert_eq!(turn.warnings.iter().any(|it| it.contains("cut off")), is_in_doubt);
+    }
+}
+
+#[test]
 fn opencode_goes_on_after_a_tool_call_or_a_summary() {
     let start = json!({"type": "step_start"});
     let finish = |reason| json!({"type": "step_finish", "part": {"reason": reason}});

@@ -20,6 +20,14 @@ fn gemini_fails_on_a_loop_and_on_a_full_context_window() {
 
 #[test]
 #[ignore = "needs root and the agent CLIs from rig/install.sh"]
+fn gemini_names_the_output_limit_when_it_leaves_no_answer() {
+    let turn =
+        Rig::new(Cli::Gemini).turn(json!([{"text": "", "stop": "length"}]), "hi", "--allow-edits");
+    assert_has(&turn, json!({"status": "failed", "cause": "output-limit"}));
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs from rig/install.sh"]
 fn opencode_is_left_to_go_on_after_a_tool_call_and_after_a_summary() {
     // Each delay is longer than an agent may stay after its final event.
     let steps = json!([
