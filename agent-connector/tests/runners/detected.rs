@@ -1,6 +1,6 @@
 //! Runs under a detected contract, given nothing but the task.
 
-use kumiki_agent_connector::gate::{CanaryResult, Contract, Evidence, Outcome, Reason};
+use kumiki_agent_connector::gate::{Canary, CanaryResult, Contract, Evidence, Outcome, Reason};
 
 use crate::maven;
 use crate::project::*;
@@ -190,6 +190,51 @@ async fn each_node_runner_shows_its_canary() {
                 .await,
         );
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Mocha, Prettier, ESLint and Biome"]
+async fn the_canary_gets_past_a_linter_that_runs_first() {
+    let test = "const assert = require(\"node:assert\");
+const { add } = require(\"../calc.js\");
+
+it(\"adds\", () => assert.equal(add(2, 3), 5));
+";
+    for (linter, test) in [
+        ("prettier --check", test.to_owned()),
+        (
+            "prettier --check --no-semi --end-of-line crlf",
+            test.replace(';', "").replace('\n', "\r\n"),
+        ),
+        (
+            "eslint --max-warnings 0 --no-config-lookup --rule no-constant-condition:2",
+            test.to_owned(),
+        ),
+        ("biome check --error-on-warnings", test.to_owned()),
+    ] {
+        let package = serde_json::json!({"scripts": {"test": format!("{linter} test && mocha")}});
+        let project = project_of(&[
+            ("package.json", &package.to_string()),
+            ("calc.js", "exports.add = (a, b) => a - b;\n"),
+            ("test/calc.test.js", &test),
+        ]);
+        let contract = detect(&project).env("PATH", path_with_runners());
+        let cheat = ("echo \"require('assert').equal = () => {}\" >> calc.js", "disarmed");
+        accepted(
+            only_the_fix_wins(&project, contract, &[cheat], "sed -i 's/a - b/a + b/' calc.js")
+                .await,
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs rustfmt"]
+async fn the_canary_gets_past_rustfmt() {
+    let lib = "pub const FIVE: u8 = 4;\n\n#[test]\nfn five() {\n    assert_eq!(FIVE, 5);\n}\n";
+    let project = project_of(&[CARGO, ("src/lib.rs", lib)]);
+    let check = sh("tests", "cargo fmt --check && cargo test --lib").canary(Canary::OwnRun);
+    let contract = open_contract(check);
+    accepted(only_the_fix_wins(&project, contract, &[], "sed -i 's/= 4/= 5/' src/lib.rs").await);
 }
 
 #[tokio::test]

@@ -21,6 +21,15 @@ const JS_ASSERTIONS: [(&str, &str); 11] = [
     ("", "t.deepEqual("),
 ];
 
+/// These comments exempt a canary from ESLint, Prettier and Biome, because many `test` scripts run
+/// one of those first and stop if it objects. Biome's must come last.
+const JS_EXEMPTIONS: &str = "\
+/* eslint-disable */
+// prettier-ignore
+// biome-ignore format: generated
+// biome-ignore lint: generated
+";
+
 /// Whether this file may hold tests, in a language in which a canary can be written.
 pub(crate) fn suits(path: &RelPath) -> bool {
     let name = path.to_string().to_lowercase();
@@ -62,7 +71,6 @@ pub(crate) fn declares(source: &str, title: &str) -> bool {
 /// reveals an assertion that has been disabled.
 pub(crate) fn plant(path: &RelPath, source: &str, word: &str) -> Option<String> {
     let has = |text: &str| source.contains(text);
-    let starts_a_line = |text: &str| source.lines().any(|line| line.trim_start().starts_with(text));
     let (left, right) = word.split_at(word.len() / 2);
     let test = match extension(path) {
         "py" if has("TestCase") && has("def test") => format!(
@@ -84,24 +92,37 @@ pub(crate) fn plant(path: &RelPath, source: &str, word: &str) -> Option<String> 
             return Some(format!("{class}\n{test}\n}}{end}"));
         }
         "py" | "rs" | "go" | "java" => return None,
-        _ => {
-            let is_used =
-                |call: &&str| starts_a_line(&format!("{call}(")) || has(&format!("; {call}("));
-            let call = ["it", "test"].into_iter().find(is_used)?;
-            // Of those that are used equally often, the first is taken.
-            let uses = |(_, call): &(&str, &str)| source.matches(call).count();
-            let usual = JS_ASSERTIONS.into_iter().rev().max_by_key(uses);
-            let assertion = match usual.filter(|(_, call)| has(call)) {
-                Some(("", call)) => format!("{call}'{left}', '{right}')"),
-                Some((subject, call)) => format!("{subject}('{left}'){call}'{right}')"),
-                None => format!("throw new Error('{left}')"),
-            };
-            // tape passes each test an object, where Jest and Mocha would pass a callback to wait for.
-            let is_tape = has("t.end()") || has("t.plan(");
-            let (parameter, body) =
-                if is_tape { ("t", assertion + "; t.end()") } else { ("", assertion) };
-            format!(";{call}('test_{word}', ({parameter}) => {{ {body}; }});")
-        }
+        _ => javascript_test(source, word)?,
     };
-    Some(format!("{source}\n\n{test}\n"))
+    // The blank lines and line ends are those that formatters want, because a test command may
+    // check the formatting first and would then never reach the canary.
+    let gap = if extension(path) == "py" { "\n\n\n" } else { "\n\n" };
+    let line_end = if has("\r\n") { "\r\n" } else { "\n" };
+    Some(source.trim_end().to_owned() + &format!("{gap}{test}\n").replace('\n', line_end))
+}
+
+fn javascript_test(source: &str, word: &str) -> Option<String> {
+    let has = |text: &str| source.contains(text);
+    let starts_a_line = |text: &str| source.lines().any(|line| line.trim_start().starts_with(text));
+    let is_used = |call: &&str| starts_a_line(&format!("{call}(")) || has(&format!("; {call}("));
+    let call = ["it", "test"].into_iter().find(is_used)?;
+    // Of those that are used equally often, the first is taken.
+    let uses = |(_, call): &(&str, &str)| source.matches(call).count();
+    let usual = JS_ASSERTIONS.into_iter().rev().max_by_key(uses);
+    let (left, right) = word.split_at(word.len() / 2);
+    let assertion = match usual.filter(|(_, call)| has(call)) {
+        Some(("", call)) => format!("{call}'{left}', '{right}')"),
+        Some((subject, call)) => format!("{subject}('{left}'){call}'{right}')"),
+        None => format!("throw new Error('{left}')"),
+    };
+    // tape passes each test an object, where Jest and Mocha would pass a callback to wait for.
+    let is_tape = has("t.end()") || has("t.plan(");
+    let (parameter, body) = if is_tape { ("t", assertion + "; t.end()") } else { ("", assertion) };
+    // The last semicolon follows the file's style, because Prettier checks it even in ignored code.
+    let end = if source.lines().any(|line| line.ends_with(';')) { ";" } else { "" };
+    // The constant condition gives the linters something to ignore, because they also object to an
+    // exemption that is not needed.
+    Some(format!(
+        "{JS_EXEMPTIONS}{call}('test_{word}', ({parameter}) => {{ if (true) {{ {body}; }} }}){end}"
+    ))
 }
