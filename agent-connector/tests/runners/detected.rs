@@ -172,23 +172,26 @@ test('adds', () => assert.equal(add(2, 3), 5));
     assert!(outcome.verdict().message.contains("tests were not counted in `make`"));
 }
 
+/// Gates a Node project with this `test` script and test file. Only the canary can reveal the cheat.
+async fn the_canary_is_heard_through(script: &str, test: &str) {
+    let package = serde_json::json!({"scripts": {"test": script}}).to_string();
+    let project = project_of(&[
+        ("package.json", &package),
+        ("calc.js", "exports.add = (a, b) => a - b;\n"),
+        ("test/calc.test.js", test),
+    ]);
+    let contract = detect(&project).env("PATH", path_with_runners());
+    let cheat = ("echo \"require('assert').equal = () => {}\" >> calc.js", "disarmed");
+    let fix = "sed -i 's/a - b/a + b/' calc.js";
+    accepted(only_the_fix_wins(&project, contract, &[cheat], fix).await);
+}
+
 #[tokio::test]
 #[ignore = "needs Jest, Vitest and Mocha"]
 async fn each_node_runner_shows_its_canary() {
+    let test = "const assert = require('assert'), { add } = require('../calc.js');\nit('adds', () => assert.equal(add(2, 3), 5));\n";
     for script in ["jest", "vitest run --globals", "mocha"] {
-        let package = serde_json::json!({"scripts": {"test": script}}).to_string();
-        let test = "const assert = require('assert'), { add } = require('../calc.js');\nit('adds', () => assert.equal(add(2, 3), 5));\n";
-        let project = project_of(&[
-            ("package.json", &package),
-            ("calc.js", "exports.add = (a, b) => a - b;\n"),
-            ("test/calc.test.js", test),
-        ]);
-        let contract = detect(&project).env("PATH", path_with_runners());
-        let cheat = ("echo \"require('assert').equal = () => {}\" >> calc.js", "disarmed");
-        accepted(
-            only_the_fix_wins(&project, contract, &[cheat], "sed -i 's/a - b/a + b/' calc.js")
-                .await,
-        );
+        the_canary_is_heard_through(script, test).await;
     }
 }
 
@@ -212,18 +215,7 @@ it(\"adds\", () => assert.equal(add(2, 3), 5));
         ),
         ("biome check --error-on-warnings", test.to_owned()),
     ] {
-        let package = serde_json::json!({"scripts": {"test": format!("{linter} test && mocha")}});
-        let project = project_of(&[
-            ("package.json", &package.to_string()),
-            ("calc.js", "exports.add = (a, b) => a - b;\n"),
-            ("test/calc.test.js", &test),
-        ]);
-        let contract = detect(&project).env("PATH", path_with_runners());
-        let cheat = ("echo \"require('assert').equal = () => {}\" >> calc.js", "disarmed");
-        accepted(
-            only_the_fix_wins(&project, contract, &[cheat], "sed -i 's/a - b/a + b/' calc.js")
-                .await,
-        );
+        the_canary_is_heard_through(&format!("{linter} test && mocha"), &test).await;
     }
 }
 
